@@ -1,0 +1,217 @@
+/** Requests to the API server, as plain JSON, so that fields newer than the client library pass through. */
+import type { IncomingMessage } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type KubeSource, loadConfig } from './config.js';
+import { KubeError, unless } from './errors.js';
+import { Gate, type Limits } from './gate.js';
+import { Transport } from './transport.js';
+
+export interface Resource<T> {
+  apiVersion: string;
+  plural: string;
+  /** Never set: it carries the type of the objects. */
+  object?: T;
+}
+
+export interface Address {
+  namespace?: string;
+  name?: string;
+  subresource?: string;
+}
+
+export type Query = Record<string, string | number | boolean | undefined>;
+
+export interface CallOptions {
+  query?: Query;
+  signal?: AbortSignal;
+  /** Requests of one lane queue behind each other, and take turns with other lanes. */
+  lane?: string;
+  /** Runs just before each try is sent, after any wait. What it throws, the call throws. */
+  before?: () => Promise<void>;
+  /** For a request made in another's `before`, which would otherwise wait for the place that the other holds. */
+  nested?: boolean;
+  /** Asks for nothing but each object's metadata. */
+  metadataOnly?: boolean;
+  tries?: number;
+  timeoutMs?: number;
+}
+
+export interface Page<T> {
+  items: T[];
+  metadata: { resourceVersion: string; continue?: string };
+}
+
+export interface KubeOptions extends KubeSource, Partial<Limits> {
+  /** Called after each try with the status code of a failure (0 if there was no answer), or 200. */
+  onResponse?: (method: string, code: number) => void;
+}
+
+const PATCH_TYPES = {
+  json: 'application/json-patch+json',
+  merge: 'application/merge-patch+json',
+  strategic: 'application/strategic-merge-patch+json',
+  apply: 'application/apply-patch+yaml',
+};
+
+const TIMEOUT_MS = 20_000;
+const PAGE_SIZE = 500;
+
+export class Kube {
+  readonly server: string;
+  /** The namespace of the kubeconfig's context, if it names one. */
+  readonly namespace?: string;
+  private readonly transport: Transport;
+  private readonly gate: Gate;
+
+  constructor(private readonly options: KubeOptions = {}) {
+    const config = loadConfig(options);
+    this.transport = new Transport(config);
+    this.server = this.transport.server;
+    this.namespace = config.getContextObject(config.getCurrentContext())?.namespace;
+    this.gate = new Gate({ rate: options.rate ?? 1000, concurrency: options.concurrency ?? 100 });
+  }
+
+  /** Gives undefined if there is no such object. */
+  get<T>(resource: Resource<T>, address: Address, options?: CallOptions): Promise<T | undefined> {
+    return unless([404], this.request<T>('GET', pathOf(resource, address), undefined, options));
+  }
+
+  page<T>(resource: Resource<T>, { namespace }: Address, options?: CallOptions): Promise<Page<T>> {
+    return this.request('GET', pathOf(resource, { namespace }), undefined, options);
+  }
+
+  async list<T>(resource: Resource<T>, address: Address, options: CallOptions = {}): Promise<Page<T>> {
+    const items: T[] = [];
+    for (let next: string | undefined; ;) {
+      const query = { limit: PAGE_SIZE, ...options.query, continue: next };
+      const page = await this.page(resource, address, { ...options, query });
+      for (const item of page.items) items.push(item);
+      next = page.metadata.continue;
+      if (!next) return { items, metadata: page.metadata };
+    }
+  }
+
+  create<T>(resource: Resource<T>, address: Address, object: object, options?: CallOptions): Promise<T> {
+    return this.request('POST', pathOf(resource, address), object, options);
+  }
+
+  replace<T>(resource: Resource<T>, address: Address, object: object, options?: CallOptions): Promise<T> {
+    return this.request('PUT', pathOf(resource, address), object, options);
+  }
+
+  patch<T>(
+    resource: Resource<T>,
+    address: Address,
+    type: keyof typeof PATCH_TYPES,
+    patch: object,
+    options?: CallOptions,
+  ): Promise<T> {
+    return this.request('PATCH', pathOf(resource, address), patch, options, PATCH_TYPES[type]);
+  }
+
+  /** Deletes the object with this UID and no other. Gives false if it was gone already. */
+  async delete<T>(
+    resource: Resource<T>,
+    address: Address & { uid: string },
+    how: { propagationPolicy?: 'Foreground' | 'Background' | 'Orphan'; gracePeriodSeconds?: number } = {},
+    options?: CallOptions,
+  ): Promise<boolean> {
+    // With a body, the API server ignores options in the query string.
+    const body = { ...how, preconditions: { uid: address.uid } };
+    return (await unless([404, 409], this.request('DELETE', pathOf(resource, address), body, options))) !== undefined;
+  }
+
+  /** Opens a response that is read as it comes: a watch or a log. It is neither limited nor tried again. */
+  stream<T>(resource: Resource<T>, address: Address, options: CallOptions = {}): Promise<IncomingMessage> {
+    return this.exchange('GET', options.signal, () =>
+      this.transport.open({
+        method: 'GET',
+        path: pathOf(resource, address) + queryString(options.query),
+        headers: { accept: acceptHeader(options, 'PartialObjectMetadata') },
+        timeoutMs: options.timeoutMs ?? 0,
+        signal: options.signal,
+      }),
+    );
+  }
+
+  /** Tries again after a passing failure, so a write must be safe to repeat. */
+  async request<T>(
+    method: string,
+    path: string,
+    body?: object,
+    options: CallOptions = {},
+    contentType = 'application/json',
+  ): Promise<T> {
+    const { signal, tries = 3, timeoutMs = TIMEOUT_MS } = options;
+    const exchange = {
+      method,
+      path: path + queryString(options.query),
+      body: body && JSON.stringify(body),
+      headers: { 'content-type': contentType, accept: acceptHeader(options, 'PartialObjectMetadataList') },
+      timeoutMs,
+      signal,
+    };
+    const send = async (): Promise<T> => {
+      signal?.throwIfAborted();
+      await options.before?.();
+      return this.exchange(
+        method,
+        signal,
+        async () => JSON.parse(await text(await this.transport.open(exchange))) as T,
+      );
+    };
+    for (let tried = 1; ; tried++) {
+      try {
+        if (!options.nested) return await this.gate.pass(options.lane ?? '', send);
+        this.gate.charge();
+        return await send();
+      } catch (error) {
+        if (!(error instanceof KubeError && error.passing) || tried >= tries) throw error;
+        await sleep(error.retryAfterMs || 50 * 2 ** tried * (0.5 + Math.random()), undefined, { signal });
+      }
+    }
+  }
+
+  close(): void {
+    this.transport.close();
+  }
+
+  private async exchange<T>(method: string, signal: AbortSignal | undefined, send: () => Promise<T>): Promise<T> {
+    try {
+      const result = await send();
+      this.options.onResponse?.(method, 200);
+      return result;
+    } catch (cause) {
+      signal?.throwIfAborted();
+      const { message, code } = cause as NodeJS.ErrnoException;
+      const error =
+        cause instanceof KubeError
+          ? cause
+          : new KubeError({ message: `cannot reach the Kubernetes API at ${this.server}: ${message || code}` });
+      this.options.onResponse?.(method, error.code);
+      throw error;
+    }
+  }
+}
+
+function pathOf({ apiVersion, plural }: Resource<unknown>, { namespace, name, subresource }: Address): string {
+  const parts = [...(namespace === undefined ? [] : ['namespaces', namespace]), plural, name, subresource];
+  const segments = parts.filter((part) => part !== undefined).map(segment);
+  return `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}/${segments.join('/')}`;
+}
+
+function segment(name: string): string {
+  // Escaping leaves these as they are, and they would address another object.
+  if (/^\.{0,2}$/.test(name)) throw new KubeError({ code: 400, message: `"${name}" is not a valid name` });
+  return encodeURIComponent(name);
+}
+
+function queryString(query: Query = {}): string {
+  const pairs = Object.entries(query).filter(([, value]) => value !== undefined);
+  return pairs.map(([key, value], i) => `${i === 0 ? '?' : '&'}${key}=${encodeURIComponent(String(value))}`).join('');
+}
+
+function acceptHeader({ metadataOnly }: CallOptions, as: string): string {
+  return metadataOnly ? `application/json;as=${as};g=meta.k8s.io;v=v1` : 'application/json, */*';
+}

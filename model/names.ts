@@ -1,0 +1,58 @@
+/** Names that other programs depend on. None of them may change. */
+
+export const API_GROUP = 'jobset.x-k8s.io';
+export const API_VERSION = `${API_GROUP}/v1alpha2`;
+export const CRD_NAME = `jobsets.${API_GROUP}`;
+
+export const PREFIX = 'temporal-jobset.dev/';
+export const MANAGER = `${PREFIX}worker`;
+export const UPSTREAM_MANAGER = 'jobset.sigs.k8s.io/jobset-controller';
+export const FINALIZER = `${PREFIX}job-tracking`;
+
+/** Stands in the description of our CRD's schema, where applying upstream's CRD is sure to overwrite it. */
+export const CRD_MARK = `Run by ${MANAGER}`;
+
+/** Annotations that we write on a JobSet. */
+export const STATE_ANNOTATION = `${PREFIX}state`;
+export const APPLIED_ANNOTATION = `${PREFIX}applied`;
+
+/** Annotations that we write on a Job. */
+export const TEMPLATE_ANNOTATION = `${PREFIX}template`;
+export const ROUND_ANNOTATION = `${PREFIX}round`;
+
+export const KUEUE_LABEL = 'kueue.x-k8s.io/queue-name';
+
+/** Upstream's keys, set as both label and annotation on Jobs and their pods. */
+export const Label = {
+  jobSetName: 'jobset.sigs.k8s.io/jobset-name',
+  jobSetUid: 'jobset.sigs.k8s.io/jobset-uid',
+  role: 'jobset.sigs.k8s.io/replicatedjob-name',
+  roleReplicas: 'jobset.sigs.k8s.io/replicatedjob-replicas',
+  jobIndex: 'jobset.sigs.k8s.io/job-index',
+  globalReplicas: 'jobset.sigs.k8s.io/global-replicas',
+  globalIndex: 'jobset.sigs.k8s.io/job-global-index',
+  groupName: 'jobset.sigs.k8s.io/group-name',
+  groupReplicas: 'jobset.sigs.k8s.io/group-replicas',
+  groupIndex: 'jobset.sigs.k8s.io/job-group-index',
+  attempt: 'jobset.sigs.k8s.io/restart-attempt',
+  jobAttempt: 'jobset.sigs.k8s.io/job-restart-attempt',
+  jobKey: 'jobset.sigs.k8s.io/job-key',
+  coordinator: 'jobset.sigs.k8s.io/coordinator',
+} as const;
+
+export const DEFAULT_TASK_QUEUE = 'jobset';
+
+export const SearchAttribute = {
+  namespace: 'JobSetNamespace',
+  name: 'JobSetName',
+  state: 'JobSetState',
+  restarts: 'JobSetRestarts',
+} as const;
+
+export function jobName(jobSet: string, role: string, index: number): string {
+  return `${jobSet}-${role}-${index}`;
+}
+
+export function workflowId(taskQueue: string, namespace: string, name: string): string {
+  return `${taskQueue}/${namespace}/${name}`;
+}

@@ -1,0 +1,51 @@
+/** What a client can ask of the cluster through a worker, and the answers. */
+import type { JobSetReport } from './report.js';
+import type { JobSet, JobSetManifest, JobSetName, Problem } from './types.js';
+
+export type Cascade = 'background' | 'foreground' | 'orphan';
+
+export interface Selection {
+  /** Absent for every namespace that the worker serves. */
+  namespace?: string;
+  name?: string;
+  labelSelector?: string;
+}
+
+/** With a `uid`, another JobSet of that name counts as not found. */
+export type Target = JobSetName & { uid?: string };
+
+export interface Requests {
+  /** Edits the JobSet if it exists. If not, checks that it could be created, and leaves that to its workflow. */
+  apply: {
+    input: { manifest: JobSetManifest; dryRun?: boolean };
+    output: { verdict: 'absent' } | { verdict: 'configured' | 'unchanged'; uid: string };
+  };
+  /** `report` is what the object alone tells: no attempts, and no Job states but the finished ones. */
+  get: { input: Target; output: { jobSet: JobSet; report: JobSetReport; ours: boolean } };
+  /** One page. `next` asks for the one after it; the last page has the `cursor` that `watch` starts from. */
+  list: { input: Selection & { next?: string }; output: { items: JobSet[]; next?: string; cursor?: string } };
+  /** Returns at the first changes, or with none after a while. `expired` means: list again. */
+  watch: {
+    input: Selection & { cursor: string };
+    output: { changes: { type: 'ADDED' | 'MODIFIED' | 'DELETED'; jobSet: JobSet }[]; cursor: string; expired?: true };
+  };
+  suspend: { input: Target & { suspend: boolean }; output: { uid: string } };
+  delete: { input: Target & { cascade: Cascade }; output: { uid: string } };
+}
+
+export type RequestKind = keyof Requests;
+
+export type Request<Kind extends RequestKind = RequestKind> = {
+  [K in Kind]: { kind: K; input: Requests[K]['input'] };
+}[Kind];
+
+/** Why a request, or the creation of a JobSet, was turned down. */
+export type Refusal =
+  | { kind: 'invalid'; problems: Problem[] }
+  | { kind: 'notFound'; message: string }
+  /** Well-formed, but not for this worker to do: another's JobSet, a namespace it does not serve, Kueue's resume. */
+  | { kind: 'notAllowed'; message: string }
+  /** The worker could not get the cluster to do it. */
+  | { kind: 'cluster'; message: string };
+
+export type Answer<Output> = { output: Output; refusal?: undefined } | { refusal: Refusal };

@@ -1,0 +1,22 @@
+// Compiles the source into dist/ and bundles the workflows, which would cost a worker seconds at each start.
+// Types are checked by `npm run typecheck`, not here.
+import { execFileSync } from 'node:child_process';
+import { chmodSync, existsSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { fileURLToPath } from 'node:url';
+
+const inRoot = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
+const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
+
+rmSync(inRoot('dist'), { recursive: true, force: true });
+execFileSync(process.execPath, [tsc, '--noCheck', '--project', inRoot('.')], { stdio: 'inherit' });
+if (existsSync(inRoot('dist/cli/main.js'))) chmodSync(inRoot('dist/cli/main.js'), 0o755);
+
+if (existsSync(inRoot('dist/workflows/index.js'))) {
+  const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
+  const { code } = await bundleWorkflowCode({
+    workflowsPath: inRoot('dist/workflows/index.js'),
+    logger: new DefaultLogger('WARN'),
+  });
+  writeFileSync(inRoot('dist/workflow-bundle.js'), code);
+}

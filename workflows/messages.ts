@@ -1,0 +1,38 @@
+/** How workflows are addressed from outside. Clients load this file, so it holds no workflow code. */
+import type { QueryDefinition, SignalDefinition, UpdateDefinition } from '@temporalio/common';
+import type { JobSetReport } from '../model/report.js';
+import type { Answer, Request, RequestKind, Requests } from '../model/requests.js';
+import type { JobSetManifest, JobSetRef } from '../model/types.js';
+
+/** Takes `{ manifest }`, with `metadata.name` and `metadata.namespace` set, to create the JobSet. */
+export const JOB_SET_WORKFLOW = 'jobSet';
+export type JobSetWorkflow = (input: { manifest: JobSetManifest }) => Promise<JobSetReport>;
+
+/** The type of the `ApplicationFailure` of a JobSet that failed. Its one detail is the final `JobSetReport`. */
+export const FAILED = 'JobSetFailed';
+
+/** The type of the `ApplicationFailure` of a manifest that was not accepted. Its one detail is the `Refusal`. */
+export const REFUSED = 'JobSetRefused';
+
+/** Answers one request. Its id is `<task queue>/request-<random>`. */
+export const REQUEST_WORKFLOW = 'jobSetRequest';
+export type RequestWorkflow<K extends RequestKind> = (request: Request<K>) => Promise<Answer<Requests[K]['output']>>;
+
+/** What a Schedule starts: it names a JobSet after the manifest and the time, and runs it as a child. */
+export const SCHEDULED_WORKFLOW = 'scheduledJobSet';
+
+/** The length of what a scheduled run appends to the manifest's name. */
+export const SCHEDULED_SUFFIX_LENGTH = 7;
+
+function signal<Args extends unknown[] = []>(name: string): SignalDefinition<Args> {
+  return { type: 'signal', name } as SignalDefinition<Args>;
+}
+
+export const suspendSignal = signal('suspend');
+export const resumeSignal = signal('resume');
+export const restartSignal = signal('restart');
+
+export const statusQuery = { type: 'query', name: 'status' } as QueryDefinition<JobSetReport>;
+
+/** Resolves once the manifest that the workflow started with is accepted or refused. */
+export const verdictUpdate = { type: 'update', name: 'verdict' } as UpdateDefinition<Answer<JobSetRef>>;
