@@ -1,0 +1,92 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: temporal-jobset-worker
+  namespace: temporal-jobset
+---
+# What the worker does where JobSets run. A worker with --namespaces needs it only through a RoleBinding in each.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: temporal-jobset-workloads
+rules:
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets/status]
+    verbs: [patch, update]
+  # Some clusters ask for this of whoever sets blockOwnerDeletion, which foreground deletion rests on.
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets/finalizers]
+    verbs: [update]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch, create, patch, delete]
+  # A suspended Job's template can change only once its start time is cleared.
+  - apiGroups: [batch]
+    resources: [jobs/status]
+    verbs: [patch]
+  # Deleting is for the force-delete-after option alone.
+  - apiGroups: ['']
+    resources: [pods]
+    verbs: [list, delete]
+  # The last lines of a failed container go into the attempt history.
+  - apiGroups: ['']
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: ['']
+    resources: [services]
+    verbs: [get, list, watch, create]
+  - apiGroups: ['']
+    resources: [persistentvolumeclaims]
+    verbs: [get, create]
+  - apiGroups: ['']
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: temporal-jobset-workloads
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: temporal-jobset-workloads
+subjects:
+  - kind: ServiceAccount
+    name: temporal-jobset-worker
+    namespace: temporal-jobset
+---
+# The reads that belong to no namespace. Every worker needs them.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: temporal-jobset-cluster-reader
+rules:
+  # Its UID tells one cluster from another.
+  - apiGroups: ['']
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list]
+  # Whose schema it holds decides whether JobSets without managedBy are ours.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [jobsets.jobset.x-k8s.io]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: temporal-jobset-cluster-reader
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: temporal-jobset-cluster-reader
+subjects:
+  - kind: ServiceAccount
+    name: temporal-jobset-worker
+    namespace: temporal-jobset
