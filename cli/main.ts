@@ -1,0 +1,61 @@
+#!/usr/bin/env node
+/** The `jobset` command. A command's file loads what is heavy inside its action, so that the others start fast. */
+import { Command, CommanderError } from 'commander';
+import { Exit, reportError } from './errors.js';
+import { withExamples } from './flags.js';
+
+/** In the order of the help. */
+const groups: Record<string, Promise<{ register(program: Command): void }>[]> = {
+  'Run JobSets:': [
+    // cli
+  ],
+  'Check manifests, with no server:': [
+    // model
+  ],
+  'Try it on this machine:': [
+    // sandbox
+  ],
+  'Operate:': [
+    // ops
+  ],
+  'Other:': [import('./commands/version.js')],
+};
+
+/** As in kubectl, flags may come before the command's name. Every flag that commands share takes a value. */
+function commandFirst(args: string[]): string[] {
+  let at = 0;
+  for (let flag; (flag = /^(-n|--(?:namespace|task-queue|temporal-\w+|codec)\b)(.*)/.exec(args[at] ?? ''));) {
+    at += flag[2] ? 1 : 2;
+  }
+  return [...args.slice(at, at + 1), ...args.slice(0, at), ...args.slice(at + 1)];
+}
+
+async function main(args: string[]): Promise<void> {
+  const program = new Command('jobset').description('Kubernetes JobSets as durable Temporal workflows').exitOverride();
+  for (const [heading, commands] of Object.entries(groups)) {
+    program.commandsGroup(heading);
+    for (const command of await Promise.all(commands)) command.register(program);
+  }
+  program.helpCommand('help [command]', 'Show the flags and examples of a command');
+  withExamples(program, {
+    'Watch a JobSet fail, restart and complete, with nothing set up': 'jobset demo',
+    'Run a manifest and follow it to its end': 'jobset apply -f train.yaml --watch',
+    'See why it restarted': 'jobset describe train',
+  });
+  await program.parseAsync(commandFirst(args), { from: 'user' });
+}
+
+// Whoever read our output, such as `head`, has all that they want.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') process.stderr.write(`error: cannot write the output: ${error.message}\n`);
+  process.exit(error.code === 'EPIPE' ? undefined : Exit.error);
+});
+// With nowhere to say so, a lost message must not end the work or change its exit code.
+process.stderr.on('error', () => undefined);
+
+try {
+  await main(process.argv.slice(2));
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : Exit.usage;
+  else process.exitCode = reportError(error);
+}

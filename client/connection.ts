@@ -1,0 +1,70 @@
+/** Temporal's standard settings, as the client and the worker both connect with them. */
+import { resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { TLSConfig } from '@temporalio/client';
+import type { DataConverter, PayloadCodec } from '@temporalio/common';
+import { type ClientConfigProfile, loadClientConfigProfile, toClientOptions } from '@temporalio/envconfig';
+import { invalid } from './errors.js';
+
+/** What is given here wins over `TEMPORAL_*` variables, which win over the profile in Temporal's config file. */
+export interface TemporalSource {
+  /** `host:port` of Temporal's frontend. */
+  address?: string;
+  /** The namespace in Temporal, not the one in Kubernetes. */
+  temporalNamespace?: string;
+  /** A profile of Temporal's config file. */
+  profile?: string;
+  /** A payload codec, or the path of a module whose default export is one. Defaults to `JOBSET_CODEC`. */
+  codec?: PayloadCodec | string;
+}
+
+export interface TemporalSettings {
+  /** Fit for both `Connection.connect` and `NativeConnection.connect`. */
+  connection: { address: string; tls?: TLSConfig | boolean; apiKey?: string; metadata?: Record<string, string> };
+  namespace: string;
+  dataConverter: DataConverter;
+}
+
+export async function loadTemporalSettings(source: TemporalSource = {}): Promise<TemporalSettings> {
+  const { connectionOptions, namespace } = readProfile(source.profile);
+  const address = source.address || connectionOptions.address || 'localhost:7233';
+  if (!/^(\[[\da-f:.]+\]|[\w.-]+)(:\d{1,5})?$/i.test(address)) {
+    throw invalid(`the Temporal address "${address}" is not of the form host:port`);
+  }
+  const { tls, apiKey, metadata } = connectionOptions as TemporalSettings['connection'];
+  const given = source.codec ?? process.env.JOBSET_CODEC;
+  const codec = given && (typeof given === 'string' ? await loadCodec(given) : given);
+  return {
+    connection: { address, tls, apiKey, metadata },
+    namespace: source.temporalNamespace || namespace || 'default',
+    dataConverter: codec ? { payloadCodecs: [codec] } : {},
+  };
+}
+
+function readProfile(name?: string): ReturnType<typeof toClientOptions> {
+  try {
+    const profile: ClientConfigProfile = loadClientConfigProfile({ profile: name });
+    // The library would drop the half that is given, and connect without it.
+    if (!profile.tls?.clientCert !== !profile.tls?.clientKey) {
+      throw new Error('mutual TLS needs both a client certificate and its key');
+    }
+    return toClientOptions(profile);
+  } catch (cause) {
+    throw invalid(`cannot read Temporal's settings: ${firstLine(cause)}`);
+  }
+}
+
+async function loadCodec(path: string): Promise<PayloadCodec> {
+  const module = (await import(pathToFileURL(resolve(path)).href).catch((cause: unknown) => {
+    throw invalid(`cannot load the codec ${path}: ${firstLine(cause)}`);
+  })) as { default?: Partial<PayloadCodec> };
+  if (typeof module.default?.encode !== 'function' || typeof module.default.decode !== 'function') {
+    throw invalid(`the codec ${path} must have a default export with the methods encode and decode`);
+  }
+  return module.default as PayloadCodec;
+}
+
+/** A parser's message goes on to quote the file, which may hold a key. */
+function firstLine(error: unknown): string {
+  return (error instanceof Error ? error.message : String(error)).split('\n', 1).join('');
+}
