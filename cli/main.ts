@@ -16,7 +16,10 @@ const groups: Record<string, Promise<{ register(program: Command): void }>[]> = 
     // sandbox
   ],
   'Operate:': [
-    // ops
+    import('./commands/install.js'),
+    import('./commands/worker.js'),
+    import('./commands/doctor.js'),
+    import('./commands/uninstall.js'),
   ],
   'Other:': [import('./commands/version.js')],
 };

@@ -1,0 +1,43 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { type ClusterFlags, namespacesOption, withClusterFlags } from '../cluster-flags.js';
+import { CommandError } from '../errors.js';
+import { type TemporalFlags, temporalSource, withExamples, withTemporalFlags } from '../flags.js';
+import { colorsFor, print, printable } from '../terminal.js';
+
+export function register(program: Command): void {
+  const command = program
+    .command('doctor')
+    .description('Check Temporal, the workers, the cluster, the CRD and permissions, and say how to mend each')
+    .addOption(namespacesOption('the namespaces that the workers are confined to'))
+    .option(
+      '--service-account <namespace/name>',
+      "whose permissions to check (default: the shipped worker's if it exists, else yours)",
+      serviceAccount,
+    );
+  withExamples(withTemporalFlags(withClusterFlags(command)), {
+    'Check an installation': 'jobset doctor',
+    'Check a confined one': 'jobset doctor --namespaces ml,ci',
+  }).action(run);
+}
+
+function serviceAccount(text: string): { namespace: string; name: string } {
+  const [, namespace, name] = /^([a-z\d-]+)\/([a-z\d.-]+)$/.exec(text) ?? [];
+  if (!namespace || !name) throw new InvalidArgumentError('Write it as namespace/name.');
+  return { namespace, name };
+}
+
+async function run(flags: ClusterFlags & TemporalFlags): Promise<void> {
+  const { loadTemporalSettings } = await import('../../client/connection.js');
+  const { examine } = await import('../../worker/doctor/index.js');
+  const findings = await examine(flags, () => loadTemporalSettings(temporalSource(flags)));
+
+  const { green, yellow, red, dim } = colorsFor(process.stdout);
+  const marks = { ok: green('ok  '), warning: yellow('warn'), failed: red('FAIL'), skipped: dim('skip') };
+  const width = Math.max(...findings.map(({ subject }) => subject.length));
+  for (const { subject, verdict, detail, remedy } of findings) {
+    print(`${marks[verdict]}  ${subject.padEnd(width)}  ${printable(detail)}`);
+    if (remedy) print(`${' '.repeat(width + 8)}${printable(remedy)}`);
+  }
+  const failed = findings.filter(({ verdict }) => verdict === 'failed').length;
+  if (failed > 0) throw new CommandError(`${failed} of ${findings.length} checks failed`);
+}

@@ -1,0 +1,17 @@
+import type { Command } from 'commander';
+import { type ClusterFlags, withClusterFlags } from '../cluster-flags.js';
+import { type TemporalFlags, temporalSource, withExamples, withTemporalFlags } from '../flags.js';
+import { print } from '../terminal.js';
+
+export function register(program: Command): void {
+  const command = program
+    .command('install')
+    .description("Add the CRD, unless upstream's is there, and Temporal's search attributes; safe to repeat");
+  withExamples(withTemporalFlags(withClusterFlags(command)), {
+    'Prepare a cluster and a Temporal namespace': 'jobset install --context prod --temporal-profile prod',
+  }).action(async (flags: ClusterFlags & TemporalFlags) => {
+    const { loadTemporalSettings } = await import('../../client/connection.js');
+    const { install } = await import('../../worker/install.js');
+    for await (const line of install(flags, await loadTemporalSettings(temporalSource(flags)))) print(line);
+  });
+}

@@ -1,0 +1,30 @@
+import { hasCode } from '../../kube/errors.js';
+import { reasonOf } from '../temporal.js';
+
+export interface Outcome {
+  verdict: 'ok' | 'warning' | 'failed' | 'skipped';
+  detail: string;
+  /** How to mend it. */
+  remedy?: string;
+}
+
+export interface Finding extends Outcome {
+  subject: string;
+}
+
+export const ok = (detail: string): Outcome => ({ verdict: 'ok', detail });
+export const skipped = (detail: string): Outcome => ({ verdict: 'skipped', detail });
+export const warning = (detail: string, remedy: string): Outcome => ({ verdict: 'warning', detail, remedy });
+export const failed = (detail: string, remedy?: string): Outcome => ({ verdict: 'failed', detail, remedy });
+
+/** Runs the checks side by side. One that throws spoils no other. */
+export function runChecks(checks: Record<string, () => Promise<Outcome>>): Promise<Finding[]> {
+  return Promise.all(
+    Object.entries(checks).map(async ([subject, check]) => ({ subject, ...(await check().catch(outcomeOf)) })),
+  );
+}
+
+function outcomeOf(error: unknown): Outcome {
+  if (!hasCode(error, 403)) return failed(reasonOf(error));
+  return { ...skipped(error.message), remedy: 'Run `jobset doctor` as a cluster administrator to check this.' };
+}

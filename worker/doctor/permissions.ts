@@ -1,0 +1,81 @@
+/** Asks the API server about each right that deploy/rbac.yaml grants, so that the two cannot drift apart. */
+import { readFile } from 'node:fs/promises';
+import type { V1ClusterRole, V1ResourceAttributes } from '@kubernetes/client-node';
+import { parseAllDocuments } from 'yaml';
+import type { Kube, Resource } from '../../kube/client.js';
+import { unless } from '../../kube/errors.js';
+import { packageFile } from '../package-file.js';
+import { failed, ok, type Outcome } from './finding.js';
+
+interface Account {
+  namespace: string;
+  name: string;
+}
+
+export interface PermissionOptions {
+  namespaces?: string[];
+  serviceAccount?: Account;
+}
+
+type Review = Resource<{ status: { allowed: boolean } }>;
+
+const selfReviews: Review = { apiVersion: 'authorization.k8s.io/v1', plural: 'selfsubjectaccessreviews' };
+const reviews: Review = { apiVersion: 'authorization.k8s.io/v1', plural: 'subjectaccessreviews' };
+const serviceAccounts: Resource<object> = { apiVersion: 'v1', plural: 'serviceaccounts' };
+
+const SHIPPED_ACCOUNT = { namespace: 'temporal-jobset', name: 'temporal-jobset-worker' };
+const WORKLOADS_ROLE = 'temporal-jobset-workloads';
+
+export async function checkPermissions(kube: Kube, options: PermissionOptions): Promise<Outcome> {
+  const shipped = async () => (await unless([403], kube.get(serviceAccounts, SHIPPED_ACCOUNT))) && SHIPPED_ACCOUNT;
+  const account = options.serviceAccount ?? (await shipped());
+  const needed = await neededRights(options.namespaces);
+  const allowed = await Promise.all(needed.map((right) => isAllowed(kube, account, right)));
+  const lacking = needed.filter((_, i) => !allowed[i]);
+
+  const who = account ? `the service account ${account.namespace}/${account.name}` : 'the current user';
+  if (lacking.length === 0) return ok(`${who} may do all that a worker does`);
+  return failed(
+    `${who} may not ${inWords(lacking)}`,
+    options.namespaces
+      ? `Apply deploy/rbac.yaml's roles, and bind ${WORKLOADS_ROLE} in each namespace.`
+      : 'Apply deploy/rbac.yaml. If the workers are confined, pass their --namespaces here too.',
+  );
+}
+
+async function neededRights(namespaces: (string | undefined)[] = [undefined]): Promise<V1ResourceAttributes[]> {
+  const documents = parseAllDocuments(await readFile(packageFile('deploy/rbac.yaml'), 'utf8'));
+  return documents.flatMap((document) => {
+    const { metadata, rules = [] } = document.toJS() as V1ClusterRole;
+    const rights = rules.flatMap(({ apiGroups: [group] = [], resources = [], resourceNames: [name] = [], verbs }) =>
+      resources.flatMap((path) => {
+        const [resource, subresource] = path.split('/');
+        return verbs.map((verb) => ({ group, resource, subresource, name, verb }));
+      }),
+    );
+    if (metadata?.name !== WORKLOADS_ROLE) return rights;
+    return namespaces.flatMap((namespace) => rights.map((right) => ({ ...right, namespace })));
+  });
+}
+
+async function isAllowed(kube: Kube, account: Account | undefined, right: V1ResourceAttributes): Promise<boolean> {
+  const subject = account && {
+    user: `system:serviceaccount:${account.namespace}:${account.name}`,
+    groups: ['system:authenticated', 'system:serviceaccounts', `system:serviceaccounts:${account.namespace}`],
+  };
+  const review = await kube.create(
+    account ? reviews : selfReviews,
+    {},
+    { spec: { ...subject, resourceAttributes: right } },
+  );
+  return review.status.allowed;
+}
+
+function inWords(rights: V1ResourceAttributes[]): string {
+  const verbs = new Map<string, (string | undefined)[]>();
+  for (const { resource, subresource, namespace, verb } of rights) {
+    const object = `${resource}${subresource ? `/${subresource}` : ''}${namespace ? ` in ${namespace}` : ''}`;
+    verbs.set(object, [...(verbs.get(object) ?? []), verb]);
+  }
+  return [...verbs].map(([object, list]) => `${list.join(', ')} ${object}`).join('; ');
+}

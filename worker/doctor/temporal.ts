@@ -1,0 +1,64 @@
+import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import { missingSearchAttributes } from '../search-attributes.js';
+import { connectTemporal, promptly, reasonOf, type TemporalSettings, workersOf } from '../temporal.js';
+import { failed, type Finding, ok, type Outcome, runChecks, skipped } from './finding.js';
+
+/** Several times what a takeover takes. */
+const WATCHER_SILENCE_SECONDS = 30;
+
+export async function examineTemporal(load: () => Promise<TemporalSettings>, taskQueue: string): Promise<Finding[]> {
+  let client: Client;
+  let address: string;
+  try {
+    const settings = await load();
+    address = settings.connection.address;
+    client = await connectTemporal(settings);
+  } catch (error) {
+    return [
+      { subject: 'Temporal', ...failed(error instanceof Error ? error.message : reasonOf(error)) },
+      ...['search attributes', 'workers', 'watcher'].map((subject) => ({ subject, ...skipped('needs Temporal') })),
+    ];
+  }
+  const findings = await runChecks({
+    Temporal: () => Promise.resolve(ok(`${address}, namespace ${client.options.namespace}`)),
+    'search attributes': () => checkSearchAttributes(client),
+    workers: () => checkWorkers(client, taskQueue),
+    watcher: () => checkWatcher(client, taskQueue),
+  });
+  await client.connection.close();
+  return findings;
+}
+
+async function checkSearchAttributes(client: Client): Promise<Outcome> {
+  const missing = await missingSearchAttributes(client);
+  return missing.length === 0 ? ok('all present') : failed(`missing: ${missing.join(', ')}`, 'Run `jobset install`.');
+}
+
+async function checkWorkers(client: Client, taskQueue: string): Promise<Outcome> {
+  const workers = await workersOf(client, taskQueue);
+  if (workers.length > 0) return ok(`${workers.length} on the task queue "${taskQueue}": ${workers.join(', ')}`);
+  return failed(`none polls the task queue "${taskQueue}"`, 'Start `jobset worker`, or check --task-queue.');
+}
+
+async function checkWatcher(client: Client, taskQueue: string): Promise<Outcome> {
+  const id = `${taskQueue}/watcher`;
+  const description = await promptly(client, () => client.workflow.getHandle(id).describe()).catch((error: unknown) => {
+    if (!(error instanceof WorkflowNotFoundError)) throw error;
+  });
+  if (description?.status.name !== 'RUNNING') {
+    return failed(
+      `the workflow ${id} is not running`,
+      'Start `jobset worker`; a running one starts it at its next sweep.',
+    );
+  }
+  const [activity] = description.raw.pendingActivities ?? [];
+  const times = [activity?.lastHeartbeatTime, activity?.lastStartedTime].map((time) => Number(time?.seconds ?? 0));
+  if (Date.now() / 1000 - Math.max(...times) < WATCHER_SILENCE_SECONDS) {
+    return ok(`running on ${activity?.lastWorkerIdentity || 'a worker'}`);
+  }
+  const lastFailure = activity?.lastFailure?.message;
+  return failed(
+    `no worker is watching the cluster${lastFailure ? `; the last one ended with: ${lastFailure}` : ''}`,
+    "Start `jobset worker`, or read the workers' logs.",
+  );
+}

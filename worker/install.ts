@@ -1,0 +1,77 @@
+/** `jobset install`: what must exist before a worker can start. Each step is safe to repeat. */
+import { readFile } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parse } from 'yaml';
+import { isOurCrd } from '../activities/ownership.js';
+import { Kube } from '../kube/client.js';
+import type { KubeSource } from '../kube/config.js';
+import { hasCode, unless } from '../kube/errors.js';
+import type { Crd } from '../model/kubernetes.js';
+import { API_VERSION, CRD_NAME, MANAGER } from '../model/names.js';
+import { crds } from '../model/resources.js';
+import { SetupError } from './errors.js';
+import { packageFile } from './package-file.js';
+import { installSearchAttributes } from './search-attributes.js';
+import { connectTemporal, type TemporalSettings } from './temporal.js';
+
+const ESTABLISHED_WITHIN_MS = 30_000;
+const address = { name: CRD_NAME };
+
+export const UNDER_UPSTREAMS_CRD =
+  `Workers run only JobSets whose spec.managedBy is ${MANAGER}, which \`jobset apply\` sets. ` +
+  "To run the others too, remove upstream's controller and webhooks, and start workers with --default-controller.";
+
+/** Yields a line for each thing done. */
+export async function* install(source: KubeSource, settings: TemporalSettings): AsyncGenerator<string> {
+  const kube = new Kube(source);
+  // Before any change, so that a wrong address leaves nothing half made.
+  const temporal = await connectTemporal(settings);
+  try {
+    const outcome = await installCrd(kube);
+    if (outcome === 'foreign') yield* [`CRD ${CRD_NAME} is upstream's, and was left alone`, UNDER_UPSTREAMS_CRD];
+    else yield `CRD ${CRD_NAME} ${outcome}`;
+    const added = await installSearchAttributes(temporal);
+    yield added.length > 0 ? `search attributes ${added.join(', ')} created` : 'search attributes unchanged';
+  } finally {
+    kube.close();
+    await temporal.connection.close();
+  }
+}
+
+export function servesOurVersion(crd: Crd): boolean {
+  return crd.spec.versions.some(({ name, served }) => served && API_VERSION.endsWith(`/${name}`));
+}
+
+async function installCrd(kube: Kube): Promise<'created' | 'updated' | 'unchanged' | 'foreign'> {
+  const ours = parse(await readFile(packageFile('deploy/crd.yaml'), 'utf8')) as Crd;
+  try {
+    for (;;) {
+      const found = await kube.get(crds, address);
+      if (found?.metadata.deletionTimestamp) {
+        throw new SetupError(`the CRD ${CRD_NAME} is being deleted: wait until it is gone, and try again`);
+      }
+      if (found && !isOurCrd(found)) {
+        if (servesOurVersion(found)) return 'foreign';
+        throw new SetupError(`the cluster's CRD ${CRD_NAME} does not serve ${API_VERSION}: upgrade upstream first`);
+      }
+      // A conflict means that someone else wrote it meanwhile, so whose it is must be judged again.
+      const write = found ? kube.replace(crds, address, { ...found, spec: ours.spec }) : kube.create(crds, {}, ours);
+      const stored = await unless([409], write);
+      if (!stored) continue;
+      await untilEstablished(kube);
+      if (!found) return 'created';
+      return stored.metadata.generation === found.metadata.generation ? 'unchanged' : 'updated';
+    }
+  } catch (cause) {
+    if (!hasCode(cause, 403)) throw cause;
+    throw new SetupError(`${cause.message}\nRun \`jobset install\` as someone who may write CRDs.`, { cause });
+  }
+}
+
+async function untilEstablished(kube: Kube): Promise<void> {
+  for (const deadline = Date.now() + ESTABLISHED_WITHIN_MS; Date.now() < deadline; await sleep(100)) {
+    const conditions = (await kube.get(crds, address))?.status?.conditions ?? [];
+    if (conditions.some(({ type, status }) => type === 'Established' && status === 'True')) return;
+  }
+  throw new SetupError(`the API server does not serve the CRD: see \`kubectl describe crd ${CRD_NAME}\``);
+}

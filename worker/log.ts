@@ -1,0 +1,64 @@
+/** JSON logs on standard error: ours, the Temporal SDK's and its native core's. */
+import { DefaultLogger, type LogEntry, type Logger as SdkLogger } from '@temporalio/worker';
+import { type DestinationStream, type Level, type Logger, pino } from 'pino';
+import type { Settings } from './settings.js';
+
+const HIDDEN = '[hidden]';
+
+/** Shorter values, such as a header's `true`, would blank out ordinary words. */
+const SHORTEST_SECRET = 8;
+
+/** `secrets` are blanked wherever they turn up, since a server may quote one in an error. */
+export function createLog(
+  { logLevel, taskQueue }: Pick<Settings, 'logLevel' | 'taskQueue'>,
+  secrets: string[],
+  destination: DestinationStream = process.stderr,
+): Logger {
+  const quoted = secrets.filter(({ length }) => length >= SHORTEST_SECRET).map((s) => JSON.stringify(s).slice(1, -1));
+  const scrub = (line: string): string =>
+    quoted
+      .reduce((text, secret) => text.replaceAll(secret, HIDDEN), line)
+      .replace(/(:\/\/)[^/\s"\\]+@/g, `$1${HIDDEN}@`);
+  return pino(
+    {
+      level: logLevel,
+      base: undefined,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: {
+        level: (level) => ({ level }),
+        log: (fields) => ({ jobSet: jobSetOf(fields.workflowId ?? fields.workflow_id, taskQueue), ...fields }),
+      },
+      // An error's other properties may hold a whole request, headers and all.
+      serializers: { err: explain, error: explain },
+      hooks: { streamWrite: scrub },
+    },
+    destination,
+  );
+}
+
+export function sdkLogger(log: Logger): SdkLogger {
+  return new DefaultLogger(log.isLevelEnabled('debug') ? 'DEBUG' : 'INFO', (entry) => {
+    // A task token lets its holder complete the task, and `options` holds the connection.
+    const { taskToken, options, spanContexts, namespace, taskQueue, ...fields } = entry.meta ?? {};
+    log[levelOf(entry)](fields, entry.message);
+  });
+}
+
+function levelOf({ level, meta }: LogEntry): Level {
+  // The SDK announces each change of its own state; `worker ready` and `worker stopped` say as much.
+  if (level === 'INFO' && meta?.sdkComponent === 'worker') return 'debug';
+  return level.toLowerCase() as Level;
+}
+
+function jobSetOf(workflowId: unknown, taskQueue: string): string | undefined {
+  if (typeof workflowId !== 'string' || !workflowId.startsWith(`${taskQueue}/`)) return undefined;
+  const rest = workflowId.slice(taskQueue.length + 1);
+  return rest.includes('/') ? rest : undefined;
+}
+
+function explain(error: unknown): unknown {
+  if (!(error instanceof Error)) return error;
+  // These two are faults in the code, which only a stack can locate.
+  const stack = error.name === 'TypeError' || error.name === 'RangeError' ? error.stack : undefined;
+  return { type: error.name, message: error.message, stack, cause: explain(error.cause) };
+}

@@ -1,0 +1,64 @@
+/** Our Prometheus metrics. Temporal's exporter serves them beside the SDK's own. */
+import type { MetricMeter } from '@temporalio/common';
+import type { TelemetryOptions } from '@temporalio/worker';
+import type { Observer } from '../activities/context.js';
+import type { JobSetName } from '../model/types.js';
+
+export interface WatcherHealth {
+  staleSeconds: number;
+  jobSets: number;
+  longestRestartSeconds: number;
+}
+
+export interface Metrics extends Observer {
+  kubeResponse(method: string, code: number): void;
+  temporalReachable(reachable: boolean): void;
+  /** Undefined while another worker watches. */
+  watcher(health: WatcherHealth | undefined): void;
+}
+
+const RECOVERY = 'jobset_recovery_seconds';
+
+export function exporter(bindAddress: string): TelemetryOptions['metrics'] {
+  return {
+    attachServiceName: false,
+    prometheus: {
+      bindAddress,
+      useSecondsForDurations: true,
+      histogramBucketOverrides: { [RECOVERY]: [1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1800, 3600] },
+    },
+  };
+}
+
+export function createMetrics(meter: MetricMeter): Metrics {
+  const counter = (name: string, help: string) => meter.createCounter(name, undefined, help);
+  const gauge = (name: string, help: string) => meter.createGauge(name, 'float', undefined, help);
+  const ended = {
+    Completed: counter('jobset_completed_total', 'JobSets that completed'),
+    Failed: counter('jobset_failed_total', 'JobSets that failed'),
+  };
+  const restarts = counter('jobset_restarts_total', 'Restarts of JobSets');
+  const recovery = meter.createHistogram(RECOVERY, 'float', undefined, 'From a failure until all Jobs are ready again');
+  const requests = counter('jobset_kube_requests_total', 'Kubernetes requests; code 200 is any success, 0 no answer');
+  const reachable = gauge('jobset_temporal_reachable', '1 if Temporal answered the latest probe');
+  const active = gauge('jobset_watcher_active', '1 on the worker that watches the cluster');
+  const stale = gauge('jobset_watcher_stale_seconds', 'Time since the watcher heard from the API server');
+  const watched = gauge('jobset_watched_jobsets', 'JobSets that the watcher follows');
+  const longestRestart = gauge('jobset_longest_restart_seconds', 'Age of the oldest restart still in progress');
+  const labels = ({ name, namespace }: JobSetName) => ({ jobset_name: name, namespace });
+
+  return {
+    finished: (jobSet, state) => ended[state].add(1, labels(jobSet)),
+    restarted: (jobSet) => restarts.add(1, labels(jobSet)),
+    // Fifteen series for each JobSet ever seen would swamp the exporter.
+    recovered: ({ namespace }, seconds) => recovery.record(Math.max(0, seconds), { namespace }),
+    kubeResponse: (method, code) => requests.add(1, { method, code }),
+    temporalReachable: (yes) => reachable.set(Number(yes)),
+    watcher(health) {
+      active.set(health ? 1 : 0);
+      stale.set(Math.max(0, health?.staleSeconds ?? 0));
+      watched.set(health?.jobSets ?? 0);
+      longestRestart.set(Math.max(0, health?.longestRestartSeconds ?? 0));
+    },
+  };
+}

@@ -1,0 +1,128 @@
+/** The worker process: connect, check, poll, and hand over when told to stop. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from '@temporalio/client';
+import { NativeConnection, type Worker } from '@temporalio/worker';
+import type { Logger } from 'pino';
+import { createActivities } from '../activities/index.js';
+import { Ownership } from '../activities/ownership.js';
+import { Kube } from '../kube/client.js';
+import { namespaces } from '../model/resources.js';
+import { SetupError } from './errors.js';
+import { Health, serveHealth } from './health.js';
+import { createLog } from './log.js';
+import { createMetrics, type Metrics } from './metrics.js';
+import { createWorker, installRuntime } from './runtime.js';
+import { missingSearchAttributes } from './search-attributes.js';
+import type { Settings } from './settings.js';
+import { connectTemporal, pingTemporal, promptly, reasonOf, type TemporalSettings } from './temporal.js';
+import { ensureWatcher, ScopeError } from './watcher/election.js';
+import { createWatcherActivity } from './watcher/index.js';
+
+const PROBE_INTERVAL_MS = 5000;
+
+/** With Temporal down, finished tasks cannot be reported. They time out there, and run again elsewhere. */
+const HANDOVER_MS = 10_000;
+
+/** Runs until `stop` aborts. It installs the SDK's one runtime and leaves its connections to the end of the process. */
+export async function runWorker(
+  settings: Settings,
+  temporalSettings: TemporalSettings,
+  stop: AbortSignal,
+): Promise<void> {
+  const { taskQueue, sweepIntervalMs } = settings;
+  const { apiKey = '', metadata = {} } = temporalSettings.connection;
+  const log = createLog(settings, [apiKey, ...Object.entries(metadata).flatMap(secretHeader)]);
+  const metrics = createMetrics(installRuntime(log, settings.metrics).metricMeter);
+  metrics.watcher(undefined);
+  const health = new Health(log);
+  if (settings.http) await serveHealth(health, settings.http);
+
+  const kube = new Kube({ ...settings.kube, onResponse: kubeObserver(metrics, health) });
+  const [temporal, clusterUid] = await Promise.all([connectTemporal(temporalSettings), identify(kube)]);
+  await requireSearchAttributes(temporal);
+  const ownership = await Ownership.follow(kube, settings.activities, stop);
+  const cluster = { kube, settings: settings.activities, ownership, observer: metrics };
+  const onHealth: Metrics['watcher'] = (state) => metrics.watcher(state);
+  const worker = await createWorker(
+    await NativeConnection.connect(temporalSettings.connection),
+    temporalSettings,
+    taskQueue,
+    {
+      ...createActivities(cluster),
+      ...createWatcherActivity({ cluster, temporal, taskQueue, sweepIntervalMs, log, onHealth }),
+    },
+  );
+
+  // Before the first poll, so that a worker of another cluster never takes a task.
+  const scope = { cluster: clusterUid, namespaces: settings.activities.namespaces };
+  await ensureWatcher(temporal, taskQueue, scope);
+  if (stop.aborted) return;
+  const polling = worker.run();
+  health.phase = 'polling';
+  metrics.temporalReachable(true);
+  const { address } = temporalSettings.connection;
+  log.info({ taskQueue, temporal: address, kubernetes: kube.server, namespaces: scope.namespaces }, 'worker ready');
+
+  try {
+    await Promise.race([
+      polling,
+      every(PROBE_INTERVAL_MS, stop, () => probeTemporal(temporal, metrics, health)),
+      every(sweepIntervalMs, stop, () => keepWatcher(temporal, () => ensureWatcher(temporal, taskQueue, scope), log)),
+    ]);
+  } finally {
+    health.phase = 'stopping';
+    await handOver(worker, polling, log);
+  }
+}
+
+/** The API key sets `temporal-namespace`, which is no secret. Any other header may be one. */
+function secretHeader([name, value]: [string, string]): string[] {
+  return name === 'temporal-namespace' ? [] : [value, value.replace(/^\w+ /, '')];
+}
+
+/** Judges the API server by the requests that are made anyway, so that an idle worker adds none. */
+function kubeObserver(metrics: Metrics, health: Health): (method: string, code: number) => void {
+  return (method, code) => {
+    metrics.kubeResponse(method, code);
+    health.report('Kubernetes', { 0: 'no answer', 401: 'our credentials are refused' }[code]);
+  };
+}
+
+async function identify(kube: Kube): Promise<string> {
+  const system = await kube.get(namespaces, { name: 'kube-system' }, { timeoutMs: 5000, tries: 2 });
+  if (!system) throw new SetupError(`${kube.server} has no namespace kube-system: is it a Kubernetes API server?`);
+  return system.metadata.uid;
+}
+
+async function requireSearchAttributes(temporal: Client): Promise<void> {
+  const missing = await missingSearchAttributes(temporal);
+  if (missing.length === 0) return;
+  throw new SetupError(
+    `the Temporal namespace "${temporal.options.namespace}" lacks the search attributes ${missing.join(', ')}: run \`jobset install\``,
+  );
+}
+
+async function probeTemporal(temporal: Client, metrics: Metrics, health: Health): Promise<void> {
+  const fault = await pingTemporal(temporal).then(() => undefined, reasonOf);
+  metrics.temporalReachable(fault === undefined);
+  health.report('Temporal', fault);
+}
+
+async function keepWatcher(temporal: Client, ensure: () => Promise<void>, log: Logger): Promise<void> {
+  try {
+    await promptly(temporal, ensure);
+  } catch (error) {
+    if (error instanceof ScopeError) throw error;
+    log.warn({ fault: reasonOf(error) }, 'cannot make sure that the watcher runs');
+  }
+}
+
+async function every(intervalMs: number, signal: AbortSignal, work: () => Promise<void>): Promise<void> {
+  while (await sleep(intervalMs, true, { signal }).catch(() => false)) await work();
+}
+
+async function handOver(worker: Worker, polling: Promise<void>, log: Logger): Promise<void> {
+  if (worker.getState() === 'RUNNING') worker.shutdown();
+  if (await Promise.race([polling.then(() => true), sleep(HANDOVER_MS, false)])) log.info('worker stopped');
+  else log.warn('worker stopped with tasks unreported; Temporal will run them again');
+}

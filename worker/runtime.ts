@@ -1,0 +1,61 @@
+/** The Temporal SDK's runtime and worker, tuned for many small workflows that must react at once. */
+import { existsSync } from 'node:fs';
+import { isIPv6 } from 'node:net';
+import { type NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import type { Logger } from 'pino';
+import { SetupError } from './errors.js';
+import { sdkLogger } from './log.js';
+import { exporter } from './metrics.js';
+import { packageFile } from './package-file.js';
+import type { Endpoint } from './settings.js';
+import type { TemporalSettings } from './temporal.js';
+
+export function installRuntime(log: Logger, metrics: Endpoint | undefined): Runtime {
+  const bindAddress = metrics && `${isIPv6(metrics.host) ? `[${metrics.host}]` : metrics.host}:${metrics.port}`;
+  try {
+    return Runtime.install({
+      logger: sdkLogger(log),
+      // The command handles signals, since there is more to stop than the SDK knows of.
+      shutdownSignals: [],
+      telemetryOptions: {
+        logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} },
+        metrics: bindAddress ? exporter(bindAddress) : undefined,
+      },
+    });
+  } catch (cause) {
+    if (!bindAddress) throw cause;
+    throw new SetupError(`--metrics: cannot listen on ${bindAddress}: ${(cause as Error).message}`, { cause });
+  }
+}
+
+export function createWorker(
+  connection: NativeConnection,
+  { namespace, dataConverter }: TemporalSettings,
+  taskQueue: string,
+  activities: object,
+): Promise<Worker> {
+  const codePath = packageFile('dist/workflow-bundle.js');
+  if (!existsSync(codePath)) throw new SetupError(`${codePath} is missing: run \`npm run build\``);
+  return Worker.create({
+    connection,
+    namespace,
+    dataConverter,
+    taskQueue,
+    activities,
+    workflowBundle: { codePath },
+    // How long a dead worker holds up each workflow that it had cached.
+    stickyQueueScheduleToStartTimeout: '2s',
+    // An activity hears of its cancellation only in the reply to a heartbeat.
+    maxHeartbeatThrottleInterval: '2s',
+    defaultHeartbeatThrottleInterval: '2s',
+    maxConcurrentActivityTaskExecutions: 200,
+    maxConcurrentLocalActivityExecutions: 200,
+    maxConcurrentWorkflowTaskExecutions: 100,
+    maxCachedWorkflows: 1500,
+    maxConcurrentWorkflowTaskPolls: 20,
+    nonStickyToStickyPollRatio: 0.4,
+    maxConcurrentActivityTaskPolls: 10,
+    // Every activity is safe to repeat, so handing it to another worker beats waiting for it.
+    shutdownGraceTime: 0,
+  });
+}

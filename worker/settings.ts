@@ -1,0 +1,101 @@
+/** The worker's settings, checked once at start-up. Nothing mistyped falls back to a default. */
+import { isIP } from 'node:net';
+import type { ActivitySettings } from '../activities/context.js';
+import type { KubeOptions } from '../kube/client.js';
+import type { KubeSource } from '../kube/config.js';
+import { parseDuration } from '../model/duration.js';
+import { PREFIX } from '../model/names.js';
+import { readOptions } from '../model/options.js';
+import type { Options } from '../model/types.js';
+import { SettingsError } from './errors.js';
+
+/** As they were typed. */
+export interface WorkerFlags extends KubeSource {
+  taskQueue: string;
+  namespaces?: string[];
+  defaultController?: boolean;
+  kubernetesOnly?: boolean;
+  default?: string[];
+  kubeRate: string;
+  kubeConcurrency: string;
+  sweepInterval: string;
+  maxHistoryEvents: string;
+  http?: string;
+  metrics?: string;
+  logLevel: string;
+}
+
+export interface Endpoint {
+  host: string;
+  port: number;
+}
+
+export interface Settings {
+  taskQueue: string;
+  kube: KubeOptions;
+  activities: ActivitySettings;
+  sweepIntervalMs: number;
+  http?: Endpoint;
+  metrics?: Endpoint;
+  logLevel: string;
+}
+
+/** Temporal terminates a workflow at 51,200 events, and a workflow may need a while to reach a place to continue. */
+const MOST_HISTORY_EVENTS = 40_000;
+
+export function readSettings(flags: WorkerFlags): Settings {
+  return {
+    taskQueue: flags.taskQueue,
+    kube: {
+      kubeconfig: flags.kubeconfig,
+      context: flags.context,
+      rate: count('--kube-rate', flags.kubeRate),
+      concurrency: count('--kube-concurrency', flags.kubeConcurrency),
+    },
+    activities: {
+      namespaces: flags.namespaces,
+      defaultController: flags.defaultController ?? false,
+      kubernetesOnly: flags.kubernetesOnly ?? false,
+      defaults: defaults(flags.default ?? []),
+      maxHistoryEvents: count('--max-history-events', flags.maxHistoryEvents, MOST_HISTORY_EVENTS),
+    },
+    sweepIntervalMs: interval('--sweep-interval', flags.sweepInterval),
+    http: endpoint('--http', flags.http),
+    metrics: endpoint('--metrics', flags.metrics),
+    logLevel: flags.logLevel,
+  };
+}
+
+function count(flag: string, text: string, most = 1_000_000): number {
+  if (/^[1-9]\d*$/.test(text) && Number(text) <= most) return Number(text);
+  throw new SettingsError(`${flag}: "${text}" is not a whole number from 1 to ${most}`);
+}
+
+function interval(flag: string, text: string): number {
+  const ms = parseDuration(text);
+  if (ms !== undefined && ms >= 100 && ms <= 3_600_000) return ms;
+  throw new SettingsError(`${flag}: "${text}" is not a duration from 100ms to 1h, such as 30s`);
+}
+
+function endpoint(flag: string, text: string | undefined): Endpoint | undefined {
+  if (text === undefined) return undefined;
+  const [, v6, other, digits] = /^(?:\[(.+)\]|([^:]+)):(\d+)$/.exec(text) ?? [];
+  const host = other === 'localhost' ? '127.0.0.1' : (v6 ?? other ?? '');
+  const port = Number(digits);
+  if (isIP(host) && port >= 1 && port <= 65535) return { host, port };
+  throw new SettingsError(`${flag}: "${text}" is not an IP address and a port, such as 127.0.0.1:8080 or 0.0.0.0:8080`);
+}
+
+function defaults(pairs: string[]): Options {
+  const annotations = pairs
+    .flatMap((list) => list.split(','))
+    .map((pair) => {
+      const [, key, value] = /^([^=]+)=(.*)$/.exec(pair.trim()) ?? [];
+      if (!key) throw new SettingsError(`--default: "${pair}" is not option=value, such as restart-backoff=10s`);
+      return [key.startsWith(PREFIX) ? key : PREFIX + key, value ?? ''] as const;
+    });
+  const { options, problems } = readOptions(Object.fromEntries(annotations), {});
+  if (problems.length === 0) return options;
+  const optionAt = (path: string): string => path.slice(path.indexOf(PREFIX) + PREFIX.length).replace(/"]$/, '');
+  throw new SettingsError(problems.map(({ path, message }) => `--default ${optionAt(path)}: ${message}`).join('\n'));
+}

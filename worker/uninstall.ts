@@ -1,0 +1,84 @@
+/** `jobset uninstall`: the way out. It needs the cluster and nothing else. */
+import { releaseJob } from '../activities/release.js';
+import { type CallOptions, Kube, type Resource } from '../kube/client.js';
+import type { KubeSource } from '../kube/config.js';
+import { unless } from '../kube/errors.js';
+import { FINALIZER, MANAGER, STATE_ANNOTATION } from '../model/names.js';
+import { jobs, jobSets, pods } from '../model/resources.js';
+import type { JobSet, JobSetName } from '../model/types.js';
+import { connectTemporal, type TemporalSettings, workersOf } from './temporal.js';
+
+export interface UninstallOptions extends KubeSource {
+  namespaces?: string[];
+  taskQueue: string;
+  dryRun?: boolean;
+}
+
+export interface Uninstalled {
+  live: (JobSetName & { caveat?: string })[];
+  freed: number;
+  failures: string[];
+  /** Those that seem to run still, as far as that can be seen. */
+  workers: string[];
+}
+
+/** As in deploy/worker.yaml. */
+const WORKER_PODS = 'app.kubernetes.io/name=temporal-jobset';
+
+export async function uninstall(options: UninstallOptions, temporal?: TemporalSettings): Promise<Uninstalled> {
+  const kube = new Kube(options);
+  const everywhere = async <T>(resource: Resource<T>, how?: CallOptions): Promise<T[]> => {
+    const lists = (options.namespaces ?? [undefined]).map((namespace) => kube.list(resource, { namespace }, how));
+    return (await Promise.all(lists)).flatMap(({ items }) => items);
+  };
+  try {
+    // Jobs can outlive the CRD, and then need freeing most of all.
+    const live = ((await unless([404], everywhere(jobSets))) ?? []).filter(isLiveAndOurs);
+    const held = (await everywhere(jobs, { metadataOnly: true }))
+      .map(({ metadata }) => metadata)
+      .filter(({ finalizers }) => finalizers?.includes(FINALIZER));
+    const failures: string[] = [];
+    if (!options.dryRun) {
+      await Promise.all(
+        held.map(({ namespace, name, uid }) =>
+          releaseJob(kube, { namespace, name, uid }).catch((error: Error) => {
+            failures.push(`cannot free the Job ${namespace}/${name}: ${error.message}`);
+          }),
+        ),
+      );
+    }
+    return {
+      live: live.map((jobSet) => ({
+        namespace: jobSet.metadata.namespace,
+        name: jobSet.metadata.name,
+        caveat: caveatOf(jobSet),
+      })),
+      freed: held.length - failures.length,
+      failures,
+      workers: await runningWorkers(kube, options.taskQueue, temporal),
+    };
+  } finally {
+    kube.close();
+  }
+}
+
+function isLiveAndOurs({ metadata, spec, status }: JobSet): boolean {
+  return !status?.terminalState && (spec.managedBy === MANAGER || STATE_ANNOTATION in (metadata.annotations ?? {}));
+}
+
+function caveatOf({ spec }: JobSet): string | undefined {
+  return spec.managedBy === MANAGER ? "upstream's controller will not take it: its managedBy cannot change" : undefined;
+}
+
+/** Either source may be out of reach, which is no reason to fail. */
+async function runningWorkers(kube: Kube, taskQueue: string, settings?: TemporalSettings): Promise<string[]> {
+  const query = { labelSelector: WORKER_PODS, fieldSelector: 'status.phase=Running' };
+  const running = await kube.list(pods, {}, { query, metadataOnly: true }).catch(() => undefined);
+  if (running?.items.length) return running.items.map(({ metadata }) => `pod ${metadata.namespace}/${metadata.name}`);
+
+  const temporal = settings && (await connectTemporal(settings).catch(() => undefined));
+  if (!temporal) return [];
+  const polling = await workersOf(temporal, taskQueue).catch(() => []);
+  await temporal.connection.close();
+  return polling;
+}
