@@ -1,0 +1,82 @@
+# Prometheus rules, for `rule_files` or as the `spec` of a PrometheusRule.
+# They assume one task queue. With several, add your cluster label to each `max`, `sum` and `absent`.
+groups:
+  - name: temporal-jobset
+    rules:
+      - alert: JobSetTemporalUnreachable
+        expr: max(jobset_temporal_reachable) == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: No JobSet worker can reach Temporal.
+          description: Pods run on, but restarts, suspends, deletions and new JobSets wait.
+          action: >-
+            Run `jobset doctor`, and look for "Temporal is unreachable" in the workers' logs, which gives the cause.
+            Mend Temporal, the network or an expired certificate or API key. Workers reconnect by themselves, but
+            read credentials only at start-up.
+
+      - alert: JobSetWatcherStale
+        expr: max(jobset_watcher_stale_seconds) > 90
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: The watcher has not heard from the Kubernetes API for {{ $value | humanizeDuration }}.
+          description: Failed Jobs and new JobSets go unnoticed. Nothing is lost, since finalizers keep each outcome.
+          action: >-
+            Check the API server, then run `jobset doctor` for lost permissions. If both are well, delete the pod
+            whose jobset_watcher_active is 1, and another worker takes over.
+
+      - alert: JobSetWatcherAbsent
+        expr: absent(jobset_watcher_active == 1)
+        for: 3m
+        labels:
+          severity: critical
+        annotations:
+          summary: No worker is watching the cluster.
+          description: Pods run on, but restarts, suspends, deletions and new JobSets wait.
+          action: >-
+            Run `kubectl -n temporal-jobset get pods`. A worker that refuses to start says why on its last log line.
+            If the workers run, `jobset doctor` shows how the last watcher ended.
+
+      - alert: JobSetWorkflowTasksFailing
+        # Temporal tries a failing task ever more seldom, down to once in ten minutes.
+        expr: sum(increase(temporal_workflow_task_execution_failed[15m])) > 0
+        for: 20m
+        labels:
+          severity: warning
+        annotations:
+          summary: Workflow tasks keep failing, so at least one JobSet makes no progress.
+          description: The cause is most often a release that cannot replay a running workflow, or a wrong codec.
+          action: >-
+            Find the JobSet in the workers' logs. If this began with a release, roll it back. Otherwise terminate
+            the workflow, which is safe: a new one takes the JobSet up from the cluster.
+
+      - alert: JobSetRestartStuck
+        expr: max(jobset_longest_restart_seconds) > 900
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: A JobSet has been restarting for {{ $value | humanizeDuration }}.
+          description: Its accelerators sit idle until all its Jobs are ready again.
+          action: >-
+            Find it with `jobset get -A`; `jobset describe NAME` says what it waits for. For a pod on a dead node,
+            make sure that the node is off and set the annotation temporal-jobset.dev/force-delete-after. For a
+            quota or unschedulable pods, free capacity.
+
+      - alert: JobSetKubernetesErrors
+        expr: >-
+          sum(rate(jobset_kube_requests_total{code=~"0|401|429|5.."}[5m]))
+          / sum(rate(jobset_kube_requests_total[5m])) > 0.2
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Over a fifth of the workers' Kubernetes requests fail.
+          description: Workers try again, so JobSets are slowed and nothing is lost.
+          action: >-
+            Split jobset_kube_requests_total by code. For 429, lower --kube-rate or raise the workers' share in
+            API Priority and Fairness. For 500, run `jobset doctor` to look for dead webhooks. For 0 and 401, check
+            the network and the service account.

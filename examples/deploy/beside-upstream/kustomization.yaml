@@ -1,0 +1,12 @@
+# Workers for a cluster that keeps upstream's CRD. They run the JobSets whose managedBy names them.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../../../deploy
+patches:
+  - patch: |
+      $patch: delete
+      apiVersion: apiextensions.k8s.io/v1
+      kind: CustomResourceDefinition
+      metadata:
+        name: jobsets.jobset.x-k8s.io
