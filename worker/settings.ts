@@ -5,7 +5,8 @@ import type { KubeOptions } from '../kube/client.js';
 import type { KubeSource } from '../kube/config.js';
 import { parseDuration } from '../model/duration.js';
 import { PREFIX } from '../model/names.js';
-import { readOptions } from '../model/options.js';
+import { didYouMean } from '../model/near-miss.js';
+import { OPTION_NAMES, readOptions } from '../model/options.js';
 import type { Options } from '../model/types.js';
 import { SettingsError } from './errors.js';
 
@@ -92,7 +93,12 @@ function defaults(pairs: string[]): Options {
     .map((pair) => {
       const [, key, value] = /^([^=]+)=(.*)$/.exec(pair.trim()) ?? [];
       if (!key) throw new SettingsError(`--default: "${pair}" is not option=value, such as restart-backoff=10s`);
-      return [key.startsWith(PREFIX) ? key : PREFIX + key, value ?? ''] as const;
+      const name = key.replace(PREFIX, '');
+      if (!OPTION_NAMES.includes(name)) {
+        const hint = didYouMean(name, OPTION_NAMES) || `; there are ${OPTION_NAMES.join(', ')}`;
+        throw new SettingsError(`--default: there is no option "${name}"${hint}`);
+      }
+      return [PREFIX + name, value ?? ''] as const;
     });
   const { options, problems } = readOptions(Object.fromEntries(annotations), {});
   if (problems.length === 0) return options;
