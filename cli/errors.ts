@@ -21,6 +21,7 @@ const EXPECTED: Record<string, number | undefined> = {
   JobSetConnectionError: Exit.error,
   JobSetNoWorkerError: Exit.error,
   KubeError: Exit.error,
+  SandboxError: Exit.error,
   KubeConfigError: Exit.error,
   SetupError: Exit.error,
   ScopeError: Exit.error,

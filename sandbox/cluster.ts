@@ -1,0 +1,65 @@
+/** The sandbox's Kubernetes: a control plane of its own, or the user's cluster. */
+import { homedir } from 'node:os';
+import { delimiter, join, resolve } from 'node:path';
+import { Kube } from '../kube/client.js';
+import { namespaces } from '../model/resources.js';
+import { apiServer, controllerManager, etcd, scheduler } from './control-plane.js';
+import { writeCredentials } from './credentials.js';
+import type { SandboxInfo } from './info.js';
+import { applyManifests } from './manifests.js';
+import type { NodeSettings } from './node/settings.js';
+import { packageFile } from './paths.js';
+import { LOOPBACK, type Ports } from './ports.js';
+import type { Program } from './programs.js';
+import type { Service, ServiceSpec } from './service.js';
+
+export interface Cluster {
+  access: Pick<SandboxInfo, 'kubeconfig' | 'workerKubeconfig' | 'apiServer' | 'caFile' | 'context'>;
+  /** Absent if the cluster is the user's. */
+  apiServer?: Service;
+}
+
+export interface ClusterPlan {
+  dir: string;
+  ports: Ports;
+  programs: Record<Program, string>;
+  runCommands: SandboxInfo['runCommands'];
+  start: (spec: ServiceSpec) => Promise<Service>;
+}
+
+export async function startCluster({ dir, ports, programs, runCommands, start }: ClusterPlan): Promise<Cluster> {
+  const url = `https://${LOOPBACK}:${ports.apiServer}`;
+  const credentials = writeCredentials(dir, url);
+  const { kubeconfig, workerKubeconfig } = credentials;
+  await start(etcd(programs.etcd, dir));
+  const server = await start(apiServer(programs['kube-apiserver'], ports.apiServer, credentials));
+  const kube = new Kube({ kubeconfig });
+  await applyManifests(kube).finally(() => kube.close());
+  await Promise.all([
+    start(controllerManager(programs['kube-controller-manager'], credentials)),
+    start(scheduler(programs['kube-scheduler'], credentials)),
+    start(node({ kubeconfig, port: ports.kubelet, tls: credentials.kubelet, dir: join(dir, 'node'), runCommands })),
+  ]);
+  const access = { kubeconfig, workerKubeconfig, apiServer: url, caFile: credentials.apiServer.cert };
+  return { access, apiServer: server };
+}
+
+function node(settings: NodeSettings): ServiceSpec {
+  return {
+    name: 'node',
+    program: process.execPath,
+    args: [packageFile('dist/sandbox/node/main.js'), JSON.stringify(settings)],
+    ready: (output) => output().includes('node ready'),
+    graceMs: 3000,
+  };
+}
+
+/** Also gives the UID by which a task queue knows its cluster. */
+export async function reachCluster(context: string): Promise<Cluster & { uid: string }> {
+  const files = (process.env.KUBECONFIG || join(homedir(), '.kube', 'config')).split(delimiter).filter(Boolean);
+  const kubeconfig = files.map((file) => resolve(file)).join(delimiter);
+  const kube = new Kube({ kubeconfig, context });
+  const system = await kube.get(namespaces, { name: 'kube-system' }, { timeoutMs: 3000 }).finally(() => kube.close());
+  const access = { kubeconfig, workerKubeconfig: kubeconfig, apiServer: kube.server, context };
+  return { access, uid: system?.metadata.uid ?? context };
+}

@@ -1,0 +1,80 @@
+/** Reads from a pod's annotations how it is to behave. */
+import { Label } from '../../model/names.js';
+import { SANDBOX_PREFIX } from './settings.js';
+
+export interface Exit {
+  exitCode: number;
+  reason: string;
+  message?: string;
+}
+
+export interface Script {
+  runForMs: number;
+  readyAfterMs: number;
+  stopAfterMs: number;
+  exit: Exit;
+  /** Why the pod stays Pending. */
+  waiting?: { reason: string; message: string };
+  log: string;
+}
+
+type Values = Record<string, string | undefined>;
+
+const POD_KEYS = 'run-for exit-code exit-reason fail-attempts ready-after stop-after waiting-reason log'.split(' ');
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** A bad annotation holds back a pod that has yet to start, and fails one that runs. Either way its status says why. */
+export function readScript(annotations: Values, labels: Values = {}): Script {
+  try {
+    return parseScript(annotations, Number(labels[Label.attempt] ?? 0));
+  } catch (error) {
+    const fault = { reason: 'CreateContainerConfigError', message: (error as Error).message };
+    return { runForMs: 0, readyAfterMs: 0, stopAfterMs: 0, exit: { exitCode: 128, ...fault }, waiting: fault, log: '' };
+  }
+}
+
+function parseScript(annotations: Values, attempt: number): Script {
+  const keys = Object.keys(annotations).filter((key) => key.startsWith(SANDBOX_PREFIX));
+  const unknown = keys.find((key) => !POD_KEYS.includes(key.slice(SANDBOX_PREFIX.length)));
+  if (unknown) throw new Error(`${unknown} is not an annotation for pods; those are ${POD_KEYS.join(', ')}`);
+
+  const text = (key: string): string | undefined => annotations[SANDBOX_PREFIX + key] || undefined;
+  const read = (key: string, parse: (value: string) => number, wanted: string): number | undefined => {
+    const value = text(key);
+    const parsed = value === undefined ? undefined : parse(value);
+    if (Number.isNaN(parsed)) throw new Error(`${SANDBOX_PREFIX}${key}: "${value}" is not ${wanted}`);
+    return parsed;
+  };
+  const duration = (key: string): number | undefined => read(key, parseDuration, 'a duration, such as 500ms or 1m30s');
+  const count = (key: string, most: number): number | undefined =>
+    read(key, (value) => (/^\d+$/.test(value) && +value <= most ? +value : NaN), `a whole number up to ${most}`);
+
+  const failAttempts = count('fail-attempts', 1e9);
+  const reason = text('exit-reason');
+  const implied = reason === 'OOMKilled' ? 137 : Number(reason !== undefined || failAttempts !== undefined);
+  const exitCode = count('exit-code', 255) ?? implied;
+  const waiting = text('waiting-reason');
+  return {
+    runForMs: duration('run-for') ?? 1000,
+    readyAfterMs: duration('ready-after') ?? 0,
+    stopAfterMs: duration('stop-after') ?? 0,
+    exit: attempt < (failAttempts ?? Infinity) ? { ...exitWith(exitCode), ...(reason && { reason }) } : exitWith(0),
+    waiting: waiting ? { reason: waiting, message: `held by ${SANDBOX_PREFIX}waiting-reason` } : undefined,
+    log: text('log') ?? '',
+  };
+}
+
+export function exitWith(exitCode: number): Exit {
+  return { exitCode, reason: exitCode === 0 ? 'Completed' : 'Error' };
+}
+
+function parseDuration(text: string): number {
+  if (text === 'forever' || text === 'never') return Infinity;
+  if (text === '0') return 0;
+  let total = 0;
+  const rest = text.replace(/(\d+(?:\.\d+)?)(ms|s|m|h)/g, (_, amount: string, unit: string) => {
+    total += Number(amount) * (UNIT_MS[unit] ?? NaN);
+    return '';
+  });
+  return rest === '' ? total : NaN;
+}

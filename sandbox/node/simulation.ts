@@ -1,0 +1,33 @@
+/** A container that runs nothing, and does what its pod's annotations say. */
+import type { Launch, Task } from './runtime.js';
+import { type Exit, exitWith } from './script.js';
+
+export function simulate({ live, kind, log, startedAt }: Launch): Task {
+  const signalled: { SIGTERM?: number; SIGKILL?: number } = {};
+  let written = '';
+
+  const writeLog = (): void => {
+    const text = live.script.log.replace(/(?<=[^\n])$/, '\n');
+    log.write(text.startsWith(written) ? text.slice(written.length) : text);
+    written = text;
+  };
+  const endsAt = (): number => {
+    if (kind === 'main') writeLog();
+    if (signalled.SIGKILL) return signalled.SIGKILL;
+    if (signalled.SIGTERM) return signalled.SIGTERM + (kind === 'main' ? live.script.stopAfterMs : 0);
+    return startedAt + { init: 0, sidecar: Infinity, main: live.script.runForMs }[kind];
+  };
+  const exit = (): Exit => {
+    if (signalled.SIGKILL) return exitWith(137);
+    if (signalled.SIGTERM) return exitWith(143);
+    return kind === 'main' ? live.script.exit : exitWith(0);
+  };
+
+  return {
+    exited: live.alarm.until(endsAt).then(exit),
+    signal(name) {
+      signalled[name] ??= Date.now();
+      live.alarm.ring();
+    },
+  };
+}

@@ -1,0 +1,182 @@
+/** A Kubernetes control plane, a Temporal server and a worker on this machine. */
+import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { reachCluster, startCluster } from './cluster.js';
+import { SandboxError } from './errors.js';
+import { infoFile, type SandboxInfo } from './info.js';
+import { lock } from './lock.js';
+import { defaultDir, packageFile } from './paths.js';
+import { choosePorts, LOOPBACK } from './ports.js';
+import { ProcessGroups } from './process-groups.js';
+import { findPrograms } from './programs.js';
+import { Service, type ServiceSpec, type Site } from './service.js';
+import { writePrivate } from './store.js';
+import { temporal } from './temporal.js';
+
+export interface SandboxOptions {
+  /** Holds its data, from one run to the next. */
+  dir?: string;
+  /** Runs containers' commands as local processes: in all namespaces, or in those listed. */
+  runCommands?: boolean | string[];
+  /** Uses this context of the user's kubeconfig, and starts no control plane. */
+  context?: string;
+  /** Defaults to true. */
+  worker?: boolean;
+  log?: (line: string) => void;
+  /** Gives up starting. */
+  signal?: AbortSignal;
+}
+
+/** For tests of faults. A stop is a SIGKILL; a start resolves when the server is ready, on its old port. */
+export interface SandboxControls {
+  stopApiServer(): Promise<void>;
+  startApiServer(): Promise<void>;
+  stopTemporal(): Promise<void>;
+  startTemporal(options?: { wipe?: boolean }): Promise<void>;
+}
+
+export interface Sandbox extends SandboxControls {
+  info: SandboxInfo;
+  stop(): Promise<void>;
+}
+
+const CONTROL_PLANE = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl'] as const;
+
+export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
+  options.signal?.throwIfAborted();
+  const dir = resolve(options.dir ?? defaultDir());
+  claimFolder(dir);
+  const unlock = await lock(dir);
+  rmSync(infoFile(dir), { force: true });
+
+  const ending = new AbortController();
+  const site: Site = { dir, groups: new ProcessGroups(), log: options.log ?? (() => undefined), signal: ending.signal };
+  const services: Service[] = [];
+  const start = async (spec: ServiceSpec): Promise<Service> => {
+    const service = new Service(site, spec);
+    services.unshift(service);
+    await service.start();
+    return service;
+  };
+  const shutDown = async (): Promise<void> => {
+    ending.abort();
+    rmSync(infoFile(dir), { force: true });
+    for (const service of services) await service.stop();
+    await site.groups.close();
+    unlock();
+  };
+  let stopped: Promise<void> | undefined;
+  const stop = (): Promise<void> => (stopped ??= shutDown());
+  const giveUp = (): void => void stop();
+
+  options.signal?.addEventListener('abort', giveUp);
+  try {
+    const sandbox = await bringUp(site, options, start);
+    ending.signal.throwIfAborted();
+    writePrivate(infoFile(dir), sandbox.info);
+    return { ...sandbox, stop };
+  } catch (error) {
+    await stop();
+    options.signal?.throwIfAborted();
+    throw error;
+  } finally {
+    options.signal?.removeEventListener('abort', giveUp);
+  }
+}
+
+async function bringUp(
+  site: Site,
+  { context, runCommands = false, worker = true }: SandboxOptions,
+  start: (spec: ServiceSpec) => Promise<Service>,
+): Promise<Omit<Sandbox, 'stop'>> {
+  const { dir } = site;
+  const own = context === undefined ? undefined : await reachCluster(context);
+  const programs = await findPrograms(site, own ? ['temporal'] : ['temporal', ...CONTROL_PLANE]);
+  const ports = await choosePorts(dir);
+  // A task queue serves one cluster, so each cluster gets a Temporal of its own.
+  const database = join(dir, own ? `temporal-${encodeURIComponent(own.uid)}.db` : 'temporal.db');
+
+  site.log(own ? `Starting Temporal, for the cluster of the context ${context}` : 'Starting Kubernetes and Temporal');
+  const [cluster, temporalServer] = await Promise.all([
+    own ?? startCluster({ dir, ports, programs, runCommands, start }),
+    start(temporal(programs.temporal, ports, database)),
+  ]);
+  const info: SandboxInfo = {
+    dir,
+    pid: process.pid,
+    ...cluster.access,
+    temporalAddress: `${LOOPBACK}:${ports.temporal}`,
+    uiAddress: `http://${LOOPBACK}:${ports.ui}`,
+    bin: linkPrograms(dir, { jobset: packageFile('dist/cli/main.js'), ...programs }),
+    runCommands,
+    worker,
+  };
+  if (worker) {
+    site.log('Starting the worker');
+    await new Service(site, jobsetCommand('install', info, info.kubeconfig)).runToEnd();
+    const ready = (output: () => string): boolean => output().includes('"worker ready"');
+    await start({ ...jobsetCommand('worker', info, info.workerKubeconfig), ready, graceMs: 5000 });
+  }
+
+  const apiServer = (): Service => {
+    if (!cluster.apiServer) throw new SandboxError(`the API server of the context ${context} is not the sandbox's`);
+    return cluster.apiServer;
+  };
+  return {
+    info,
+    stopApiServer: () => apiServer().stop(0),
+    startApiServer: () => apiServer().start(),
+    stopTemporal: () => temporalServer.stop(0),
+    startTemporal: async ({ wipe = false } = {}) => {
+      if (wipe) {
+        await temporalServer.stop(0);
+        for (const suffix of ['', '-wal', '-shm']) rmSync(database + suffix, { force: true });
+      }
+      await temporalServer.start();
+    },
+  };
+}
+
+/** The settings that lead a client to this sandbox's Temporal, whatever profile the user has. */
+export function temporalEnv({ dir, temporalAddress }: SandboxInfo): NodeJS.ProcessEnv {
+  const noProfiles = join(dir, 'temporal.toml');
+  writePrivate(noProfiles, '');
+  return { TEMPORAL_ADDRESS: temporalAddress, TEMPORAL_CONFIG_FILE: noProfiles };
+}
+
+function jobsetCommand(name: string, info: SandboxInfo, kubeconfig: string): ServiceSpec {
+  return {
+    name,
+    program: process.execPath,
+    args: [packageFile('dist/cli/main.js'), name, ...(info.context ? [`--context=${info.context}`] : [])],
+    env: { ...temporalEnv(info), KUBECONFIG: kubeconfig },
+  };
+}
+
+/** The sandbox overwrites files and closes the folder to other users, so it takes none that holds other things. */
+function claimFolder(dir: string): void {
+  const mark = join(dir, '.jobset-sandbox');
+  try {
+    mkdirSync(dir, { recursive: true });
+    if (!existsSync(mark)) {
+      if (readdirSync(dir).length > 0) throw new Error('it holds other files; give a new or empty folder');
+      mkdirSync(mark, { recursive: true });
+    }
+    chmodSync(dir, 0o700);
+    mkdirSync(join(dir, 'logs'), { recursive: true });
+  } catch (cause) {
+    throw new SandboxError(`cannot keep a sandbox in ${dir}: ${(cause as Error).message}`);
+  }
+}
+
+function linkPrograms(dir: string, programs: Record<string, string | undefined>): string {
+  const bin = join(dir, 'bin');
+  mkdirSync(bin, { recursive: true });
+  // Windows lets only administrators make links.
+  for (const name of process.platform === 'win32' ? [] : ['jobset', 'temporal', 'kubectl']) {
+    const [program, link] = [programs[name], join(bin, name)];
+    rmSync(link, { force: true });
+    if (program) symlinkSync(program, link);
+  }
+  return bin;
+}
