@@ -4,6 +4,7 @@
 export const MAX_BYTES = 512 * 1024;
 export const MAX_DEPTH = 64;
 export const MAX_JOBS = 20_000;
+export const MAX_PATTERN_LENGTH = 4096;
 
 /** The API server accepts the CRD's rules only over lists of bounded length. */
 export const MAX_ROLES = 1000;

@@ -20,6 +20,7 @@ export const APPLIED_ANNOTATION = `${PREFIX}applied`;
 export const TEMPLATE_ANNOTATION = `${PREFIX}template`;
 export const ROUND_ANNOTATION = `${PREFIX}round`;
 
+export const LAST_APPLIED_ANNOTATION = 'kubectl.kubernetes.io/last-applied-configuration';
 export const KUEUE_LABEL = 'kueue.x-k8s.io/queue-name';
 
 /** Upstream's keys, set as both label and annotation on Jobs and their pods. */

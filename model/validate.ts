@@ -1,0 +1,39 @@
+/** Everything that can be found wrong with a JobSet without asking a server. Both doors use it. */
+import { withDefaults } from './defaults.js';
+import { isObject } from './json.js';
+import { readOptions } from './options.js';
+import { firstProblems, quote } from './problems.js';
+import type { JobSetManifest, Problem } from './types.js';
+import { manifestShape } from './validation/manifest-shape.js';
+import { nameOf, nameProblems, topologyProblems } from './validation/name-rules.js';
+import { sizeProblem } from './validation/size.js';
+import { specProblems } from './validation/spec-rules.js';
+
+export function validate(manifest: unknown): Problem[] {
+  return firstProblems(problemsOf(manifest));
+}
+
+function* problemsOf(manifest: unknown): Generator<Problem> {
+  if (!isObject(manifest)) return yield { path: '', message: `a JobSet must be a mapping, not ${quote(manifest)}` };
+  const oversize = sizeProblem(manifest);
+  if (oversize) return yield oversize;
+
+  const misshapen: Problem[] = [];
+  const sound = manifestShape(manifest, '', misshapen) as Partial<JobSetManifest>;
+  yield* misshapen;
+
+  const { metadata = {} } = sound;
+  const spec = withDefaults(sound.spec ?? {}, nameOf(metadata));
+  const rules = [
+    readOptions(metadata.annotations).problems,
+    nameProblems(metadata, spec),
+    topologyProblems(metadata, spec),
+    specProblems(spec),
+  ];
+  for (const problems of rules) {
+    for (const problem of problems) {
+      // What a rule says of a misshapen field would only be the same fault again.
+      if (!misshapen.some(({ path }) => problem.path === path || problem.path.startsWith(`${path}.`))) yield problem;
+    }
+  }
+}

@@ -1,0 +1,78 @@
+/** The fields of a JobSet, and what each may hold when looked at alone. */
+import { MAX_ROLES, MAX_RULES } from '../limits.js';
+import { API_VERSION } from '../names.js';
+import { dns1035Label, dnsLabel, managerName, orEmpty, pattern, ruleName } from './formats.js';
+import { anything, count, flag, list, object, oneOf, text } from './shape.js';
+import { claimTemplate, jobTemplate, metadata } from './template-shapes.js';
+
+const roleNames = list(text(), '', { max: MAX_ROLES });
+
+const dependency = object({ name: text(), status: oneOf(['Ready', 'Complete']) }, { required: ['name', 'status'] });
+
+const role = object(
+  {
+    name: text(dnsLabel),
+    groupName: text(dns1035Label),
+    replicas: count(),
+    dependsOn: list(dependency, {}, { max: 5 }),
+    template: jobTemplate,
+  },
+  { required: ['name', 'template'] },
+);
+
+const rule = object(
+  {
+    name: text(orEmpty(ruleName)),
+    action: oneOf([
+      'FailJobSet',
+      'RestartJobSet',
+      'RestartJobSetAndIgnoreMaxRestarts',
+      'RestartJob',
+      'RestartJobAndIgnoreMaxRestarts',
+    ]),
+    onJobFailureReasons: list(
+      oneOf([
+        'BackoffLimitExceeded',
+        'DeadlineExceeded',
+        'FailedIndexes',
+        'MaxFailedIndexesExceeded',
+        'PodFailurePolicy',
+      ]),
+      '',
+    ),
+    onJobFailureMessagePatterns: list(text(pattern), ''),
+    targetReplicatedJobs: roleNames,
+  },
+  { required: ['action'] },
+);
+
+const failurePolicy = object({
+  maxRestarts: count(),
+  restartStrategy: oneOf(['Recreate', 'BlockingRecreate', 'BlockingRestart'], {
+    InPlaceRestart: 'InPlaceRestart is not supported; use Recreate or BlockingRecreate',
+  }),
+  rules: list(rule, {}, { max: MAX_RULES }),
+});
+
+const claimPolicy = object({
+  templates: list(claimTemplate, {}, { max: 50 }),
+  retentionPolicy: object({ whenDeleted: oneOf(['Delete', 'Retain']) }),
+});
+
+const spec = object({
+  replicatedJobs: list(role, {}, { max: MAX_ROLES }),
+  network: object({ enableDNSHostnames: flag, subdomain: text(orEmpty(dns1035Label)), publishNotReadyAddresses: flag }),
+  successPolicy: object({ operator: oneOf(['All', 'Any']), targetReplicatedJobs: roleNames }),
+  failurePolicy,
+  startupPolicy: object({ startupPolicyOrder: oneOf(['AnyOrder', 'InOrder']) }),
+  coordinator: object({ replicatedJob: text(), jobIndex: count(), podIndex: count() }, { required: ['replicatedJob'] }),
+  suspend: flag,
+  managedBy: text(managerName),
+  ttlSecondsAfterFinished: count(),
+  volumeClaimPolicies: list(claimPolicy, {}, { max: 50 }),
+});
+
+export const manifestShape = object(
+  { apiVersion: oneOf([API_VERSION]), kind: oneOf(['JobSet']), metadata: metadata(), spec, status: anything },
+  { required: ['apiVersion', 'kind', 'metadata', 'spec'] },
+);
