@@ -9,9 +9,7 @@ const groups: Record<string, Promise<{ register(program: Command): void }>[]> = 
   'Run JobSets:': [
     // cli
   ],
-  'Check manifests, with no server:': [
-    // model
-  ],
+  'Check manifests, with no server:': [import('./commands/lint.js'), import('./commands/render.js')],
   'Try it on this machine:': [
     // sandbox
   ],

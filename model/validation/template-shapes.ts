@@ -20,12 +20,15 @@ const quantity: Shape = (value, path, problems) => {
 
 const resources = object({ requests: map(quantity), limits: map(quantity) }, { open: ['claims'] });
 
+export const SERVER_FILLED_METADATA: readonly string[] = words(`
+  uid resourceVersion generation creationTimestamp deletionTimestamp deletionGracePeriodSeconds managedFields selfLink`);
+
 export function metadata(fields: Record<string, Shape> = {}, required: string[] = []): Shape {
   const named = { name: text(), generateName: text(), namespace: text(orEmpty(dnsLabel)) };
   const marks = { labels, annotations: map(text(), annotationKey), finalizers: strings };
-  const serverFilled = words(`
-    uid resourceVersion generation creationTimestamp deletionTimestamp deletionGracePeriodSeconds managedFields selfLink`);
-  const unchecked = Object.fromEntries(serverFilled.map((field): [string, Shape] => [field, () => undefined]));
+  const unchecked = Object.fromEntries(
+    SERVER_FILLED_METADATA.map((field): [string, Shape] => [field, () => undefined]),
+  );
   return object({ ...named, ...marks, ownerReferences: list(opaque, {}), ...unchecked, ...fields }, { required });
 }
 

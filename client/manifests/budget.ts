@@ -1,0 +1,23 @@
+/** The limits on all that is read at once. Together they keep the reader well within a heap of 512 MiB. */
+
+export const MAX_INPUT_BYTES = 16 * 1024 * 1024;
+export const MAX_TOKENS = 1_000_000;
+export const MAX_ALIASED_VALUES = 1_000_000;
+
+/** Above the limit for a JobSet, since a List or a CRD beside it may nest deeper. */
+export const MAX_NESTING = 200;
+
+/** What is left of each limit. */
+export interface Budget {
+  bytes: number;
+  tokens: number;
+  aliasedValues: number;
+}
+
+export function fullBudget(): Budget {
+  return { bytes: MAX_INPUT_BYTES, tokens: MAX_TOKENS, aliasedValues: MAX_ALIASED_VALUES };
+}
+
+export function isSpent(budget: Budget): boolean {
+  return Math.min(budget.bytes, budget.tokens, budget.aliasedValues) < 0;
+}

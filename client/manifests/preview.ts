@@ -1,0 +1,38 @@
+/** What JobSets would create. Objects are made and written one by one, since all at once can be gigabytes. */
+import { withDefaults } from '../../model/defaults.js';
+import { jobRenderer, renderClaims, renderService } from '../../model/render.js';
+import type { JobSetManifest } from '../../model/types.js';
+import { nameOf } from '../../model/validation/name-rules.js';
+import { toYaml } from './to-yaml.js';
+
+/** Also the Jobs that would wait for a dependency. */
+export function* firstAttempt(manifests: (JobSetManifest & { metadata: { namespace: string } })[]): Generator<object> {
+  for (const { metadata, spec: given } of manifests) {
+    const owner = { namespace: metadata.namespace, name: nameOf(metadata), annotations: metadata.annotations };
+    const spec = withDefaults(given, owner.name);
+    const renderJob = jobRenderer(owner, spec);
+    for (const { name: role, replicas } of spec.replicatedJobs) {
+      for (let index = 0; index < replicas; index++) {
+        yield renderJob({ role, index, attempt: 0, jobAttempt: 0, round: 0, priority: 0 });
+      }
+    }
+    const service = renderService(owner, spec);
+    if (service) yield service;
+    yield* renderClaims(owner, spec);
+  }
+}
+
+/** The pieces of a Kubernetes `List`. */
+export function* listText(items: Iterable<object>, format: 'yaml' | 'json'): Generator<string> {
+  let empty = true;
+  yield format === 'json'
+    ? '{\n  "apiVersion": "v1",\n  "kind": "List",\n  "items": ['
+    : 'apiVersion: v1\nkind: List\nitems:';
+  for (const item of items) {
+    if (format === 'json') yield (empty ? '' : ',') + `\n${JSON.stringify(item, null, 2)}`.replaceAll('\n', '\n    ');
+    else yield (empty ? '\n' : '') + toYaml([item]);
+    empty = false;
+  }
+  if (format === 'json') yield '\n  ]\n}\n';
+  else if (empty) yield ' []\n';
+}

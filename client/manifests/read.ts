@@ -1,0 +1,126 @@
+/** Finding the JobSets in files, folders and standard input, as people have them. */
+import { filterFields, isEmpty, isObject, type JsonObject } from '../../model/json.js';
+import { API_GROUP, APPLIED_ANNOTATION, LAST_APPLIED_ANNOTATION, STATE_ANNOTATION } from '../../model/names.js';
+import { describeProblems, pathKeys, quote } from '../../model/problems.js';
+import type { JobSetManifest, Problem } from '../../model/types.js';
+import { validate } from '../../model/validate.js';
+import { SERVER_FILLED_METADATA } from '../../model/validation/template-shapes.js';
+import { fullBudget, isSpent } from './budget.js';
+import { ManifestError } from './error.js';
+import { bytesOf, filesOf, titleOf, type Chunks } from './inputs.js';
+import { parseDocuments } from './syntax.js';
+import { decode } from './text.js';
+import { ReadDocument } from './values.js';
+
+export { ManifestError };
+
+const MAX_LINES = 200;
+const BOOKKEEPING = [LAST_APPLIED_ANNOTATION, STATE_ANNOTATION, APPLIED_ANNOTATION];
+
+export interface ReadJobSet {
+  manifest: JobSetManifest;
+  /** One `file:line:column path: message` line for each problem, also for those that a server found. */
+  explain(this: void, problems: Problem[]): string[];
+}
+
+export interface Manifests {
+  jobSets: ReadJobSet[];
+  /** One sentence for each document of another kind. */
+  skipped: string[];
+}
+
+type Findings = Manifests & { faults: string[] };
+
+/** Gives at least one JobSet, all of them valid, or throws a `ManifestError` with every problem. `-` is `stdin`. */
+export async function readManifests(sources: string[], stdin?: Chunks): Promise<Manifests> {
+  const found: Findings = { jobSets: [], skipped: [], faults: [] };
+  const budget = fullBudget();
+  const keepFaults = (error: unknown): never[] => {
+    if (!(error instanceof ManifestError)) throw error;
+    found.faults.push(...error.lines);
+    return [];
+  };
+  const files: string[] = [];
+  for (const source of sources) files.push(...(await filesOf(source).catch(keepFaults)));
+
+  for (const file of new Set(files)) {
+    if (isSpent(budget)) break;
+    try {
+      const text = decode(titleOf(file), await bytesOf(file, stdin, budget));
+      for (const tree of parseDocuments(text, budget)) collectDocument(new ReadDocument(text, tree, budget), found);
+    } catch (error) {
+      keepFaults(error);
+    }
+  }
+
+  const { jobSets, skipped, faults } = found;
+  if (faults.length > 0) throw new ManifestError(shortened(faults));
+  if (jobSets.length > 0) return { jobSets, skipped };
+  throw new ManifestError(shortened([`no JobSet in ${sources.map(titleOf).join(', ')}`, ...skipped]));
+}
+
+function shortened(lines: string[]): string[] {
+  return lines.length > MAX_LINES ? [...lines.slice(0, MAX_LINES), 'further lines are left out'] : lines;
+}
+
+function collectDocument(document: ReadDocument, found: Findings): void {
+  if (document.value === null) return;
+  for (const [value, keys] of objectsIn(document.value, [])) {
+    if (found.faults.length > MAX_LINES) return;
+    const explain = (problems: Problem[]) =>
+      problems.map((problem) => {
+        const at = problem.message.startsWith('unknown ') ? 'key' : 'value';
+        return `${document.locate([...keys, ...pathKeys(problem.path)], at)} ${describeProblems([problem])}`;
+      });
+    if (isObject(value) && !isMeantAsJobSet(value) && typeof value.kind === 'string') {
+      const name = isObject(value.metadata) && value.metadata.name ? ` ${quote(value.metadata.name)}` : '';
+      const kind = /^\w{1,63}$/.test(value.kind) ? value.kind : quote(value.kind);
+      found.skipped.push(`${document.locate(keys)} skipped ${kind}${name}, which is not a JobSet`);
+      continue;
+    }
+    found.faults.push(...document.faults);
+    document.faults.clear();
+    if (isObject(value) && isMeantAsJobSet(value)) {
+      const manifest = withoutServerFields(value);
+      found.faults.push(...explain(validate(manifest)));
+      found.jobSets.push({ manifest: manifest as unknown as JobSetManifest, explain });
+    } else {
+      const what = isObject(value) ? 'has no kind' : `is ${quote(value)}`;
+      found.faults.push(`${document.locate(keys)} expected a Kubernetes object, but this ${what}`);
+    }
+  }
+}
+
+/** The value itself or, if it is a List, its items; each with the keys that lead to it. */
+function* objectsIn(value: unknown, keys: string[]): Generator<[unknown, string[]]> {
+  const isList = isObject(value) && typeof value.kind === 'string' && value.kind.endsWith('List');
+  if (!isList || !Array.isArray(value.items ?? [])) return yield [value, keys];
+  const items = (value.items ?? []) as unknown[];
+  for (const [index, item] of items.entries()) yield* objectsIn(item, [...keys, 'items', String(index)]);
+}
+
+/** Either sign is enough, so that a typo in the other is an error instead of a JobSet quietly skipped. */
+function isMeantAsJobSet({ apiVersion, kind }: JsonObject): boolean {
+  return (
+    (typeof kind === 'string' && kind.toLowerCase() === 'jobset') ||
+    (typeof apiVersion === 'string' && apiVersion.startsWith(`${API_GROUP}/`))
+  );
+}
+
+/** Makes the output of `kubectl get` a manifest again. */
+function withoutServerFields(object: JsonObject): JsonObject {
+  const manifest = filterFields(object, (_, key) => key !== 'status');
+  if (!isObject(manifest.metadata)) return manifest;
+  const metadata = filterFields(
+    manifest.metadata,
+    (value, key) => value !== null && !SERVER_FILLED_METADATA.includes(key),
+  );
+  if (isObject(metadata.annotations)) {
+    metadata.annotations = filterFields(
+      metadata.annotations,
+      (value, key) => value !== null && !BOOKKEEPING.includes(key),
+    );
+    if (isEmpty(metadata.annotations)) delete metadata.annotations;
+  }
+  return { ...manifest, metadata };
+}
