@@ -1,0 +1,79 @@
+/** Creates a JobSet, or edits the one that has its name. */
+import {
+  WithStartWorkflowOperation,
+  WorkflowExecutionAlreadyStartedError,
+  WorkflowUpdateFailedError,
+} from '@temporalio/client';
+import { workflowId } from '../model/names.js';
+import { JOB_SET_WORKFLOW, type JobSetWorkflow, verdictUpdate } from '../workflows/messages.js';
+import type { Abortable } from './abort.js';
+import { JobSetConnectionError, JobSetError, titleOf } from './errors.js';
+import type { NamedManifest } from './prepare.js';
+import { outputOf, request, rootMessage } from './request.js';
+import { unlessMissing } from './runs.js';
+import { Outage, type Temporal } from './temporal.js';
+
+export type Verdict = 'created' | 'configured' | 'unchanged';
+
+interface Applied {
+  verdict: Verdict;
+  uid?: string;
+  runId?: string;
+}
+
+/** How long an older run of the same name may take to close. */
+const NAME_WAIT_MS = 60_000;
+const VERDICT_MS = 60_000;
+
+export async function apply(
+  temporal: Temporal,
+  manifest: NamedManifest,
+  { dryRun, signal }: Abortable & { dryRun?: boolean },
+): Promise<Applied> {
+  const giveUpAt = performance.now() + NAME_WAIT_MS;
+  for (let pause = 100; performance.now() < giveUpAt; pause = Math.min(pause * 2, 3000)) {
+    const answer = await request(temporal, 'apply', { manifest, dryRun }, signal);
+    if (answer.verdict !== 'absent') return answer;
+    const created = dryRun ? { verdict: 'created' as const } : await create(temporal, manifest, signal);
+    if (created) return created;
+    await temporal.sleep(pause, signal);
+  }
+  const id = workflowId(temporal.taskQueue, manifest.metadata.namespace, manifest.metadata.name);
+  throw new JobSetError(`${titleOf(manifest.metadata)} was not created: an earlier workflow ${id} is still running`);
+}
+
+/** Undefined if a workflow holds the name: an older run that is closing, or another's apply. */
+async function create(temporal: Temporal, manifest: NamedManifest, signal?: AbortSignal): Promise<Applied | undefined> {
+  const send = temporal.call(
+    async ({ workflow }) => {
+      const start = new WithStartWorkflowOperation<JobSetWorkflow>(JOB_SET_WORKFLOW, {
+        workflowId: workflowId(temporal.taskQueue, manifest.metadata.namespace, manifest.metadata.name),
+        taskQueue: temporal.taskQueue,
+        args: [{ manifest }],
+        workflowIdConflictPolicy: 'FAIL',
+      });
+      // The update fails with the same error, and that one is handled.
+      start.workflowHandle().catch(() => undefined);
+      const update = await workflow.startUpdateWithStart(verdictUpdate, {
+        startWorkflowOperation: start,
+        waitForStage: 'ACCEPTED',
+      });
+      return { answer: await update.result(), runId: update.workflowRunId };
+    },
+    { signal, timeoutMs: VERDICT_MS },
+  );
+  try {
+    const sent = await unlessMissing(send);
+    return sent && { verdict: 'created', uid: outputOf(sent.answer).uid, runId: sent.runId };
+  } catch (cause) {
+    if (cause instanceof WorkflowExecutionAlreadyStartedError) return undefined;
+    const title = titleOf(manifest.metadata);
+    if (cause instanceof WorkflowUpdateFailedError) {
+      throw new JobSetError(`the workflow of ${title} ended with no verdict: ${rootMessage(cause)}`, { cause });
+    }
+    if (!(cause instanceof Outage)) throw cause;
+    throw new JobSetConnectionError(`${cause.message}; ${title} may yet be created, and applying again is safe`, {
+      cause,
+    });
+  }
+}

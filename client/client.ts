@@ -1,0 +1,122 @@
+import type { Client } from '@temporalio/client';
+import { DEFAULT_TASK_QUEUE } from '../model/names.js';
+import { quote } from '../model/problems.js';
+import type { Selection } from '../model/requests.js';
+import type { JobSet, JobSetManifest } from '../model/types.js';
+import type { Abortable } from './abort.js';
+import { apply, type Verdict } from './apply.js';
+import type { TemporalSource } from './connection.js';
+import { invalid, type JobSetError } from './errors.js';
+import { JobSetHandle } from './handle.js';
+import { changesSince, type JobSetChange, list, snapshot } from './listing.js';
+import { prepare, prepareSchedule } from './prepare.js';
+import { type JobSetSchedule, schedule } from './schedule.js';
+import { Temporal } from './temporal.js';
+
+export interface ConnectOptions extends TemporalSource, Abortable {
+  /** The task queue that serves the cluster. Defaults to `JOBSET_TASK_QUEUE`, then `jobset`. */
+  taskQueue?: string;
+  /** The Kubernetes namespace of calls that name none. Defaults to `JOBSET_NAMESPACE`, then `default`. */
+  namespace?: string;
+  /** A client of your own, used as it is in place of Temporal's settings. Closing it is left to you. */
+  temporal?: Client;
+  /** Called when a wait or a watch loses Temporal, the workers or the cluster, and begins to wait for them. */
+  onOutage?: (error: JobSetError) => void;
+}
+
+export interface ApplyOptions extends Abortable {
+  /** It is an error if the manifest names another. */
+  namespace?: string;
+  /** Get the cluster's verdict, and change nothing. */
+  dryRun?: boolean;
+}
+
+export interface ScheduleOptions extends Omit<ApplyOptions, 'dryRun'> {
+  /** Such as `0 2 * * *` or `@every 6h`. In UTC, unless it begins with `CRON_TZ=<zone>`. */
+  cron: string;
+}
+
+export interface ListOptions extends Abortable {
+  namespace?: string;
+  /** Every namespace that the worker serves. */
+  allNamespaces?: boolean;
+  name?: string;
+  /** As in kubectl, such as `team=vision,tier!=test`. */
+  labelSelector?: string;
+}
+
+export type AppliedJobSet = JobSetHandle & { readonly verdict: Verdict };
+
+/** Runs JobSets through Temporal. It needs no access to the cluster, but for pod logs. */
+export class JobSetClient {
+  readonly taskQueue: string;
+  readonly #temporal: Temporal;
+
+  private constructor(
+    temporal: Temporal,
+    readonly namespace: string,
+  ) {
+    this.taskQueue = temporal.taskQueue;
+    this.#temporal = temporal;
+  }
+
+  static async connect(options: ConnectOptions = {}): Promise<JobSetClient> {
+    const taskQueue = options.taskQueue || process.env.JOBSET_TASK_QUEUE || DEFAULT_TASK_QUEUE;
+    const temporal = options.temporal
+      ? new Temporal(options.temporal, taskQueue, { onOutage: options.onOutage })
+      : await Temporal.connect(options, taskQueue);
+    return new JobSetClient(temporal, options.namespace || process.env.JOBSET_NAMESPACE || 'default');
+  }
+
+  /** Creates the JobSet, or edits the one that has its name. Resolves once the cluster has accepted it. */
+  async apply(manifest: JobSetManifest, options: ApplyOptions = {}): Promise<AppliedJobSet> {
+    const ready = prepare(manifest, { namespace: options.namespace, defaultNamespace: this.namespace });
+    const { verdict, ...identity } = await apply(this.#temporal, ready, options);
+    const { namespace, name } = ready.metadata;
+    return Object.assign(new JobSetHandle(this.#temporal, { namespace, name, ...identity }), { verdict });
+  }
+
+  /** Runs the manifest at the given times, each run under a name of its own and never two at once. */
+  async schedule(manifest: JobSetManifest, { cron, namespace, signal }: ScheduleOptions): Promise<JobSetSchedule> {
+    if (!cron?.trim()) throw invalid('a schedule needs a cron expression, such as "0 2 * * *"');
+    const ready = prepareSchedule(manifest, { namespace, defaultNamespace: this.namespace });
+    await apply(this.#temporal, ready.sample, { dryRun: true, signal });
+    return schedule(this.#temporal, ready.manifest, cron, signal);
+  }
+
+  /** Makes no call: whether there is such a JobSet shows at the handle's first use. */
+  handle(name: string, { namespace = this.namespace }: { namespace?: string } = {}): JobSetHandle {
+    return new JobSetHandle(this.#temporal, { namespace: word(namespace, 'namespace'), name: word(name, 'name') });
+  }
+
+  async *list(options: ListOptions = {}): AsyncGenerator<JobSet, void> {
+    yield* list(this.#temporal, this.#selection(options), options.signal);
+  }
+
+  /** What exists, as `ADDED`, and then each change, until the loop is left or the signal aborts. */
+  async *watch(options: ListOptions = {}): AsyncGenerator<JobSetChange, void> {
+    const selection = this.#selection(options);
+    const first = await snapshot(this.#temporal, selection, options.signal);
+    for (const jobSet of first.jobSets.values()) yield { type: 'ADDED', jobSet };
+    yield* changesSince(this.#temporal, selection, first, options.signal);
+  }
+
+  /** Ends the calls that are under way. JobSets run on. */
+  close(): Promise<void> {
+    return this.#temporal.close();
+  }
+
+  #selection({ namespace = this.namespace, allNamespaces, name, labelSelector }: ListOptions): Selection {
+    return {
+      namespace: allNamespaces ? undefined : word(namespace, 'namespace'),
+      name: name === undefined ? undefined : word(name, 'name'),
+      labelSelector,
+    };
+  }
+}
+
+/** A name goes into workflow ids, URLs and field selectors, where other characters have a meaning. */
+function word(text: string, what: string): string {
+  if (typeof text === 'string' && /^[a-z\d]([a-z\d.-]{0,251}[a-z\d])?$/.test(text)) return text;
+  throw invalid(`${quote(text)} is not a valid ${what}: it may have lower-case letters, digits, "-" and "."`);
+}

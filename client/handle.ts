@@ -1,0 +1,194 @@
+/** One JobSet, and all that can be done with it. */
+import { workflowId } from '../model/names.js';
+import type { Attempt, JobSetReport } from '../model/report.js';
+import type { Cascade, Target } from '../model/requests.js';
+import type { JobSet } from '../model/types.js';
+import { restartSignal } from '../workflows/messages.js';
+import { type Abortable, within } from './abort.js';
+import { invalid, JobSetNotAllowedError, JobSetTimeoutError, titleOf } from './errors.js';
+import { GOALS, missed, type Predicate, type WaitGoal } from './goals.js';
+import { changesSince, type Snapshot, snapshot } from './listing.js';
+import type { LogLine, LogOptions } from './logs.js';
+import { hasEnded, Observer, type Sighting, type Subject } from './observer.js';
+import { request } from './request.js';
+import { unlessMissing } from './runs.js';
+import type { Temporal } from './temporal.js';
+
+export interface WaitOptions extends Abortable {
+  /** After this long the call throws `JobSetTimeoutError`. The JobSet is left as it is. */
+  timeoutMs?: number;
+}
+
+export interface DeleteOptions extends WaitOptions {
+  /** As in kubectl; `background` by default. */
+  cascade?: Cascade;
+  /** Resolve only once the object is gone. */
+  wait?: boolean;
+}
+
+/**
+ * A handle from `apply` keeps to the JobSet that was applied. With one from `handle`, each call goes to the JobSet
+ * that has the name when the call begins.
+ */
+export class JobSetHandle {
+  readonly namespace: string;
+  readonly name: string;
+  readonly uid?: string;
+  readonly workflowId: string;
+  readonly #temporal: Temporal;
+  readonly #subject: Subject;
+
+  constructor(temporal: Temporal, subject: Subject) {
+    ({ namespace: this.namespace, name: this.name, uid: this.uid } = subject);
+    this.workflowId = workflowId(temporal.taskQueue, this.namespace, this.name);
+    this.#temporal = temporal;
+    this.#subject = subject;
+  }
+
+  /** The object in the cluster, with its status. */
+  async get({ signal }: Abortable = {}): Promise<JobSet> {
+    return (await request(this.#temporal, 'get', this.#target, signal)).jobSet;
+  }
+
+  /** Its state, its Jobs, its attempts and what it is waiting for. */
+  async status({ signal }: Abortable = {}): Promise<JobSetReport> {
+    return (await this.#observer(signal).look()).report;
+  }
+
+  /** The latest attempts, oldest first, each with the cause of its failure. */
+  async history(options?: Abortable): Promise<Attempt[]> {
+    return (await this.status(options)).attempts;
+  }
+
+  /** The final report once it has completed. Throws `JobSetFailedError` or `JobSetDeletedError` if it never will. */
+  result(options: WaitOptions = {}): Promise<JobSetReport> {
+    return this.wait({ ...options, for: 'Completed' });
+  }
+
+  /** Waits for a goal, `Completed` by default, and throws as soon as it can no longer be met. A timeout of 0 looks once. */
+  wait(options: WaitOptions & { for: 'Deleted' }): Promise<void>;
+  wait(options?: WaitOptions & { for?: WaitGoal | Predicate }): Promise<JobSetReport>;
+  async wait(options: WaitOptions & { for?: WaitGoal | Predicate | 'Deleted' } = {}): Promise<JobSetReport | void> {
+    const { for: goal = 'Completed' } = options;
+    const lookOnce = options.timeoutMs === 0;
+    const limits = lookOnce ? { signal: options.signal } : options;
+    if (goal === 'Deleted') return this.#within(limits, (signal) => this.#untilGone(this.uid, signal, lookOnce));
+    if (typeof goal !== 'function' && !Object.hasOwn(GOALS, goal)) {
+      throw invalid(`cannot wait for "${goal}"; the goals are ${Object.keys(GOALS).join(', ')} and Deleted`);
+    }
+    const { met, endOnly } = typeof goal === 'function' ? { met: goal, endOnly: false } : GOALS[goal];
+    return this.#within(limits, async (signal) => {
+      for await (const { report, final } of this.#observer(signal).follow(
+        lookOnce ? { patient: false } : { endOnly },
+      )) {
+        // An end counts once it is stored, so that whoever reads the object next finds it there.
+        if ((final || !hasEnded(report)) && met(report)) return report;
+        if (final) throw missed(report);
+        if (lookOnce) break;
+      }
+      throw this.#late();
+    });
+  }
+
+  /** The report as it is now and after each change. The last one is Completed, Failed or Deleted. */
+  async *watch({ signal }: Abortable = {}): AsyncGenerator<JobSetReport, void> {
+    let last = '';
+    for await (const { report } of this.#observer(signal).follow()) {
+      const text = JSON.stringify(report);
+      if (text !== last) yield report;
+      last = text;
+    }
+  }
+
+  /** Sets `spec.suspend`. To see it take effect, wait for `Suspended`. */
+  async suspend({ signal }: Abortable = {}): Promise<void> {
+    await request(this.#temporal, 'suspend', { ...this.#target, suspend: true }, signal);
+  }
+
+  async resume({ signal }: Abortable = {}): Promise<void> {
+    await request(this.#temporal, 'suspend', { ...this.#target, suspend: false }, signal);
+  }
+
+  /** Begins a new attempt that does not count towards `maxRestarts`. Resolves once `restarts` has risen. */
+  restart(options: WaitOptions = {}): Promise<JobSetReport> {
+    return this.#within(options, async (signal) => {
+      let before: number | undefined;
+      for await (const sighting of this.#observer(signal).follow({ patient: false })) {
+        const { report, run } = this.#ours(sighting);
+        if (before !== undefined && report.restarts > before) return report;
+        if (hasEnded(report) || report.state === 'Suspended') {
+          const advice = hasEnded(report) ? 'delete it and apply it again' : 'resume it first';
+          throw new JobSetNotAllowedError(`${titleOf(this)} is ${report.state} and cannot be restarted; ${advice}`);
+        }
+        if (before !== undefined || !run) continue;
+        const send = this.#temporal.call((c) => c.workflow.getHandle(this.workflowId).signal(restartSignal), {
+          signal,
+          tries: 1,
+        });
+        before = await unlessMissing(send.then(() => report.restarts));
+      }
+      throw new Error('unreachable: the last sighting is final');
+    });
+  }
+
+  /** Ends it as Failed with the reason `Stopped`, and keeps its record. One that has ended stays as it is. */
+  stop(options: WaitOptions = {}): Promise<JobSetReport> {
+    return this.#within(options, async (signal) => {
+      for await (const sighting of this.#observer(signal).follow({ endOnly: true, patient: false })) {
+        const { report, run, final } = this.#ours(sighting);
+        if (final) return report;
+        if (!run) continue;
+        // Each run that holds the JobSet is cancelled, since a terminated one takes the request with it.
+        const chain = { firstExecutionRunId: run.firstRunId };
+        await unlessMissing(
+          this.#temporal.call((c) => c.workflow.getHandle(this.workflowId, undefined, chain).cancel(), { signal }),
+        );
+      }
+      throw new Error('unreachable: the last sighting is final');
+    });
+  }
+
+  delete({ cascade = 'background', wait = false, ...options }: DeleteOptions = {}): Promise<void> {
+    return this.#within(options, async (signal) => {
+      const { uid } = await request(this.#temporal, 'delete', { ...this.#target, cascade }, signal);
+      if (wait) await this.#untilGone(uid, signal);
+    });
+  }
+
+  /** The output of its pods. This alone reads from the cluster directly, so it needs a kubeconfig. */
+  async *logs(options: LogOptions = {}): AsyncGenerator<LogLine, void> {
+    const [{ readLogs }, jobSet] = await Promise.all([import('./logs.js'), this.get(options)]);
+    const pinned = new JobSetHandle(this.#temporal, { ...this.#target, uid: jobSet.metadata.uid });
+    yield* readLogs(jobSet, options, (signal) => pinned.wait({ for: 'Finished', signal }));
+  }
+
+  get #target(): Target {
+    return { namespace: this.namespace, name: this.name, uid: this.uid };
+  }
+
+  #observer(signal?: AbortSignal): Observer {
+    return new Observer(this.#temporal, this.#subject, signal);
+  }
+
+  #ours(sighting: Sighting): Sighting {
+    if (sighting.foreign) throw new JobSetNotAllowedError(`${titleOf(this)} is run by another controller`);
+    return sighting;
+  }
+
+  #within<T>({ timeoutMs, signal }: WaitOptions, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    return within(timeoutMs, signal, () => this.#late(), work);
+  }
+
+  #late(): Error {
+    return new JobSetTimeoutError(`timed out waiting for ${titleOf(this)}`);
+  }
+
+  async #untilGone(uid: string | undefined, signal: AbortSignal, lookOnce = false): Promise<void> {
+    const selection = { namespace: this.namespace, name: this.name };
+    const look = (): Promise<Snapshot> => snapshot(this.#temporal, selection, signal);
+    const now = await (uid ? this.#temporal.patiently(look, signal) : look());
+    if (uid ? !now.jobSets.has(uid) : now.jobSets.size === 0) return;
+    if (lookOnce) throw this.#late();
+    for await (const { type } of changesSince(this.#temporal, selection, now, signal)) if (type === 'DELETED') return;
+  }
+}

@@ -1,0 +1,22 @@
+/** The library's public face. */
+export { JobSetClient } from './client.js';
+export {
+  JobSetConnectionError,
+  JobSetDeletedError,
+  JobSetError,
+  JobSetFailedError,
+  JobSetInvalidError,
+  JobSetNotAllowedError,
+  JobSetNotFoundError,
+  JobSetNoWorkerError,
+  JobSetTimeoutError,
+} from './errors.js';
+
+export type { Attempt, FailureCause, JobSetReport, JobSetState } from '../model/report.js';
+export type { JobSet, JobSetManifest, JobSetSpec, Problem, ReplicatedJob } from '../model/types.js';
+export type { AppliedJobSet, ApplyOptions, ConnectOptions, ListOptions, ScheduleOptions } from './client.js';
+export type { WaitGoal } from './goals.js';
+export type { DeleteOptions, JobSetHandle, WaitOptions } from './handle.js';
+export type { JobSetChange } from './listing.js';
+export type { LogLine, LogOptions } from './logs.js';
+export type { JobSetSchedule } from './schedule.js';

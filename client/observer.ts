@@ -1,0 +1,150 @@
+/**
+ * Learns how a JobSet stands. Its workflow knows most, but a name is reused and a run can be terminated, so the
+ * object decides which JobSet is meant and whether its story goes on.
+ */
+import type { JobSetReport } from '../model/report.js';
+import type { Requests, Target } from '../model/requests.js';
+import { JobSetDeletedError, JobSetNotFoundError } from './errors.js';
+import { request } from './request.js';
+import { type Run, Runs } from './runs.js';
+import { Outage, type Temporal } from './temporal.js';
+
+export interface Subject extends Target {
+  /** The run that created the JobSet, if this client started it. */
+  runId?: string;
+}
+
+export interface Sighting {
+  report: JobSetReport;
+  /** Nothing more will change, and the object says so too. */
+  final: boolean;
+  /** The open run that holds this JobSet, if there is one. */
+  run?: Run;
+  /** Of the latest run under this name, whichever JobSet it held. */
+  mark?: string;
+  /** Another controller runs this JobSet. */
+  foreign?: boolean;
+}
+
+const FIRST_QUERY_MS = 2000;
+const QUERY_MS = 30_000;
+const POLL_MS = { least: 100, most: 1000 };
+/** How often the object is asked for while no workflow holds it. */
+const ASK_OBJECT_MS = 5000;
+
+export function hasEnded({ state }: JobSetReport): boolean {
+  return state === 'Completed' || state === 'Failed' || state === 'Deleted';
+}
+
+/** Serves one call of a handle, and keeps to the first JobSet that it sees. */
+export class Observer {
+  private readonly runs: Runs;
+  private uid?: string;
+  /** Once the JobSet is known to exist, a missing worker is waited for rather than reported. */
+  private patient = false;
+
+  constructor(
+    private readonly temporal: Temporal,
+    private readonly subject: Subject,
+    private readonly signal?: AbortSignal,
+  ) {
+    this.runs = new Runs(temporal, subject, signal);
+    this.uid = subject.uid;
+  }
+
+  async look(): Promise<Sighting> {
+    const run = await this.runs.latest();
+    const story = run && (run.open ? await this.query() : await this.ending(run.runId));
+    const told = story && { report: story, final: !run.open, run: run.open ? run : undefined, mark: run.mark };
+    if (told && (this.uid ? story.uid === this.uid : run.open && !hasEnded(story))) return told;
+
+    const found = await this.object();
+    if (found instanceof JobSetNotFoundError) {
+      // The object may have gone by its TTL, and then the last run still has the result.
+      const last = this.uid ? await this.lastWord(run) : story;
+      if (!last || !hasEnded(last) || (!this.uid && last.state === 'Deleted')) throw found;
+      return { report: last, final: true };
+    }
+    if (told && story.uid === found.report.uid) return told;
+    return { report: found.report, final: hasEnded(found.report), mark: run?.mark, foreign: !found.ours };
+  }
+
+  /** Looks again after each change, or with `endOnly` after each run, until the JobSet has ended. */
+  async *follow({ endOnly = false, patient = this.uid !== undefined } = {}): AsyncGenerator<Sighting> {
+    this.patient = patient;
+    let sighting = await (patient ? this.next(undefined, endOnly) : this.look());
+    this.uid = sighting.report.uid;
+    this.patient = true;
+    for (yield sighting; !sighting.final; yield sighting) sighting = await this.next(sighting, endOnly);
+  }
+
+  private async next(last: Sighting | undefined, endOnly: boolean): Promise<Sighting> {
+    try {
+      return await this.temporal.patiently(async () => {
+        const runId = last ? last.run?.runId : this.subject.runId;
+        if (endOnly && runId) {
+          const report = await this.ending(runId);
+          if (report && report.uid === this.uid && hasEnded(report)) return { report, final: true };
+        } else if (last) {
+          await this.untilChanged(last);
+        }
+        return this.look();
+      }, this.signal);
+    } catch (error) {
+      throw error instanceof JobSetNotFoundError ? new JobSetDeletedError(this.subject) : error;
+    }
+  }
+
+  private async untilChanged({ run, mark }: Sighting): Promise<void> {
+    const until = run ? Infinity : performance.now() + ASK_OBJECT_MS;
+    for (let ms = POLL_MS.least; performance.now() < until; ms = Math.min(ms * 1.2, POLL_MS.most)) {
+      await this.temporal.sleep(ms, this.signal);
+      if ((await this.runs.latest())?.mark !== mark) return;
+    }
+  }
+
+  /** What was last said of our JobSet, now that its object is gone. */
+  private async lastWord(seen: Run | undefined): Promise<JobSetReport | undefined> {
+    // A whole run may have come and gone since `seen`, and a later JobSet may have taken the name.
+    const latest = await this.runs.latest();
+    const runIds = [
+      latest && !latest.open && latest.mark !== seen?.mark ? latest.runId : undefined,
+      latest?.open && latest.firstRunId === this.subject.runId ? undefined : this.subject.runId,
+    ];
+    for (const runId of runIds) {
+      const report = runId ? await this.ending(runId) : undefined;
+      if (report?.uid === this.uid) return report;
+    }
+    return undefined;
+  }
+
+  private async ending(runId: string): Promise<JobSetReport | undefined> {
+    const outcome = await this.runs.outcome(runId);
+    // A cancelled run has no result, but it still answers the query.
+    const report = outcome === 'cancelled' ? await this.query() : outcome;
+    return report && hasEnded(report) ? report : undefined;
+  }
+
+  private async query(): Promise<JobSetReport | undefined> {
+    if (!this.patient) {
+      try {
+        return await this.runs.query(FIRST_QUERY_MS);
+      } catch (error) {
+        if (!(error instanceof Outage)) throw error;
+        // A query cannot tell a missing worker from a slow one. A request can.
+        await this.object();
+      }
+    }
+    return this.runs.query(QUERY_MS);
+  }
+
+  private async object(): Promise<Requests['get']['output'] | JobSetNotFoundError> {
+    const { namespace, name } = this.subject;
+    try {
+      return await request(this.temporal, 'get', { namespace, name, uid: this.uid }, this.signal);
+    } catch (error) {
+      if (error instanceof JobSetNotFoundError) return error;
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,60 @@
+/** Recurring JobSets, as Temporal Schedules. */
+import { ScheduleAlreadyRunning, type ScheduleOptions } from '@temporalio/client';
+import { workflowId } from '../model/names.js';
+import { quote } from '../model/problems.js';
+import type { JobSetName } from '../model/types.js';
+import { SCHEDULED_WORKFLOW } from '../workflows/messages.js';
+import { invalid, JobSetError } from './errors.js';
+import type { NamedManifest } from './prepare.js';
+import type { Temporal } from './temporal.js';
+
+export interface JobSetSchedule extends JobSetName {
+  /** What `temporal schedule` and Temporal's UI know it by. */
+  scheduleId: string;
+  verdict: 'created' | 'configured';
+}
+
+const INVALID_ARGUMENT = 3;
+
+export async function schedule(
+  temporal: Temporal,
+  manifest: NamedManifest,
+  cron: string,
+  signal?: AbortSignal,
+): Promise<JobSetSchedule> {
+  const { namespace, name } = manifest.metadata;
+  const scheduleId = workflowId(temporal.taskQueue, namespace, name);
+  const wanted = {
+    spec: { cronExpressions: [cron] },
+    action: {
+      type: 'startWorkflow',
+      workflowType: SCHEDULED_WORKFLOW,
+      // Temporal appends the time. The slash keeps the result apart from the id of any JobSet.
+      workflowId: `${scheduleId}/run`,
+      taskQueue: temporal.taskQueue,
+      args: [{ manifest }],
+    },
+  } satisfies Partial<ScheduleOptions>;
+  try {
+    const verdict = await temporal.call(
+      async (client) => {
+        try {
+          await client.schedule.create({ scheduleId, ...wanted, policies: { overlap: 'SKIP' } });
+          return 'created';
+        } catch (error) {
+          if (!(error instanceof ScheduleAlreadyRunning)) throw error;
+          // What was set in Temporal since, such as a pause, stays.
+          await client.schedule.getHandle(scheduleId).update((earlier) => ({ ...earlier, ...wanted }));
+          return 'configured';
+        }
+      },
+      { signal },
+    );
+    return { namespace, name, scheduleId, verdict };
+  } catch (error) {
+    // The SDK turns Temporal's verdict on the expression into a TypeError, but only that of a create.
+    const refused = error instanceof JobSetError && (error.cause as { cause?: { code?: number } })?.cause?.code;
+    if (!(error instanceof TypeError) && refused !== INVALID_ARGUMENT) throw error;
+    throw invalid(`cannot schedule by ${quote(cron)}: ${(error as Error).message}`);
+  }
+}

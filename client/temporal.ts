@@ -1,0 +1,143 @@
+/** Calls to Temporal: each can be aborted, has a time limit, and fails with one of our errors. */
+import { setMaxListeners } from 'node:events';
+import { Client, Connection, isGrpcServiceError, NamespaceNotFoundError } from '@temporalio/client';
+import { type Abortable, scopeOf, sleep, untilAborted, within } from './abort.js';
+import { loadTemporalSettings, type TemporalSource } from './connection.js';
+import { JobSetConnectionError, JobSetError, JobSetNoWorkerError } from './errors.js';
+
+/** A failure to get through that may well pass. */
+export class Outage extends JobSetConnectionError {}
+
+export interface CallOptions extends Abortable {
+  /** For each try. `Infinity` suits a long poll, whose connection gRPC's keep-alive watches over. */
+  timeoutMs?: number;
+  /** Give 1 for a call that is not safe to repeat. */
+  tries?: number;
+}
+
+const CONNECT_TIMEOUT_MS = 5000;
+const CALL_TIMEOUT_MS = 15_000;
+
+/** gRPC's CANCELLED, UNKNOWN, DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED, ABORTED, INTERNAL and UNAVAILABLE. */
+const PASSING_CODES = [1, 2, 4, 8, 10, 13, 14];
+/** PERMISSION_DENIED and UNAUTHENTICATED. */
+const DENIED_CODES = [7, 16];
+
+export class Temporal {
+  private readonly closing = new AbortController();
+
+  constructor(
+    readonly client: Client,
+    readonly taskQueue: string,
+    private readonly options: { ownsConnection?: boolean; onOutage?: (error: JobSetError) => void } = {},
+  ) {
+    setMaxListeners(0, this.closing.signal);
+  }
+
+  static async connect(
+    source: TemporalSource & Abortable & { onOutage?: (error: JobSetError) => void },
+    taskQueue: string,
+  ): Promise<Temporal> {
+    const { connection: options, namespace, dataConverter } = await loadTemporalSettings(source);
+    const connection = lazyConnection(options);
+    const client = new Client({ connection, namespace, dataConverter });
+    const temporal = new Temporal(client, taskQueue, { ownsConnection: true, onOutage: source.onOutage });
+    try {
+      // Unlike `Connection.connect`, this fails at once on a closed port, with the cause, and checks the namespace.
+      await temporal.call(() => connection.workflowService.describeNamespace({ namespace }), {
+        signal: source.signal,
+        timeoutMs: CONNECT_TIMEOUT_MS,
+        tries: 1,
+      });
+      return temporal;
+    } catch (error) {
+      await temporal.close();
+      if (!(error instanceof Outage)) throw error;
+      const advice = 'check TEMPORAL_ADDRESS, or start `jobset sandbox`';
+      throw new JobSetConnectionError(`${error.message}; ${advice}`, { cause: error.cause });
+    }
+  }
+
+  async call<T>(work: (client: Client) => Promise<T>, options: CallOptions = {}): Promise<T> {
+    const { timeoutMs = CALL_TIMEOUT_MS, tries = 5 } = options;
+    const scope = scopeOf(options.signal, this.closing.signal);
+    const silence = new Outage(`cannot reach ${this.title}: no answer in ${timeoutMs / 1000} s`);
+    const once = (signal: AbortSignal): Promise<T> =>
+      Promise.race([untilAborted(signal), this.client.withAbortSignal(signal, () => work(this.client))]);
+    try {
+      for (let tried = 1; ; tried++) {
+        try {
+          return await within(timeoutMs, scope.signal, () => silence, once);
+        } catch (cause) {
+          scope.signal.throwIfAborted();
+          const error = this.translate(cause);
+          if (!(error instanceof Outage) || error === silence || tried >= tries) throw error;
+          await sleep(100 * 2 ** tried, scope.signal);
+        }
+      }
+    } finally {
+      scope.end();
+    }
+  }
+
+  /** Repeats `work` for as long as Temporal, the workers or the cluster are away. */
+  async patiently<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+    for (let failures = 0; ; failures++) {
+      try {
+        return await work();
+      } catch (error) {
+        signal?.throwIfAborted();
+        if (!(error instanceof Outage || error instanceof JobSetNoWorkerError)) throw error;
+        if (failures === 0) this.options.onOutage?.(error);
+        // Each look for a worker leaves a workflow in the UI, so those are made seldom.
+        await this.sleep(Math.min(250 * 2 ** failures, error instanceof Outage ? 2000 : 30_000), signal);
+      }
+    }
+  }
+
+  /** A pause that closing the client cuts short. */
+  async sleep(ms: number, signal?: AbortSignal): Promise<void> {
+    const scope = scopeOf(signal, this.closing.signal);
+    await sleep(ms, scope.signal).finally(() => scope.end());
+  }
+
+  get closed(): AbortSignal {
+    return this.closing.signal;
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort(new JobSetError('the client is closed'));
+    if (this.options.ownsConnection) await this.client.connection.close();
+  }
+
+  private get title(): string {
+    const { connection } = this.client;
+    return connection instanceof Connection ? `Temporal at ${connection.options.address}` : 'Temporal';
+  }
+
+  /** Leaves alone what tells of a workflow, such as its failure or that it is not found. */
+  private translate(cause: unknown): unknown {
+    const grpc = [cause, (cause as Error | undefined)?.cause].find(isGrpcServiceError);
+    if (cause instanceof NamespaceNotFoundError || (grpc && /^Namespace .* not found/.test(grpc.details))) {
+      const message = `${this.title} has no namespace "${this.client.options.namespace}"; check TEMPORAL_NAMESPACE`;
+      return new JobSetConnectionError(message, { cause });
+    }
+    if (!grpc) return cause;
+    const reason = grpc.details.replace(
+      /^No connection established\. Last error: (Error: )?|\.? Resolution note:.*/gs,
+      '',
+    );
+    if (PASSING_CODES.includes(grpc.code)) return new Outage(`cannot reach ${this.title}: ${reason}`, { cause });
+    const Refused = DENIED_CODES.includes(grpc.code) ? JobSetConnectionError : JobSetError;
+    return new Refused(`${this.title} refused the request: ${reason}`, { cause });
+  }
+}
+
+function lazyConnection(options: Parameters<typeof Connection.lazy>[0]): Connection {
+  try {
+    // The SDK's own retries cannot be cancelled, and throw from a timer if the connection closes meanwhile.
+    return Connection.lazy({ ...options, interceptors: [], channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000 } });
+  } catch (cause) {
+    throw new JobSetConnectionError(`cannot use Temporal's settings: ${(cause as Error).message}`, { cause });
+  }
+}
