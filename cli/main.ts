@@ -7,7 +7,14 @@ import { withExamples } from './flags.js';
 /** In the order of the help. */
 const groups: Record<string, Promise<{ register(program: Command): void }>[]> = {
   'Run JobSets:': [
-    // cli
+    import('./commands/apply.js'),
+    import('./commands/get.js'),
+    import('./commands/describe.js'),
+    import('./commands/wait.js'),
+    import('./commands/logs.js'),
+    import('./commands/history.js'),
+    import('./commands/control.js'),
+    import('./commands/delete.js'),
   ],
   'Check manifests, with no server:': [import('./commands/lint.js'), import('./commands/render.js')],
   'Try it on this machine:': [
@@ -31,6 +38,13 @@ function commandFirst(args: string[]): string[] {
   return [...args.slice(at, at + 1), ...args.slice(0, at), ...args.slice(at + 1)];
 }
 
+/** Rewrites the spellings of kubectl that commander does not know: `-o=json`, `--wait=true` and `--wait=false`. */
+function respell(arg: string): string[] {
+  const wait = /^--wait=(true|false)$/.exec(arg);
+  if (wait) return [wait[1] === 'true' ? '--wait' : '--no-wait'];
+  return /^-[a-z]=/i.test(arg) ? [arg.slice(0, 2), arg.slice(3)] : [arg];
+}
+
 async function main(args: string[]): Promise<void> {
   const program = new Command('jobset').description('Kubernetes JobSets as durable Temporal workflows').exitOverride();
   for (const [heading, commands] of Object.entries(groups)) {
@@ -43,7 +57,7 @@ async function main(args: string[]): Promise<void> {
     'Run a manifest and follow it to its end': 'jobset apply -f train.yaml --watch',
     'See why it restarted': 'jobset describe train',
   });
-  await program.parseAsync(commandFirst(args), { from: 'user' });
+  await program.parseAsync(commandFirst(args.flatMap(respell)), { from: 'user' });
 }
 
 // Whoever read our output, such as `head`, has all that they want.

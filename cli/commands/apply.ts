@@ -1,0 +1,100 @@
+import { type Command, Option } from 'commander';
+import type { AppliedJobSet } from '../../client/index.js';
+import { CommandError, Exit } from '../errors.js';
+import { repeated, withExamples } from '../flags.js';
+import type { Input } from '../inputs.js';
+import { ProgressView } from '../progress-view.js';
+import {
+  clientCommand,
+  type ClientFlags,
+  forAll,
+  reference,
+  type Session,
+  stillRunning,
+  timeoutOption,
+  withSession,
+} from '../session.js';
+import { note, print } from '../terminal.js';
+
+interface Flags extends ClientFlags {
+  filename: string[];
+  wait?: boolean;
+  watch?: boolean;
+  dryRun?: 'server' | 'client';
+  cron?: string;
+  timeout?: number;
+}
+
+export function register(program: Command): void {
+  const dryRun = new Option('--dry-run [where]', 'only check: here, or also by the cluster');
+  const command = clientCommand(program, 'apply', 'Create JobSets from manifests, or change them')
+    .requiredOption('-f, --filename <file>', 'a file, a folder, or - for standard input; may be repeated', repeated)
+    .option('--wait', 'wait until they have ended')
+    .addOption(new Option('--no-wait').hideHelp())
+    .option('-w, --watch', 'wait, and show the progress of each role')
+    .addOption(timeoutOption('stop waiting after this long, such as 90s or 1h30m'))
+    .addOption(dryRun.choices(['client', 'server']).preset('client').conflicts(['wait', 'watch']))
+    .addOption(new Option('--cron <expression>', 'run them on a schedule, in UTC').conflicts(['wait', 'watch']))
+    .action(apply);
+  withExamples(command, {
+    'Run a JobSet and follow it to its end': 'jobset apply -f train.yaml --watch',
+    'In a script: exit 0 if it completes, 100 if it fails, 101 after two hours':
+      'jobset apply -f train.yaml --wait --timeout 2h',
+    "Get the cluster's verdict and change nothing": 'jobset apply -f train.yaml --dry-run=server',
+    'Run it every night': 'jobset apply -f train.yaml --cron "0 2 * * *"',
+  });
+}
+
+async function apply(flags: Flags): Promise<void> {
+  if (flags.timeout !== undefined && !flags.wait && !flags.watch) {
+    throw new CommandError('--timeout needs --wait or --watch', Exit.usage);
+  }
+  const { checkAll, explained, readInputs } = await import('../inputs.js');
+  const inputs = await readInputs(flags.filename, flags, flags.cron !== undefined);
+  const tell = ({ manifest }: Input, outcome: string): void =>
+    print(`${flags.cron === undefined ? 'jobset' : 'schedule'}/${manifest.metadata.name} ${outcome}`);
+  if (flags.dryRun === 'client') return inputs.forEach((input) => tell(input, 'valid (dry run)'));
+
+  await withSession(flags, async (session) => {
+    const { client, signal } = session;
+    // A refusal by the cluster must not leave some of several applied.
+    if (flags.dryRun || inputs.length > 1) {
+      const checked = await checkAll(inputs, ({ sample }) => client.apply(sample, { dryRun: true, signal }));
+      const outcome = (i: number): string | undefined => (flags.cron === undefined ? checked[i]?.verdict : 'valid');
+      if (flags.dryRun) return inputs.forEach((input, i) => tell(input, `${outcome(i)} (server dry run)`));
+    }
+    session.ifInterrupted = 'Interrupted. Some of it may have been applied; applying it again is safe.';
+    const handles: AppliedJobSet[] = [];
+    for (const input of inputs) {
+      if (flags.cron === undefined) {
+        const handle = await explained(input, client.apply(input.manifest, { signal }));
+        handles.push(handle);
+        tell(input, handle.verdict);
+      } else {
+        const schedule = await explained(input, client.schedule(input.manifest, { cron: flags.cron, signal }));
+        tell(input, schedule.verdict);
+        note(`Manage it in Temporal: temporal schedule describe --schedule-id ${schedule.scheduleId}`);
+      }
+    }
+    if (flags.wait || flags.watch) await awaitAll(session, handles, flags);
+  });
+}
+
+async function awaitAll(session: Session, handles: AppliedJobSet[], { watch, timeout }: Flags): Promise<void> {
+  session.ifInterrupted = stillRunning(handles);
+  const view = watch ? new ProgressView() : undefined;
+  if (view) session.note = (line) => view.note(line);
+  const results = handles.map(async (handle) => {
+    const options = { signal: session.signal, timeoutMs: timeout };
+    if (!view) return handle.result(options);
+    const { within } = await import('../../client/abort.js');
+    const late = (): Error => new CommandError(`timed out waiting for ${reference(handle)}`, Exit.timeout);
+    await within(timeout, session.signal, late, async (signal) => {
+      for await (const report of handle.watch({ signal })) view.show(report);
+    });
+    return handle.result({ signal: session.signal });
+  });
+  // Nothing else may write to the terminal while the view redraws it.
+  if (view) await Promise.allSettled(results).finally(() => view.close());
+  await forAll(results, async (result) => print(`${reference(await result)} completed`));
+}

@@ -1,0 +1,56 @@
+import { type Command, Option } from 'commander';
+import type { Cascade } from '../../model/requests.js';
+import type { JobSetName } from '../../model/types.js';
+import { CommandError, Exit } from '../errors.js';
+import { namespaceOf, repeated, withExamples } from '../flags.js';
+import { clientCommand, type ClientFlags, forAll, nameOf, reference, timeoutOption, withSession } from '../session.js';
+import { print } from '../terminal.js';
+
+interface Flags extends ClientFlags {
+  filename?: string[];
+  cascade: Cascade;
+  wait?: boolean;
+  ignoreNotFound?: boolean;
+  timeout?: number;
+}
+
+export function register(program: Command): void {
+  const cascade = new Option(
+    '--cascade <how>',
+    'foreground keeps the JobSet until its pods are gone; orphan lets them run',
+  );
+  const command = clientCommand(program, 'delete [names...]', 'Delete JobSets with their Jobs and pods')
+    .option('-f, --filename <file>', 'delete those in this file or folder, or - for standard input', repeated)
+    .addOption(cascade.choices(['background', 'foreground', 'orphan']).default('background'))
+    .option('--wait', 'return only once the JobSets are gone (the default)')
+    .option('--no-wait', 'return as soon as the deletion is accepted')
+    .addOption(timeoutOption())
+    .option('--ignore-not-found', 'succeed if there is no such JobSet')
+    .action(run);
+  withExamples(command, {
+    'Delete it, and wait until its last pod is gone': 'jobset delete train --cascade foreground',
+    'Delete what a file holds, if it is there': 'jobset delete -f train.yaml --ignore-not-found',
+  });
+}
+
+async function run(names: string[], flags: Flags): Promise<void> {
+  if (names.length > 0 === (flags.filename !== undefined)) {
+    throw new CommandError('give either the names of JobSets or -f', Exit.usage);
+  }
+  const targets: JobSetName[] = flags.filename
+    ? await (await import('../inputs.js')).readNames(flags.filename, flags)
+    : [...new Set(names.map(nameOf))].map((name) => ({ name, namespace: namespaceOf(flags) }));
+  await withSession(flags, async (session) => {
+    const { cascade, wait = true, timeout: timeoutMs } = flags;
+    const handles = targets.map(({ name, namespace }) => session.client.handle(name, { namespace }));
+    session.ifInterrupted = 'Detached. A deletion that has begun goes on; see `jobset get`.';
+    await forAll(handles, async (handle) => {
+      try {
+        await handle.delete({ cascade, wait, timeoutMs, signal: session.signal });
+        print(`${reference(handle)} deleted`);
+      } catch (error) {
+        if (!(flags.ignoreNotFound && (error as Error).name === 'JobSetNotFoundError')) throw error;
+      }
+    });
+  });
+}

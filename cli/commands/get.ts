@@ -1,0 +1,98 @@
+import { type Command, Option } from 'commander';
+import type { JobSet, ListOptions } from '../../client/index.js';
+import { CommandError, Exit } from '../errors.js';
+import { withExamples } from '../flags.js';
+import { dataWriter } from '../format/data.js';
+import { header, type ListStyle, row } from '../format/list.js';
+import { Table } from '../format/table.js';
+import { clientCommand, type ClientFlags, forEach, nameOf, reference, type Session, withSession } from '../session.js';
+import { note, print } from '../terminal.js';
+
+interface Flags extends ClientFlags {
+  allNamespaces?: boolean;
+  selector?: string;
+  watch?: boolean;
+  output?: 'wide' | 'json' | 'yaml' | 'name';
+  headers: boolean;
+}
+
+export function register(program: Command): void {
+  const command = clientCommand(program, 'get [names...]', 'List JobSets, or show the named ones')
+    .alias('list')
+    .option('-A, --all-namespaces', 'every namespace that the worker serves')
+    .option('-l, --selector <labels>', 'only those with these labels, such as team=vision,tier!=test')
+    .option('-w, --watch', 'then print each change')
+    .addOption(new Option('-o, --output <format>', 'the format').choices(['wide', 'json', 'yaml', 'name']))
+    .option('--no-headers', "leave out the table's first line")
+    .action((names: string[], flags: Flags) => get(names.map(nameOf), flags));
+  withExamples(command, {
+    'List the JobSets of every namespace': 'jobset get -A',
+    'Print one with its status': 'jobset get train -o yaml',
+    "Watch a team's JobSets": 'jobset get -l team=vision -w',
+  });
+}
+
+async function get(names: string[], flags: Flags): Promise<void> {
+  if (names.length > 0 && (flags.allNamespaces || flags.selector !== undefined)) {
+    throw new CommandError('a name cannot be given together with -A or -l', Exit.usage);
+  }
+  if (names.length > 1 && flags.watch) throw new CommandError('--watch takes at most one name', Exit.usage);
+  await withSession(flags, async (session) => {
+    const { client, signal } = session;
+    const selection = { allNamespaces: flags.allNamespaces, labelSelector: flags.selector, name: names[0], signal };
+    if (flags.watch) return watch(session, selection, flags);
+    const found: JobSet[] = [];
+    if (names.length > 0) {
+      const read = forEach(names, async (name) => void found.push(await client.handle(name).get({ signal })));
+      return read.finally(() => (found.length > 0 ? show(found, names.length === 1, flags) : undefined));
+    }
+    for await (const jobSet of client.list(selection)) found.push(jobSet);
+    if (found.length === 0) note(`No JobSets found${flags.allNamespaces ? '' : ` in namespace ${client.namespace}`}.`);
+    await show(found, false, flags);
+  });
+}
+
+async function show(items: JobSet[], single: boolean, flags: Flags): Promise<void> {
+  if (flags.output === 'json' || flags.output === 'yaml') {
+    const write = await dataWriter(flags.output);
+    return print(write(single && items[0] ? items[0] : { apiVersion: 'v1', kind: 'List', items }));
+  }
+  if (flags.output === 'name') return print(items.map(({ metadata }) => reference(metadata)));
+  const style = styleOf(flags);
+  const rows = items.map((jobSet) => row(jobSet, style, Date.now()));
+  print(new Table().lines(flags.headers && rows.length > 0 ? [header(style), ...rows] : rows));
+}
+
+async function watch({ client, signal }: Session, selection: ListOptions, flags: Flags): Promise<void> {
+  if (selection.name !== undefined) await client.handle(selection.name).get({ signal });
+  const { output } = flags;
+  const write = output === 'json' || output === 'yaml' ? await dataWriter(output) : undefined;
+  const printRow = rowPrinter(flags);
+  for await (const { type, jobSet } of client.watch(selection)) {
+    if (write) print(output === 'yaml' ? ['---', write(jobSet)] : write(jobSet));
+    else if (output === 'name') print(reference(jobSet.metadata));
+    else printRow(jobSet, type === 'DELETED');
+  }
+}
+
+/** Leaves out a row that tells nothing new, and prints together those that came together, so that they line up. */
+function rowPrinter(flags: Flags): (jobSet: JobSet, deleted: boolean) => void {
+  const style = styleOf(flags);
+  const table = new Table();
+  const shown = new Map<string, string>();
+  const pending = flags.headers ? [header(style)] : [];
+  // Room for the longest state, so that later rows keep to the columns.
+  table.lines([header(style).map((title) => (title === 'STATE' ? 'Restarting' : title))]);
+  return (jobSet, deleted) => {
+    const ageless = row(jobSet, style, 0, deleted).join('\n');
+    if (shown.get(jobSet.metadata.uid) === ageless) return;
+    if (deleted) shown.delete(jobSet.metadata.uid);
+    else shown.set(jobSet.metadata.uid, ageless);
+    pending.push(row(jobSet, style, Date.now(), deleted));
+    setImmediate(() => print(table.lines(pending.splice(0))));
+  };
+}
+
+function styleOf({ allNamespaces, output }: Flags): ListStyle {
+  return { allNamespaces, wide: output === 'wide' };
+}

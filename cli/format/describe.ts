@@ -1,0 +1,99 @@
+/** The page of `jobset describe`. Its length depends on the roles, never on the number of Jobs. */
+import { APPLIED_ANNOTATION, jobName, PREFIX, STATE_ANNOTATION } from '../../model/names.js';
+import type { JobSetReport, RoleReport } from '../../model/report.js';
+import type { JobSet } from '../../model/types.js';
+import { type Colors, printable } from '../terminal.js';
+import { causeLines } from './failure.js';
+import { groupsOf, type JobGroup, sizeOf } from './roles.js';
+import { Table } from './table.js';
+import { age, count, paint, shorten } from './words.js';
+
+const BOOKKEEPING = [STATE_ANNOTATION, APPLIED_ANNOTATION];
+const MOST_RANGES = 8;
+const MOST_ROLES = 50;
+const LONGEST_MESSAGE = 500;
+
+export function describe(jobSet: JobSet, report: JobSetReport, colors: Colors, now: number): string[] {
+  const { labels = {}, annotations = {}, creationTimestamp, deletionTimestamp } = jobSet.metadata;
+  const ending = report.conditions.find(({ type, status }) => type === report.state && status === 'True');
+  const options = Object.entries(annotations).filter(([key]) => key.startsWith(PREFIX) && !BOOKKEEPING.includes(key));
+  const failed = report.attempts.findLast(({ cause }) => cause);
+  const cause = failed?.cause ?? report.lastFailure;
+  const when = failed?.endedAt ? [`in attempt ${failed.attempt}, ${age(failed.endedAt, now)} ago`] : [];
+  const [headline = '', ...details] = cause ? causeLines(cause) : [];
+  const fields: Record<string, (string | undefined)[]> = {
+    Name: [report.name],
+    Namespace: [report.namespace],
+    Labels: Object.entries(labels).map(([key, value]) => text(`${key}=${value}`)),
+    Options: options.map(([key, value]) => text(`${key.slice(PREFIX.length)}=${value}`)),
+    'Managed by': [jobSet.spec.managedBy && text(jobSet.spec.managedBy)],
+    Age: [age(creationTimestamp, now) + (deletionTimestamp ? `, deleting for ${age(deletionTimestamp, now)}` : '')],
+    State: [paint(colors, report.state) + (ending ? text(` (${ending.reason}): ${ending.message}`) : '')],
+    'Waiting for': [report.waitingFor && text(report.waitingFor)],
+    Restarts: [restartsOf(report)],
+    'Last failure': cause ? [headline, ...when, ...details] : [],
+  };
+  return [...fieldLines(fields), '', 'Roles:', ...tree(report, colors), ...conditionLines(report, now)];
+}
+
+export function restartsOf({
+  restarts,
+  restartsCountTowardsMax,
+  maxRestarts,
+  replicatedJobsStatus,
+}: JobSetReport): string {
+  const sum = (key: 'jobRestarts' | 'jobRestartsCountTowardsMax'): number =>
+    replicatedJobsStatus.flatMap((role) => role[key] ?? []).reduce((total, n) => total + n, 0);
+  const single = sum('jobRestarts');
+  const used = restartsCountTowardsMax + sum('jobRestartsCountTowardsMax');
+  return `${restarts}${single > 0 ? `, and ${single} of single Jobs` : ''} (${used} of ${maxRestarts} allowed used)`;
+}
+
+function text(value: string): string {
+  return printable(shorten(value, LONGEST_MESSAGE));
+}
+
+function fieldLines(fields: Record<string, (string | undefined)[]>): string[] {
+  return Object.entries(fields).flatMap(([label, values]) =>
+    values.filter(Boolean).map((value, i) => `${(i === 0 ? `${label}:` : '').padEnd(15)}${value}`),
+  );
+}
+
+function tree({ name, roles }: JobSetReport, colors: Colors): string[] {
+  const branch = (role: RoleReport): string[] => [
+    `${colors.bold(text(role.name))} (${count(role.replicas, 'Job')})`,
+    ...branches(groupsOf(role).map((group) => [groupLine(name, role, group, colors)])),
+  ];
+  const more = roles.length > MOST_ROLES ? [[`and ${count(roles.length - MOST_ROLES, 'more role')}`]] : [];
+  return branches([...roles.slice(0, MOST_ROLES).map(branch), ...more]);
+}
+
+function branches(children: string[][]): string[] {
+  return children.flatMap((lines, i) => {
+    const [first, later] = i === children.length - 1 ? ['└─ ', '   '] : ['├─ ', '│  '];
+    return lines.map((line, j) => (j === 0 ? first : later) + line);
+  });
+}
+
+function groupLine(jobSet: string, role: RoleReport, { state, count, ranges }: JobGroup, colors: Colors): string {
+  const left = sizeOf(ranges.slice(MOST_RANGES));
+  const names =
+    count === 1
+      ? jobName(jobSet, role.name, Number(ranges[0]))
+      : `${jobSet}-${role.name}-[${ranges.slice(0, MOST_RANGES).join(',')}]${left > 0 ? ` and ${left} more` : ''}`;
+  const label = `${String(count).padStart(String(role.replicas).length)} ${state.padEnd(9)}`;
+  return `${paint(colors, state, label)}  ${text(names)}`;
+}
+
+function conditionLines({ conditions }: JobSetReport, now: number): string[] {
+  if (conditions.length === 0) return [];
+  const rows = conditions.map(({ type, status, reason, lastTransitionTime, message }) => [
+    type,
+    status,
+    reason,
+    age(lastTransitionTime, now),
+    shorten(message, LONGEST_MESSAGE),
+  ]);
+  const lines = new Table().lines([['TYPE', 'STATUS', 'REASON', 'AGE', 'MESSAGE'], ...rows]);
+  return ['', 'Conditions:', ...lines.map((line) => `  ${line}`)];
+}

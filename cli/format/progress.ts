@@ -1,0 +1,70 @@
+/** What `apply --watch` shows: a block that is redrawn on a terminal, and a line for each change elsewhere. */
+import type { JobSetReport, JobState, RoleReport } from '../../model/report.js';
+import { type Colors, printable } from '../terminal.js';
+import { causeLines } from './failure.js';
+import { groupsOf, tally } from './roles.js';
+import { paint, shorten, span } from './words.js';
+
+const BAR_WIDTH = 20;
+/** They differ in shape too, for a terminal with no colour. */
+const CELLS: Record<JobState, string> = {
+  succeeded: '█',
+  ready: '▓',
+  starting: '▒',
+  suspended: '=',
+  deleting: '-',
+  failed: 'x',
+  waiting: '·',
+};
+
+/** No line is longer than `width`: one that wrapped could not be erased. */
+export function block(report: JobSetReport, elapsedMs: number, colors: Colors, width: number): string[] {
+  const nameWidth = Math.min(24, Math.max(0, ...report.roles.map(({ name }) => name.length)));
+  const barWidth = width >= nameWidth + BAR_WIDTH + 30 ? BAR_WIDTH : 0;
+  const roleLine = (role: RoleReport): string => {
+    const name = `  ${shorten(role.name, nameWidth).padEnd(nameWidth)}  `;
+    if (barWidth === 0) return shorten(name + tally(role), width);
+    return `${name}${bar(role, colors)}  ${shorten(tally(role), width - name.length - barWidth - 2)}`;
+  };
+  const title = shorten(`${report.name}  ${report.state}  attempt ${report.restarts}  ${span(elapsedMs)}`, width);
+  return [
+    title.replace(`  ${report.state}`, (state) => paint(colors, report.state, state)),
+    ...report.roles.map(roleLine),
+    ...(report.waitingFor ? [colors.dim(shorten(`  ${awaited(report.waitingFor)}`, width))] : []),
+  ];
+}
+
+function bar(role: RoleReport, colors: Colors): string {
+  let jobs = 0;
+  let drawn = 0;
+  const parts = groupsOf(role).map(({ state, count }) => {
+    jobs += count;
+    const cells = Math.min(BAR_WIDTH, Math.round((jobs / role.replicas) * BAR_WIDTH)) - drawn;
+    drawn += cells;
+    return paint(colors, state, CELLS[state].repeat(cells));
+  });
+  return parts.join('') + CELLS.waiting.repeat(BAR_WIDTH - drawn);
+}
+
+function awaited(waitingFor: string): string {
+  return printable(`waiting for ${waitingFor}`).replaceAll('\t', ' ');
+}
+
+export function summary(report: JobSetReport): string {
+  const roles = report.roles.map((role) => `${role.name}: ${tally(role)}`);
+  const parts = [`${report.state}, attempt ${report.restarts}`, shorten(roles.join('; '), 400)];
+  if (report.waitingFor) parts.push(awaited(report.waitingFor));
+  return `${report.name}: ${parts.filter(Boolean).join('; ')}`;
+}
+
+/** The failures that `report` tells of and `before` did not. */
+export function newFailures(before: JobSetReport | undefined, report: JobSetReport): string[] {
+  const key = ({ attempt, startedAt, cause }: JobSetReport['attempts'][number]): string =>
+    `${attempt} ${startedAt} ${cause?.job} ${cause?.pod}`;
+  const told = new Set(before?.attempts.map(key));
+  return report.attempts.flatMap((attempt) => {
+    if (!attempt.cause || told.has(key(attempt))) return [];
+    const [headline, ...details] = causeLines(attempt.cause);
+    return [`${report.name}: attempt ${attempt.attempt}: ${headline}`, ...details.map((line) => `  ${line}`)];
+  });
+}

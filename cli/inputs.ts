@@ -1,0 +1,72 @@
+/** The manifests that `-f` names, with their problems told by file, line and column. */
+import { invalid, JobSetInvalidError } from '../client/errors.js';
+import { readManifests } from '../client/manifests/read.js';
+import { type NamedManifest, place, type Placement, prepare, prepareSchedule } from '../client/prepare.js';
+import type { JobSetName, Problem } from '../model/types.js';
+import { CommandError, Exit } from './errors.js';
+import { type NamespaceFlag, namespaceOf } from './flags.js';
+import { note } from './terminal.js';
+
+interface Located {
+  explain(problems: Problem[]): string[];
+}
+
+export interface Input extends Located {
+  manifest: NamedManifest;
+  /** What the cluster would be asked to create: for a schedule, one of its runs. */
+  sample: NamedManifest;
+}
+
+async function readJobSets(sources: string[]): Promise<Awaited<ReturnType<typeof readManifests>>['jobSets']> {
+  const { jobSets, skipped } = await readManifests(sources);
+  for (const line of skipped) note(line);
+  return jobSets;
+}
+
+/** Reads, names and checks them all. */
+export async function readInputs(sources: string[], flags: NamespaceFlag, scheduled: boolean): Promise<Input[]> {
+  const placement = placementOf(flags);
+  const names = new Set<string>();
+  return checkAll(await readJobSets(sources), (read) => {
+    const ready = scheduled ? prepareSchedule(read.manifest, placement) : undefined;
+    const manifest = ready?.manifest ?? prepare(read.manifest, placement);
+    const name = `${manifest.metadata.namespace}/${manifest.metadata.name}`;
+    if (names.has(name)) throw invalid(`${name} is given twice`, 'metadata.name');
+    names.add(name);
+    return { manifest, sample: ready?.sample ?? manifest, explain: (problems) => read.explain(problems) };
+  });
+}
+
+/** Reads only the names, so that a manifest which could not be applied can still say what to delete. */
+export async function readNames(sources: string[], flags: NamespaceFlag): Promise<JobSetName[]> {
+  return checkAll(await readJobSets(sources), ({ manifest }) => {
+    const { name, namespace } = place(manifest, placementOf(flags)).metadata;
+    if (name && namespace) return { name, namespace };
+    throw invalid('is needed to tell which JobSet is meant; `jobset get` lists the generated names', 'metadata.name');
+  });
+}
+
+function placementOf(flags: NamespaceFlag): Placement {
+  return { namespace: flags.namespace, defaultNamespace: namespaceOf(flags) };
+}
+
+/** Runs `check` on each, and throws the problems of all together. */
+export async function checkAll<T extends Located, R>(inputs: T[], check: (input: T) => R | Promise<R>): Promise<R[]> {
+  const results: R[] = [];
+  const lines: string[] = [];
+  for (const input of inputs) {
+    try {
+      results.push(await check(input));
+    } catch (error) {
+      if (!(error instanceof JobSetInvalidError)) throw error;
+      lines.push(...input.explain(error.problems));
+    }
+  }
+  if (lines.length > 0) throw new CommandError(lines.join('\n'), Exit.usage);
+  return results;
+}
+
+export async function explained<R>(input: Located, call: Promise<R>): Promise<R> {
+  const [result] = await checkAll([input], () => call);
+  return result as R;
+}

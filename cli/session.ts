@@ -1,0 +1,111 @@
+/** What the commands that talk to Temporal share: a client, Ctrl-C, and acting on several JobSets. */
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { JobSetClient } from '../client/index.js';
+import { parseDuration } from '../model/duration.js';
+import { API_GROUP } from '../model/names.js';
+import { CommandError, reportError } from './errors.js';
+import {
+  type NamespaceFlag,
+  namespaceOf,
+  type TemporalFlags,
+  temporalSource,
+  withNamespaceFlag,
+  withTemporalFlags,
+} from './flags.js';
+import { note } from './terminal.js';
+
+export type ClientFlags = TemporalFlags & NamespaceFlag;
+
+export interface Session {
+  client: JobSetClient;
+  /** Aborts at Ctrl-C. */
+  signal: AbortSignal;
+  /** What to tell the user if they press Ctrl-C from now on. */
+  ifInterrupted?: string;
+  /** Where news of an outage goes. */
+  note: (line: string) => void;
+}
+
+const INTERRUPTS = { SIGINT: 130, SIGTERM: 143 };
+const OUTAGE_NOTE_MS = 30_000;
+
+export function clientCommand(program: Command, usage: string, summary: string): Command {
+  return withTemporalFlags(withNamespaceFlag(program.command(usage).description(summary)));
+}
+
+export async function withSession(flags: ClientFlags, work: (session: Session) => Promise<void>): Promise<void> {
+  const interrupt = new AbortController();
+  for (const [name, exitCode] of Object.entries(INTERRUPTS)) {
+    // Only once: a second Ctrl-C ends the process at once.
+    process.once(name, () => interrupt.abort(new CommandError('', exitCode)));
+  }
+  let session: Session | undefined;
+  let notedAt = -Infinity;
+  const onOutage = ({ message }: Error): void => {
+    if (performance.now() - notedAt < OUTAGE_NOTE_MS) return;
+    notedAt = performance.now();
+    session?.note(`still waiting: ${message}`);
+  };
+  try {
+    const { JobSetClient } = await import('../client/index.js');
+    const { signal } = interrupt;
+    const options = { taskQueue: flags.taskQueue, namespace: namespaceOf(flags), signal, onOutage };
+    session = { client: await JobSetClient.connect({ ...temporalSource(flags), ...options }), signal, note };
+    await work(session);
+  } catch (error) {
+    if (!interrupt.signal.aborted) throw error;
+    if (session?.ifInterrupted) note(session.ifInterrupted);
+    throw interrupt.signal.reason;
+  } finally {
+    await session?.client.close();
+  }
+}
+
+/** Errors that are about one JobSet, and so no reason to pass over the others. */
+const OWN_ERRORS = /^(JobSet(NotFound|NotAllowed|Invalid|Failed|Deleted|Timeout)?|Command)Error$/;
+
+/** As in kubectl, one JobSet's error does not keep the rest from their turn. The first error gives the exit code. */
+export async function forEach<T>(items: T[], act: (item: T) => Promise<void>): Promise<void> {
+  let exitCode: number | undefined;
+  for (const item of items) {
+    try {
+      await act(item);
+    } catch (error) {
+      if (!(error instanceof Error && OWN_ERRORS.test(error.name) && error.message)) throw error;
+      const code = reportError(error);
+      exitCode ??= code;
+    }
+  }
+  if (exitCode !== undefined) throw new CommandError('', exitCode);
+}
+
+/** Like `forEach`, but all start at once, as waits must in order to share one timeout. */
+export async function forAll<T>(items: T[], start: (item: T) => Promise<void>): Promise<void> {
+  const started = items.map(start);
+  for (const promise of started) promise.catch(() => undefined);
+  await forEach(started, (promise) => promise);
+}
+
+export function reference({ name }: { name: string }): string {
+  return `jobset/${name}`;
+}
+
+/** Takes a name also as `-o name` and kubectl print it. */
+export function nameOf(argument: string): string {
+  return argument.replace(new RegExp(`^jobsets?(\\.${API_GROUP})?/`), '');
+}
+
+export function stillRunning(jobSets: { namespace: string; name: string }[]): string {
+  const [first] = jobSets;
+  if (!first || jobSets.length > 1) return 'Detached. The JobSets still run; see `jobset get`.';
+  const target = `${first.name} -n ${first.namespace}`;
+  return `Detached. The JobSet still runs: \`jobset wait ${target}\` waits for it, \`jobset stop ${target}\` ends it.`;
+}
+
+export function timeoutOption(description = 'give up after this long, such as 90s or 1h30m', least = 1): Option {
+  return new Option('--timeout <duration>', description).argParser((text) => {
+    const ms = parseDuration(text);
+    if (ms !== undefined && ms >= least) return ms;
+    throw new InvalidArgumentError('Write a positive duration with its unit, such as 90s or 1h30m.');
+  });
+}
