@@ -1,0 +1,67 @@
+/** Reads what Temporal recorded of a test's workflows. */
+import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import proto from '@temporalio/proto';
+
+const { WorkflowTaskFailedCause: Cause } = proto.temporal.api.enums.v1;
+
+/** The other causes are Temporal's own doing, such as a signal that arrived while the workflow was closing. */
+const HARMLESS = [
+  Cause.WORKFLOW_TASK_FAILED_CAUSE_UNHANDLED_COMMAND,
+  Cause.WORKFLOW_TASK_FAILED_CAUSE_RESET_WORKFLOW,
+  Cause.WORKFLOW_TASK_FAILED_CAUSE_RESET_STICKY_TASK_QUEUE,
+  Cause.WORKFLOW_TASK_FAILED_CAUSE_FORCE_CLOSE_COMMAND,
+  Cause.WORKFLOW_TASK_FAILED_CAUSE_FAILOVER_CLOSE_COMMAND,
+];
+
+export interface RecordedRun {
+  workflowId: string;
+  runId: string;
+  history: proto.temporal.api.history.v1.IHistory;
+}
+
+/** Every run of the workflows, oldest first. */
+export async function historiesOf(temporal: Client, workflowIds: string[]) {
+  const runs: RecordedRun[] = [];
+  for (const workflowId of workflowIds) {
+    // The list lags, so the latest run is asked for by name, and each run names the one that it continues.
+    const latest = await unlessUnknown(temporal.workflow.getHandle(workflowId).describe());
+    const runIds = new Set(latest && [latest.runId]);
+    for await (const { runId } of temporal.workflow.list({ query: `WorkflowId = "${workflowId}"` })) runIds.add(runId);
+    for (const runId of runIds) {
+      const history = await temporal.workflow.getHandle(workflowId, runId).fetchHistory();
+      runs.push({ workflowId, runId, history });
+      const earlier = history.events?.[0]?.workflowExecutionStartedEventAttributes?.continuedExecutionRunId;
+      if (earlier) runIds.add(earlier);
+    }
+  }
+  const startOf = ({ history }: RecordedRun) => {
+    const { seconds, nanos } = history.events![0]!.eventTime!;
+    return Number(seconds) + (nanos ?? 0) / 1e9;
+  };
+  return runs.sort((a, b) => startOf(a) - startOf(b));
+}
+
+export const unlessUnknown = <T>(call: Promise<T>) =>
+  call.catch((error) => {
+    if (error instanceof WorkflowNotFoundError) return undefined;
+    throw error;
+  });
+
+/** The workflow tasks that failed through non-determinism or a bug. */
+export const failedTasks = (runs: RecordedRun[]) =>
+  runs.flatMap(({ workflowId, runId, history }) =>
+    history
+      .events!.flatMap((event) => event.workflowTaskFailedEventAttributes ?? [])
+      .filter(({ cause }) => !HARMLESS.includes(cause!))
+      .map(({ cause, failure }) => {
+        const what = `${Cause[cause!]}: ${failure?.stackTrace || failure?.message}`;
+        return `a workflow task of ${workflowId} (run ${runId}) failed with ${what}`;
+      }),
+  );
+
+/** A Reset copies a history, so signals are told apart by their time. */
+export function timesSignalled(runs: RecordedRun[], workflowId: string, signal: string) {
+  const events = runs.filter((run) => run.workflowId === workflowId).flatMap((run) => run.history.events!);
+  const signals = events.filter((event) => event.workflowExecutionSignaledEventAttributes?.signalName === signal);
+  return new Set(signals.map((event) => JSON.stringify(event.eventTime))).size;
+}

@@ -1,0 +1,42 @@
+import { Label } from '../../../model/names.js';
+import { attemptOf, isSuperseded, jobAttemptOf } from '../objects.js';
+import { firstChange, isOurMaking, type Life, type Rule } from './world.js';
+
+const slotOf = ({ object }: Life) => `${object.metadata.labels[Label.role]}/${object.metadata.labels[Label.jobIndex]}`;
+
+/** No Job of a new attempt is created while the old attempt is there: all of it, or under Recreate that Job's part. */
+export const barrier: Rule = {
+  promise: 1,
+
+  *onChange(world, job, change) {
+    const { jobSet } = job;
+    if (change.type !== 'ADDED' || job.kind !== 'Job' || !jobSet || !isOurMaking(job)) return;
+    const attempt = attemptOf(job.object);
+
+    const restart = firstChange(jobSet, (object) => isSuperseded(job.object, object));
+    if (restart) {
+      if (world.excuseLateCreate(job, restart)) return;
+      yield `Job ${job.name} was created for attempt ${attempt}, after the restart that ended it`;
+      return;
+    }
+
+    const blocking = jobSet.object.spec.failurePolicy?.restartStrategy?.startsWith('Blocking');
+    for (const old of [...world.all('Job', jobSet), ...world.all('Pod', jobSet)]) {
+      if (old.gone || old.stray) continue;
+      const ofOldAttempt = attemptOf(old.object) < attempt;
+      const replaced =
+        slotOf(old) === slotOf(job) && (ofOldAttempt || jobAttemptOf(old.object) < jobAttemptOf(job.object));
+      if (replaced || (blocking && ofOldAttempt)) {
+        yield `Job ${job.name} of attempt ${attempt} was created while the earlier ${old.kind} ${old.name} existed`;
+      }
+    }
+  },
+
+  *atRest(world) {
+    for (const job of world.all('Job')) {
+      const owned = job.object.metadata.ownerReferences?.length > 0;
+      const over = job.gone || job.object.metadata.deletionTimestamp;
+      if (job.stray && owned && !over) yield `the stray Job ${job.name} was not removed`;
+    }
+  },
+};

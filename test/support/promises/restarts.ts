@@ -1,0 +1,76 @@
+import { attemptOf, countersOf, indexOf, jobAttemptOf, jobRestartsOf, restartsOf, roleOf } from '../objects.js';
+import { isOurMaking, type Life, previous, type Rule, type World } from './world.js';
+
+/** Each restart has a failure of its own, or a request, behind it; and a terminal state never changes. */
+export const restarts: Rule = {
+  promise: 6,
+
+  *onChange(world, life, change) {
+    if (life.kind === 'Job' && change.type === 'ADDED' && life.jobSet && isOurMaking(life)) {
+      const { object } = life.jobSet;
+      if (
+        attemptOf(life.object) > restartsOf(object) ||
+        jobAttemptOf(life.object) > jobRestartsOf(object, life.object)
+      ) {
+        yield `Job ${life.name} was created for a restart that is not stored`;
+      }
+    }
+    if (life.kind !== 'JobSet' || change.type !== 'MODIFIED' || !world.isTakenUp(life)) return;
+    const [before, after] = [previous(life).status ?? {}, life.object.status ?? {}];
+    if (before.terminalState && after.terminalState !== before.terminalState) {
+      yield `the terminal state went from ${before.terminalState} to ${after.terminalState}`;
+    }
+    for (const counter of ['restarts', 'restartsCountTowardsMax']) {
+      const [from, to] = [before[counter] ?? 0, after[counter] ?? 0];
+      if (to < from) yield `${counter} fell from ${from} to ${to}`;
+      if (to > from && before.terminalState) yield `${counter} rose after the JobSet had ended`;
+    }
+    yield* wholeRestarts(world, life);
+    yield* jobRestarts(world, life);
+  },
+};
+
+function* wholeRestarts(world: World, jobSet: Life) {
+  const before = previous(jobSet);
+  const rise = (counter) => (jobSet.object.status?.[counter] ?? 0) - (before.status?.[counter] ?? 0);
+  if (rise('restarts') <= 0 && rise('restartsCountTowardsMax') <= 0) return;
+
+  // A failure that was answered by restarting its Job alone is spent.
+  const failed = world
+    .jobsOf(jobSet)
+    .filter((job) => world.mayHaveFailed(job) && jobAttemptOf(job.object) >= jobRestartsOf(before, job.object));
+  const hadFailure = (attempt) => failed.some((job) => attemptOf(job.object) === attempt);
+  const caused = range(restartsOf(before), restartsOf(jobSet.object)).filter(hadFailure).length;
+  if (rise('restartsCountTowardsMax') > caused) {
+    yield `restartsCountTowardsMax rose by ${rise('restartsCountTowardsMax')} for ${caused} failed attempts`;
+  }
+
+  const jobs = world.jobsOf(jobSet);
+  const first = Math.min(restartsOf(before), ...jobs.map((job) => attemptOf(job.object)));
+  const uncaused = range(first, restartsOf(jobSet.object)).filter((attempt) =>
+    attempt < restartsOf(before)
+      ? !jobs.some((job) => attemptOf(job.object) === attempt && world.mayHaveFailed(job))
+      : !hadFailure(attempt),
+  );
+  if (caused < rise('restarts') && uncaused.length > (world.context.manualRestarts?.[jobSet.name] ?? 0)) {
+    yield `attempt ${uncaused.at(-1)} was restarted, though none of its Jobs had failed`;
+  }
+}
+
+function* jobRestarts(world: World, jobSet: Life) {
+  for (const { name, jobRestarts: counts = [] } of jobSet.object.status?.replicatedJobsStatus ?? []) {
+    for (const [index, count] of counts.entries()) {
+      const earlier = countersOf(previous(jobSet), name)?.jobRestarts?.[index] ?? 0;
+      if (count < earlier) yield `jobRestarts of ${name}-${index} fell from ${earlier} to ${count}`;
+      for (const jobAttempt of range(earlier, count)) {
+        const isCause = ({ object }: Life) =>
+          roleOf(object) === name && indexOf(object) === index && jobAttemptOf(object) === jobAttempt;
+        if (!world.jobsOf(jobSet).some((job) => isCause(job) && world.mayHaveFailed(job))) {
+          yield `Job ${name}-${index} was restarted, though it had not failed`;
+        }
+      }
+    }
+  }
+}
+
+const range = (from: number, to: number) => Array.from({ length: Math.max(0, to - from) }, (_, i) => from + i);

@@ -1,0 +1,153 @@
+/** The cluster as it stood at one point of the stream, with what the promises need of its past. */
+import { Label, PREFIX, STATE_ANNOTATION } from '../../../model/names.js';
+import { controllerOf, hasFailed, hasSucceeded, holds, isDeleting, isTracked } from '../objects.js';
+import type { Change, Kind } from '../stream.js';
+
+/** A time during which a test held back requests that a worker had decided on: in a proxy, or by freezing it. */
+export interface Hold {
+  from: number;
+  /** Absent while it lasts. */
+  until?: number;
+  /** The one object that the request was for, if that is known. */
+  name?: string;
+}
+
+/** What the test did that the stream cannot show. */
+export interface Context {
+  holds?: Hold[];
+  /** The number of `restart` signals sent, by JobSet name. */
+  manualRestarts?: Record<string, number>;
+  /** The names of the objects that the test deleted; `*` stands for any. */
+  deletedByTest?: string[];
+  /** The workers' defaults for options. */
+  defaults?: Record<string, string>;
+  /** The paths of the workers' deletes that had no UID precondition. */
+  unfencedDeletes?: string[];
+}
+
+/** An object from its first change to its last. */
+export interface Life {
+  kind: Kind;
+  name: string;
+  object: any;
+  past: Change[];
+  gone: boolean;
+  /** The JobSet that it was made for. */
+  jobSet?: Life;
+  /** For a Job: how it ended, unless it was being deleted by then. */
+  outcome?: 'succeeded' | 'failed';
+  /** Created after a decision that ruled it out. */
+  stray?: boolean;
+}
+
+/** A worker reads the JobSet at most 250 ms before it sends a create. The rest allows for a busy machine. */
+export const IN_FLIGHT_MS = 2500;
+
+export class World {
+  private readonly lives = new Map<string, Life>();
+
+  constructor(readonly context: Context) {}
+
+  apply(change: Change): Life {
+    const { kind, object } = change;
+    const { uid, name, labels } = object.metadata;
+    const owner = kind === 'Pod' ? labels?.[Label.jobSetUid] : controllerOf(object)?.uid;
+    const jobSet = this.lives.get(owner)?.kind === 'JobSet' ? this.lives.get(owner) : undefined;
+    const life = this.lives.get(uid) ?? { kind, name, object, past: [], gone: false, jobSet };
+    this.lives.set(uid, life);
+    life.object = object;
+    life.past.push(change);
+    life.gone = change.type === 'DELETED';
+    if (kind === 'Pod') life.stray = this.lives.get(controllerOf(object)?.uid)?.stray ?? life.stray;
+    if (kind === 'Job' && !isDeleting(object)) {
+      life.outcome ??= hasFailed(object) ? 'failed' : holds(object, 'Complete') ? 'succeeded' : undefined;
+    }
+    return life;
+  }
+
+  all(kind?: Kind, jobSet?: Life) {
+    return [...this.lives.values()].filter(
+      (life) => (!kind || life.kind === kind) && (!jobSet || life.jobSet === jobSet),
+    );
+  }
+
+  /** The Jobs whose outcomes may be counted. */
+  jobsOf(jobSet: Life) {
+    return this.all('Job', jobSet).filter((job) => !job.stray);
+  }
+
+  /** The values that an option has had. */
+  option(jobSet: Life, key: string) {
+    const values = jobSet.past.map(({ object }) => object.metadata.annotations?.[PREFIX + key]);
+    return [this.context.defaults?.[key], ...values].filter(Boolean);
+  }
+
+  /** Whether a worker has taken the JobSet up. Until then its status may be another controller's. */
+  isTakenUp(jobSet: Life) {
+    const before = previous(jobSet)?.metadata.annotations?.[STATE_ANNOTATION];
+    return before !== undefined || this.all('Job', jobSet).some(isOurMaking);
+  }
+
+  /** A Job past its startup timeout fails in the workflow alone, with nothing to show for it on the Job. */
+  mayHaveFailed(job: Life) {
+    if (job.outcome === 'failed' || failedBeforeDeletion(job.object)) return true;
+    return !hasSucceeded(job.object) && this.option(job.jobSet!, 'startup-timeout').length > 0;
+  }
+
+  /** Whether the request behind `landing` can have been on its way when `decision` was stored. */
+  wasInFlight(decision: Change, landing: Change) {
+    return landing.at - decision.at <= IN_FLIGHT_MS || this.wasHeld(decision, landing);
+  }
+
+  wasHeld(decision: Change, landing: Change) {
+    return (this.context.holds ?? []).some(
+      ({ from, until = Infinity, name }) =>
+        (name === undefined || name === landing.object.metadata.name) &&
+        from <= decision.at + IN_FLIGHT_MS &&
+        landing.at >= from &&
+        landing.at <= until + IN_FLIGHT_MS,
+    );
+  }
+
+  /**
+   * Marks a create that came after `decision` as a stray, and says whether it is the kind that cannot be fenced.
+   * If the name was still taken when the decision was stored, the worker chose to create afterwards.
+   */
+  excuseLateCreate(created: Life, decision: Change) {
+    created.stray = true;
+    const landing = created.past[0]!;
+    const nameWasTaken = this.all(created.kind).some(
+      (other) =>
+        other !== created &&
+        other.name === created.name &&
+        other.jobSet === created.jobSet &&
+        other.past[0]!.version <= decision.version &&
+        other.past.at(-1)!.version >= decision.version,
+    );
+    return nameWasTaken ? this.wasHeld(decision, landing) : this.wasInFlight(decision, landing);
+  }
+}
+
+/** The object as it was before its latest change. */
+export const previous = (life: Life) => life.past.at(-2)?.object;
+
+export const firstChange = (life: Life, test: (object) => unknown) => life.past.find(({ object }) => test(object));
+
+export const deletionOf = (life: Life) => life.past.find((c) => c.type === 'DELETED' || isDeleting(c.object));
+
+export const isOurMaking = (job: Life) => isTracked(job.past[0]!.object);
+
+export const isLive = (jobSet: Life) => !deletionOf(jobSet) && !jobSet.object.status?.terminalState;
+
+function failedBeforeDeletion(job) {
+  const failure = holds(job, 'FailureTarget') ?? holds(job, 'Failed');
+  return failure !== undefined && failure.lastTransitionTime < job.metadata.deletionTimestamp;
+}
+
+/** One promise. Each function yields a sentence for each breach that it sees. */
+export interface Rule {
+  promise: number;
+  onChange?(world: World, life: Life, change: Change): Iterable<string>;
+  /** For what must hold once the workers have had their time. */
+  atRest?(world: World): Iterable<string>;
+}

@@ -1,0 +1,162 @@
+/** Stands between the workers and the API server, on loopback, and lets a test decide the fate of each request. */
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { Agent, request } from 'node:https';
+import type { AddressInfo } from 'node:net';
+import { buffer } from 'node:stream/consumers';
+import { type Call, classify } from './proxy-calls.js';
+import type { Hold } from './promises/world.js';
+
+export interface Reply {
+  code: number;
+  headers: Record<string, any>;
+  body: Buffer | string;
+}
+
+export interface Exchange {
+  call: Call;
+  /** Sends the request on to the API server. */
+  forward(): Promise<Reply>;
+  /** Sends it on once `moment` has come, and tells the checker that it was held. */
+  forwardAfter(moment: Promise<unknown>): Promise<Reply>;
+  answer(reply: Reply): void;
+  /** Closes the worker's connection without an answer. */
+  hangUp(): void;
+}
+
+export type Fault = (exchange: Exchange) => unknown;
+
+export interface OpenWatch {
+  call: Call;
+  /** Keeps events back, and the end of the watch too, until `flow`. */
+  stall(): void;
+  flow(): void;
+  cut(): void;
+  /** Drops what was kept back, and ends the watch with 410. */
+  expire(): void;
+}
+
+interface Injection {
+  when: (call: Call) => unknown;
+  fault: Fault;
+  left: number;
+  hits: Call[];
+}
+
+export class FaultProxy {
+  /** Every request but the reads, in order of arrival. */
+  readonly writes: Call[] = [];
+  readonly holds: (Hold & { namespace?: string })[] = [];
+  readonly watches = new Set<OpenWatch>();
+  private readonly injections = new Set<Injection>();
+  private readonly server = createServer({ keepAliveTimeout: 600_000 }, (incoming, outgoing) => {
+    this.serve(incoming, outgoing).catch(() => outgoing.destroy());
+  });
+
+  private constructor(
+    private readonly target: string,
+    private readonly agent: Agent,
+  ) {}
+
+  static async start(target: string, ca: string | Buffer) {
+    const proxy = new FaultProxy(target, new Agent({ ca, keepAlive: true }));
+    await once(proxy.server.listen(0, '127.0.0.1'), 'listening');
+    return proxy;
+  }
+
+  /** Each worker has a path of its own, which tells who sent a request. */
+  urlFor(worker: string) {
+    return `http://127.0.0.1:${(this.server.address() as AddressInfo).port}/${worker}`;
+  }
+
+  /** Applies `fault` to the next `times` requests that match. Watches are not among them: see `watches`. */
+  inject(when: (call: Call) => unknown, fault: Fault, times = 1) {
+    const injection: Injection = { when, fault, left: times, hits: [] };
+    this.injections.add(injection);
+    return { hits: injection.hits, remove: () => void this.injections.delete(injection) };
+  }
+
+  /** The open watches that carry news of a namespace. */
+  watchesOf(namespace: string) {
+    return [...this.watches].filter(({ call }) => (call.namespace ?? namespace) === namespace);
+  }
+
+  close() {
+    this.server.close().closeAllConnections();
+    this.agent.destroy();
+  }
+
+  private async serve(incoming: IncomingMessage, outgoing: ServerResponse) {
+    const body = await buffer(incoming);
+    const call = classify(incoming.method!, incoming.url!, body.toString());
+    const open = async () => {
+      const { host, connection, ...headers } = incoming.headers;
+      const sent = request(this.target + call.path, { method: incoming.method, headers, agent: this.agent });
+      // An error after the response has begun shows on the response.
+      sent.on('error', () => undefined).end(body);
+      return (await once(sent, 'response'))[0] as IncomingMessage;
+    };
+    if (call.kind === 'watch') return this.relay(call, await open(), outgoing);
+    if (call.kind !== 'read') this.writes.push(call);
+
+    const forward = async () => {
+      const response = await open();
+      call.code = response.statusCode!;
+      return { code: call.code, headers: response.headers, body: await buffer(response) };
+    };
+    const exchange: Exchange = {
+      call,
+      forward,
+      forwardAfter: async (moment) => {
+        const hold: FaultProxy['holds'][number] = { from: call.at, name: call.name, namespace: call.namespace };
+        this.holds.push(hold);
+        await moment;
+        return forward().finally(() => (hold.until = Date.now()));
+      },
+      answer: ({ code, headers, body }) => void outgoing.writeHead(code, headers).end(body),
+      hangUp: () => void outgoing.destroy(),
+    };
+    const injection = [...this.injections].find(({ when, left }) => left > 0 && when(call));
+    if (!injection) return exchange.answer(await forward());
+    injection.left--;
+    injection.hits.push(call);
+    await injection.fault(exchange);
+  }
+
+  private relay(call: Call, response: IncomingMessage, outgoing: ServerResponse) {
+    if (outgoing.destroyed) return void response.destroy();
+    outgoing.writeHead(response.statusCode!, response.headers).flushHeaders();
+    let kept: (() => void)[] | undefined;
+    const pass = (step: () => void) => (kept ? kept.push(step) : step());
+    // Only whole lines go on, so that a fault can add one of its own.
+    let rest = '';
+    response.setEncoding('utf8').on('data', (text: string) => {
+      const all = rest + text;
+      const end = all.lastIndexOf('\n') + 1;
+      rest = all.slice(end);
+      pass(() => outgoing.write(all.slice(0, end)));
+    });
+    response.on('end', () => pass(() => outgoing.end(rest))).on('error', () => pass(() => outgoing.destroy()));
+    const watch: OpenWatch = {
+      call,
+      stall: () => void (kept ??= []),
+      flow: () => {
+        for (const step of kept ?? []) step();
+        kept = undefined;
+      },
+      cut: () => void outgoing.destroy(),
+      expire: () => {
+        watch.stall();
+        const object = { kind: 'Status', code: 410, reason: 'Expired', message: 'too old resource version' };
+        outgoing.end(`${JSON.stringify({ type: 'ERROR', object })}\n`);
+      },
+    };
+    this.watches.add(watch);
+    // A fault may end a watch that the API server has just ended too.
+    outgoing.on('error', () => undefined);
+    outgoing.on('close', () => {
+      this.watches.delete(watch);
+      response.destroy();
+    });
+  }
+}
