@@ -151,17 +151,18 @@ class LogReader {
   private async *read(source: LogSource, tailLines: number | undefined, signal: AbortSignal): AsyncGenerator<LogLine> {
     const { follow = false } = this.options;
     const address = { namespace: this.namespace, name: source.pod, subresource: 'log' };
-    let last: string | undefined;
+    let last = { time: '', lines: 0 };
     for (let failures = 0; ; failures++) {
-      const resumeAfter = last;
+      const told = { ...last };
       try {
-        const from = last ? { sinceTime: last } : { tailLines };
+        const from = last.time ? { sinceTime: last.time } : { tailLines };
         const query = { container: source.container, timestamps: true, follow, ...from };
         const stream = await this.kube.stream(pods, address, { query, signal, timeoutMs: follow ? 0 : ANSWER_MS });
         for await (const { time, text } of stampedLines(stream.setEncoding('utf8'))) {
           // `sinceTime` counts in whole seconds, so it brings some lines again.
-          if (resumeAfter && time <= resumeAfter) continue;
-          [last, failures] = [time, 0];
+          if (time < told.time || (time === told.time && told.lines-- > 0)) continue;
+          last = { time, lines: time === last.time ? last.lines + 1 : 1 };
+          failures = 0;
           yield { ...source, time, text };
         }
         // A kubelet also ends a stream that has been open for hours.
