@@ -18,7 +18,8 @@ const groups: Record<string, Promise<{ register(program: Command): void }>[]> = 
   ],
   'Check manifests, with no server:': [import('./commands/lint.js'), import('./commands/render.js')],
   'Try it on this machine:': [
-    // sandbox
+    import('./commands/demo.js'),
+    import('./commands/sandbox.js'),
   ],
   'Operate:': [
     import('./commands/install.js'),

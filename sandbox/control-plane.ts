@@ -25,6 +25,8 @@ const CONTROLLERS = [
   'resourcequota',
   'pod-garbage-collector',
   'taint-eviction',
+  // Taint eviction finds a node's pods by an index that this one sets up.
+  'daemonset',
   'clusterrole-aggregation',
   'persistentvolume-binder',
   'persistentvolume-protection',

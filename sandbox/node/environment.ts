@@ -1,11 +1,15 @@
 /** A container's environment variables, as a kubelet works them out. */
 import type { Kube } from '../../kube/client.js';
 import type { Pod } from '../../model/kubernetes.js';
+import { parseQuantity } from '../../model/quantity.js';
 import { LOOPBACK } from '../ports.js';
 import type { Container } from './runtime.js';
 
 type Variables = Record<string, string>;
 type Source = NonNullable<NonNullable<Container['env']>[number]['valueFrom']>;
+
+/** Quantities are in billionths. */
+const ONE = 10n ** 9n;
 
 export async function environmentOf(kube: Kube, pod: Pod, container: Container): Promise<Variables> {
   const env = new Map<string, string>();
@@ -64,14 +68,8 @@ function resourceOf(pod: Pod, own: Container, reference: NonNullable<Source['res
   const container = pod.spec.containers.find(({ name }) => name === reference.containerName) ?? own;
   const [bound, name = ''] = reference.resource.split('.');
   const amount = container.resources?.[bound as 'limits' | 'requests']?.[name] ?? '0';
-  return String(Math.ceil(thousandths(amount) / (thousandths(reference.divisor ?? '1') || 1000)));
-}
-
-function thousandths(quantity: string): number {
-  const [, amount = quantity, prefix, binary] = /^([\d.]+)([mkKMGTPE])(i?)$/.exec(quantity) ?? [];
-  if (prefix === 'm') return Number(amount);
-  const power = prefix ? 'KMGTPE'.indexOf(prefix.toUpperCase()) + 1 : 0;
-  return Number(amount) * (binary ? 1024 : 1000) ** power * 1000;
+  const divisor = parseQuantity(reference.divisor) || ONE;
+  return String(((parseQuantity(amount) ?? 0n) + divisor - 1n) / divisor);
 }
 
 export async function readData(

@@ -4,7 +4,7 @@ import { ProcessGroups } from '../process-groups.js';
 import { commandRuntime } from './commands.js';
 import { Kubelet } from './kubelet.js';
 import type { Runtime } from './runtime.js';
-import type { NodeSettings } from './settings.js';
+import { type NodeSettings, runsCommandsIn } from './settings.js';
 import { simulate } from './simulation.js';
 
 const settings = JSON.parse(process.argv[2] ?? '') as NodeSettings;
@@ -14,7 +14,7 @@ const groups = runCommands ? new ProcessGroups() : undefined;
 const runCommand = groups && commandRuntime(kube, dir, groups);
 
 const runtime: Runtime = (launch) => {
-  const allowed = !Array.isArray(runCommands) || runCommands.includes(launch.live.pod.metadata.namespace);
+  const allowed = runsCommandsIn(runCommands, launch.live.pod.metadata.namespace);
   // With no command of its own a container would run its image's, and there is no image.
   return runCommand && allowed && launch.container.command ? runCommand(launch) : Promise.resolve(simulate(launch));
 };

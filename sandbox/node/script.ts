@@ -1,4 +1,5 @@
 /** Reads from a pod's annotations how it is to behave. */
+import { parseDuration } from '../../model/duration.js';
 import { Label } from '../../model/names.js';
 import { SANDBOX_PREFIX } from './settings.js';
 
@@ -21,7 +22,6 @@ export interface Script {
 type Values = Record<string, string | undefined>;
 
 const POD_KEYS = 'run-for exit-code exit-reason fail-attempts ready-after stop-after waiting-reason log'.split(' ');
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
 /** A bad annotation holds back a pod that has yet to start, and fails one that runs. Either way its status says why. */
 export function readScript(annotations: Values, labels: Values = {}): Script {
@@ -45,7 +45,7 @@ function parseScript(annotations: Values, attempt: number): Script {
     if (Number.isNaN(parsed)) throw new Error(`${SANDBOX_PREFIX}${key}: "${value}" is not ${wanted}`);
     return parsed;
   };
-  const duration = (key: string): number | undefined => read(key, parseDuration, 'a duration, such as 500ms or 1m30s');
+  const duration = (key: string): number | undefined => read(key, parseSpan, 'a duration, such as 500ms or 1m30s');
   const count = (key: string, most: number): number | undefined =>
     read(key, (value) => (/^\d+$/.test(value) && +value <= most ? +value : NaN), `a whole number up to ${most}`);
 
@@ -68,13 +68,7 @@ export function exitWith(exitCode: number): Exit {
   return { exitCode, reason: exitCode === 0 ? 'Completed' : 'Error' };
 }
 
-function parseDuration(text: string): number {
+function parseSpan(text: string): number {
   if (text === 'forever' || text === 'never') return Infinity;
-  if (text === '0') return 0;
-  let total = 0;
-  const rest = text.replace(/(\d+(?:\.\d+)?)(ms|s|m|h)/g, (_, amount: string, unit: string) => {
-    total += Number(amount) * (UNIT_MS[unit] ?? NaN);
-    return '';
-  });
-  return rest === '' ? total : NaN;
+  return text.startsWith('-') ? NaN : (parseDuration(text) ?? NaN);
 }

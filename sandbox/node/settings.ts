@@ -12,3 +12,7 @@ export interface NodeSettings {
 
 /** Of every annotation and label that steers the stand-in. */
 export const SANDBOX_PREFIX = 'sandbox.temporal-jobset.dev/';
+
+export function runsCommandsIn(runCommands: NodeSettings['runCommands'], namespace: string): boolean {
+  return Array.isArray(runCommands) ? runCommands.includes(namespace) : runCommands;
+}

@@ -1,0 +1,53 @@
+import { once } from 'node:events';
+import { type Command, Option } from 'commander';
+import { withExamples } from '../flags.js';
+import { untilInterrupted } from '../interruption.js';
+import { sandboxExports } from '../shell.js';
+import { note, print } from '../terminal.js';
+
+interface Flags {
+  dir?: string;
+  runCommands?: boolean;
+  context?: string;
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command('sandbox')
+    .description('Run Kubernetes, Temporal and a worker here, until Ctrl-C')
+    .option('--run-commands', "run each container's command as a local process, with no image and no isolation")
+    .addOption(
+      new Option('--context <name>', 'start only Temporal and a worker, for this context of your kubeconfig').conflicts(
+        'runCommands',
+      ),
+    )
+    .option('--dir <folder>', 'where its data is kept (default: ~/.local/state/temporal-jobset/sandbox)')
+    .action(run);
+  withExamples(command, {
+    'Simulated pods, which succeed after a second': 'jobset sandbox',
+    'Real pods, in a cluster that you have': 'jobset sandbox --context kind-kind',
+  });
+}
+
+async function run(flags: Flags): Promise<void> {
+  const { startSandbox } = await import('../../sandbox/sandbox.js');
+  const signal = untilInterrupted();
+  const sandbox = await startSandbox({ ...flags, log: note, signal }).catch((error: unknown) => {
+    if (!signal.aborted) throw error;
+  });
+  if (!sandbox) return;
+
+  const { info } = sandbox;
+  const pods = info.runCommands ? 'run their commands as local processes, with no isolation' : 'are simulated';
+  note('');
+  note(`The sandbox is ready. Pods ${info.context ? `run in the cluster of the context ${info.context}` : pods}.`);
+  note(`Temporal UI:    ${info.uiAddress}`);
+  note(`Data and logs:  ${info.dir}`);
+  note('Ctrl-C stops it. To use it, paste this into another terminal:');
+  note('');
+  print(sandboxExports(info));
+
+  if (!signal.aborted) await once(signal, 'abort');
+  await sandbox.stop();
+  note('The sandbox has stopped. Its data is kept.');
+}

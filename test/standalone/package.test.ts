@@ -1,0 +1,73 @@
+/** The package as others get it: installed outside the checkout. */
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { expect, test } from '@jest/globals';
+import { packageFile } from '../../sandbox/paths.js';
+import { succeeded, workplace } from './commands.js';
+
+const { root, run } = workplace();
+const sh = async (cwd, program, ...args) => succeeded(await run(program, args, { cwd }).ended);
+const SLOW = 400_000;
+
+const CONSUMER = `
+import { JobSetClient, JobSetError, type JobSetManifest } from 'temporal-jobset';
+
+// @ts-expect-error Were the types missing, anything would pass.
+export const wrong: JobSetManifest['spec'] = { replicatedJobs: 'many' };
+console.log(typeof JobSetClient.connect, JobSetError.name);
+`;
+
+async function install(name: string, source: string) {
+  const project = join(root, name);
+  mkdirSync(project);
+  writeFileSync(join(project, 'package.json'), JSON.stringify({ private: true, type: 'module' }));
+  await sh(project, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', source);
+  return project;
+}
+
+async function expectUsable(project: string) {
+  writeFileSync(join(project, 'consumer.ts'), CONSUMER);
+  const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
+  await sh(project, 'node', tsc, '--strict', '--skipLibCheck', '--module', 'nodenext', 'consumer.ts');
+  expect(await sh(project, 'node', 'consumer.js')).toBe('function JobSetError\n');
+  expect(readdirSync(join(project, 'node_modules/temporal-jobset'))).toContain('LICENSE');
+  const story = await sh(project, join(project, 'node_modules/.bin/jobset'), 'demo', '--dir', 'sandbox');
+  expect(story).toContain('result: 5761455 primes');
+}
+
+/** A repository of the files as they are now, committed or not. */
+async function snapshot(): Promise<string> {
+  const copy = join(root, 'repository');
+  const files = await sh(packageFile('.'), 'git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard');
+  for (const file of files.split('\0').filter((name) => name && existsSync(packageFile(name)))) {
+    cpSync(packageFile(file), join(copy, file));
+  }
+  const settings = ['user.name=test', 'user.email=test@example.invalid', 'commit.gpgsign=false'];
+  await sh(copy, 'git', 'init');
+  await sh(copy, 'git', 'add', '.');
+  await sh(copy, 'git', ...settings.flatMap((setting) => ['-c', setting]), 'commit', '--no-verify', '-m', 'Snapshot');
+  return copy;
+}
+
+test(
+  'from npm pack, the demo runs and the library imports with its types',
+  async () => {
+    // npm runs `prepare` whenever it packs a folder. A copy without it keeps dist/ from being rebuilt under other tests.
+    const copy = join(root, 'built');
+    const { scripts, ...manifest } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
+    cpSync(packageFile('.'), copy, { recursive: true, filter: (path) => !/[/\\](node_modules|\.git)$/.test(path) });
+    writeFileSync(join(copy, 'package.json'), JSON.stringify(manifest));
+    const tarball = (await sh(copy, 'npm', 'pack', '--silent')).trim();
+    await expectUsable(await install('from-tarball', join(copy, tarball)));
+  },
+  SLOW,
+);
+
+test(
+  'from a git URL, the demo runs and the library imports with its types',
+  async () => {
+    await expectUsable(await install('from-git', `git+file://${await snapshot()}`));
+  },
+  SLOW,
+);
