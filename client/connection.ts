@@ -1,4 +1,5 @@
 /** Temporal's standard settings, as the client and the worker both connect with them. */
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { TLSConfig } from '@temporalio/client';
@@ -43,7 +44,8 @@ export async function loadTemporalSettings(source: TemporalSource = {}): Promise
 
 function readProfile(name?: string): ReturnType<typeof toClientOptions> {
   try {
-    const profile: ClientConfigProfile = loadClientConfigProfile({ profile: name });
+    checkVariables(process.env);
+    const profile = loadProfile(name);
     // The library would drop the half that is given, and connect without it.
     if (!profile.tls?.clientCert !== !profile.tls?.clientKey) {
       throw new Error('mutual TLS needs both a client certificate and its key');
@@ -51,6 +53,23 @@ function readProfile(name?: string): ReturnType<typeof toClientOptions> {
     return toClientOptions(profile);
   } catch (cause) {
     throw invalid(`cannot read Temporal's settings: ${firstLine(cause)}`);
+  }
+}
+
+/** The library would pass over these mistakes, and connect to localhost or without TLS. */
+function checkVariables({ TEMPORAL_CONFIG_FILE: file, TEMPORAL_TLS: tls }: NodeJS.ProcessEnv): void {
+  if (file && !existsSync(file)) throw new Error(`TEMPORAL_CONFIG_FILE names ${file}, which does not exist`);
+  if (tls !== undefined && !/^(true|false|1|0)$/.test(tls))
+    throw new Error(`TEMPORAL_TLS is "${tls}", not true or false`);
+}
+
+function loadProfile(profile?: string): ClientConfigProfile {
+  try {
+    return loadClientConfigProfile({ profile });
+  } catch (error) {
+    // The library trips over a config file that has no profiles, such as an empty one.
+    if ((error as Error).name !== 'TypeError') throw error;
+    return loadClientConfigProfile({ profile, configSource: { data: '[profile]' } });
   }
 }
 

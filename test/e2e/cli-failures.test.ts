@@ -53,6 +53,14 @@ test.concurrent.each([
   expect(stderr).not.toMatch(/^\s+at /m);
 });
 
+test.concurrent.each([
+  [{ TEMPORAL_CONFIG_FILE: 'nothing.toml' }, 'nothing.toml, which does not exist'],
+  [{ TEMPORAL_TLS: 'yes' }, 'not true or false'],
+  [{ TEMPORAL_TLS_CLIENT_CERT_DATA: 'x' }, 'both a client certificate and its key'],
+])('the setting %j is refused', async (env, message) => {
+  expect(await jobset('get', undefined, env)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+});
+
 test.concurrent('with Temporal unreachable, one line says so, and a manifest is still checked first', async () => {
   const { server, address } = await listen();
   await once(server.close(), 'close');
