@@ -1,3 +1,9 @@
+# The rules here let kubectl refuse at once; model/validate.ts and model/edits.ts hold them all, and the worker applies
+# those. They need Kubernetes 1.30 or later. Two things shape them:
+# - A rule that begins with `oldSelf.hasValue() ||` holds only at creation, so that it never blocks a write to an object
+#   that was stored under another schema.
+# - A rule against changes takes an empty field for an absent one, since Go clients turn one into the other.
+# Optional values are compared inside a list of one, which gives the API server a bound for the cost.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -23,6 +29,53 @@ spec:
           description: A group of Jobs that start, restart and end as one. Run by temporal-jobset.dev/worker.
           type: object
           required: [spec]
+          x-kubernetes-validations:
+            - rule: oldSelf.hasValue() || self.metadata.name.matches('^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$')
+              optionalOldSelf: true
+              fieldPath: .metadata
+              message: the name must be a DNS-1035 label of at most 63 characters
+            - rule: |-
+                oldSelf.hasValue() || !has(self.spec.replicatedJobs) || self.spec.replicatedJobs.all(r,
+                  size(self.metadata.name) + size(r.name) + size(string(r.replicas > 0 ? r.replicas - 1 : 0)) + 2 <= 63)
+              optionalOldSelf: true
+              fieldPath: .spec.replicatedJobs
+              message: a name is over the limit of 63 characters
+              messageExpression: |-
+                self.spec.replicatedJobs.map(r, '%s-%s-%d'.format([self.metadata.name, r.name, r.replicas > 0 ? r.replicas - 1 : 0]))
+                  .map(n, size(n) > 63, 'the Job name "%s" has %d characters; the limit is 63'.format([n, size(n)]))[0]
+            - rule: |-
+                oldSelf.hasValue() || !has(self.spec.replicatedJobs) || self.spec.replicatedJobs.all(r,
+                  r.template.spec.completionMode != 'Indexed' || r.template.spec.?completions.orValue(0) == 0 ||
+                  size(self.metadata.name) + size(r.name) + size(string(r.replicas > 0 ? r.replicas - 1 : 0)) +
+                  size(string(r.template.spec.completions - 1)) + 9 <= 63)
+              optionalOldSelf: true
+              fieldPath: .spec.replicatedJobs
+              message: a name is over the limit of 63 characters
+              messageExpression: |-
+                self.spec.replicatedJobs
+                  .map(r, r.template.spec.completionMode == 'Indexed' && r.template.spec.?completions.orValue(0) > 0,
+                    '%s-%s-%d-%d-xxxxx'.format(
+                      [self.metadata.name, r.name, r.replicas > 0 ? r.replicas - 1 : 0, r.template.spec.completions - 1]))
+                  .map(n, size(n) > 63, 'the pod name "%s" has %d characters; the limit is 63'.format([n, size(n)]))[0]
+            - rule: |-
+                oldSelf.hasValue() || !has(self.spec.coordinator) ||
+                size(self.metadata.name) + size(self.spec.coordinator.replicatedJob) + 4 +
+                size(string(self.spec.coordinator.jobIndex)) + size(string(self.spec.coordinator.podIndex)) +
+                size(self.spec.network.?subdomain.orValue('') == '' ? self.metadata.name : self.spec.network.subdomain) <= 63
+              optionalOldSelf: true
+              fieldPath: .spec.coordinator
+              message: the label <jobset>-<role>-<jobIndex>-<podIndex>.<subdomain> is over the limit of 63 characters
+            - rule: |-
+                oldSelf.hasValue() || !has(self.spec.volumeClaimPolicies) || self.spec.volumeClaimPolicies.all(p,
+                  !has(p.templates) || p.templates.all(t, size(t.metadata.name) + 1 + size(self.metadata.name) <= 63))
+              optionalOldSelf: true
+              fieldPath: .spec.volumeClaimPolicies
+              message: a PVC name, <template>-<jobset>, is over the limit of 63 characters
+            - rule: |-
+                [self.spec.network.?subdomain] == [oldSelf.spec.network.?subdomain] ||
+                [self, oldSelf].all(o, o.spec.network.?subdomain.orValue('') in ['', self.metadata.name])
+              fieldPath: .spec.network.subdomain
+              message: cannot change once the JobSet exists
           properties:
             apiVersion: { type: string }
             kind: { type: string }
@@ -30,6 +83,127 @@ spec:
             spec:
               description: The Jobs to run, and the policies that tie them together.
               type: object
+              x-kubernetes-validations:
+                - rule: |-
+                    oldSelf.hasValue() || !has(self.replicatedJobs) || self.replicatedJobs.map(r, r.replicas).sum() <= 20000
+                  optionalOldSelf: true
+                  fieldPath: .replicatedJobs
+                  message: makes more Jobs than the limit of 20000
+                - rule: |-
+                    oldSelf.hasValue() || !has(self.replicatedJobs) || self.startupPolicy.startupPolicyOrder != 'InOrder' ||
+                    self.replicatedJobs.all(r, !has(r.dependsOn) || size(r.dependsOn) == 0)
+                  optionalOldSelf: true
+                  fieldPath: .startupPolicy
+                  message: InOrder cannot be used together with dependsOn
+                # Among more than 100 roles, looking up names could cost more than a request may. The worker checks those,
+                # and any targets of a rule after its first eight.
+                - rule: |-
+                    oldSelf.hasValue() || !has(self.replicatedJobs) || size(self.replicatedJobs) > 100 ||
+                    !has(self.successPolicy.targetReplicatedJobs) ||
+                    sets.contains(self.replicatedJobs.map(r, r.name), self.successPolicy.targetReplicatedJobs)
+                  optionalOldSelf: true
+                  fieldPath: .successPolicy.targetReplicatedJobs
+                  message: names a role that does not exist
+                - rule: |-
+                    oldSelf.hasValue() || !has(self.replicatedJobs) || size(self.replicatedJobs) > 100 ||
+                    !has(self.failurePolicy) || !has(self.failurePolicy.rules) ||
+                    [self.replicatedJobs.map(r, r.name)].all(names, self.failurePolicy.rules.all(f,
+                      !has(f.targetReplicatedJobs) || [0, 1, 2, 3, 4, 5, 6, 7].all(i,
+                        i >= size(f.targetReplicatedJobs) || f.targetReplicatedJobs[i] in names)))
+                  optionalOldSelf: true
+                  fieldPath: .failurePolicy.rules
+                  message: targetReplicatedJobs names a role that does not exist
+                - rule: |-
+                    oldSelf.hasValue() || !has(self.replicatedJobs) || !has(self.failurePolicy) || !has(self.failurePolicy.rules) ||
+                    self.replicatedJobs.all(r, r.replicas <= 1024) ||
+                    !self.failurePolicy.rules.exists(f, f.action in ['RestartJob', 'RestartJobAndIgnoreMaxRestarts'])
+                  optionalOldSelf: true
+                  fieldPath: .failurePolicy.rules
+                  message: RestartJob allows at most 1024 replicas in a role
+                - rule: |-
+                    oldSelf.hasValue() || !has(self.coordinator) || has(self.replicatedJobs) && self.replicatedJobs.exists(r,
+                      r.name == self.coordinator.replicatedJob &&
+                      r.template.spec.completionMode == 'Indexed' && has(r.template.spec.completions))
+                  optionalOldSelf: true
+                  fieldPath: .coordinator.replicatedJob
+                  message: must name a role that is Indexed and sets completions
+                - rule: |-
+                    oldSelf.hasValue() || !has(self.coordinator) || !has(self.replicatedJobs) || self.replicatedJobs.all(r,
+                      r.name != self.coordinator.replicatedJob || self.coordinator.jobIndex < r.replicas)
+                  optionalOldSelf: true
+                  fieldPath: .coordinator.jobIndex
+                  message: is out of range of the role's replicas
+                - rule: |-
+                    oldSelf.hasValue() || !has(self.coordinator) || !has(self.replicatedJobs) || self.replicatedJobs.all(r,
+                      r.name != self.coordinator.replicatedJob || !has(r.template.spec.completions) ||
+                      self.coordinator.podIndex < r.template.spec.completions)
+                  optionalOldSelf: true
+                  fieldPath: .coordinator.podIndex
+                  message: is out of range of the role's completions
+                - rule: |-
+                    (has(self.replicatedJobs) ? self.replicatedJobs.map(r, r.name) : []) ==
+                    (has(oldSelf.replicatedJobs) ? oldSelf.replicatedJobs.map(r, r.name) : [])
+                  fieldPath: .replicatedJobs
+                  message: roles cannot be added, removed, renamed or reordered once the JobSet exists
+                - rule: |-
+                    self.?suspend.orValue(false) || oldSelf.?suspend.orValue(false) ||
+                    !has(self.replicatedJobs) || !has(oldSelf.replicatedJobs) ||
+                    self.replicatedJobs.map(r, r.name) != oldSelf.replicatedJobs.map(r, r.name) ||
+                    self.replicatedJobs.map(r, r.template.spec.template.spec.?nodeSelector.orValue({})) ==
+                    oldSelf.replicatedJobs.map(r, r.template.spec.template.spec.?nodeSelector.orValue({}))
+                  fieldPath: .replicatedJobs
+                  message: a pod template's nodeSelector can change only while the JobSet is suspended
+                - rule: |-
+                    self.?suspend.orValue(false) || oldSelf.?suspend.orValue(false) ||
+                    !has(self.replicatedJobs) || !has(oldSelf.replicatedJobs) ||
+                    self.replicatedJobs.map(r, r.name) != oldSelf.replicatedJobs.map(r, r.name) ||
+                    self.replicatedJobs.map(r, r.template.spec.template.?metadata.labels.orValue({})) ==
+                    oldSelf.replicatedJobs.map(r, r.template.spec.template.?metadata.labels.orValue({}))
+                  fieldPath: .replicatedJobs
+                  message: a pod template's labels can change only while the JobSet is suspended
+                - rule: |-
+                    self.?suspend.orValue(false) || oldSelf.?suspend.orValue(false) ||
+                    !has(self.replicatedJobs) || !has(oldSelf.replicatedJobs) ||
+                    self.replicatedJobs.map(r, r.name) != oldSelf.replicatedJobs.map(r, r.name) ||
+                    self.replicatedJobs.map(r, r.template.spec.template.?metadata.annotations.orValue({})) ==
+                    oldSelf.replicatedJobs.map(r, r.template.spec.template.?metadata.annotations.orValue({}))
+                  fieldPath: .replicatedJobs
+                  message: a pod template's annotations can change only while the JobSet is suspended
+                - rule: |-
+                    [self.?managedBy] == [oldSelf.?managedBy]
+                  fieldPath: .managedBy
+                  message: cannot change once the JobSet exists
+                - rule: |-
+                    [self.?coordinator] == [oldSelf.?coordinator]
+                  fieldPath: .coordinator
+                  message: cannot change once the JobSet exists
+                - rule: self.startupPolicy == oldSelf.startupPolicy
+                  fieldPath: .startupPolicy
+                  message: cannot change once the JobSet exists
+                - rule: self.network.enableDNSHostnames == oldSelf.network.enableDNSHostnames
+                  fieldPath: .network.enableDNSHostnames
+                  message: cannot change once the JobSet exists
+                - rule: self.network.publishNotReadyAddresses == oldSelf.network.publishNotReadyAddresses
+                  fieldPath: .network.publishNotReadyAddresses
+                  message: cannot change once the JobSet exists
+                - rule: self.successPolicy.operator == oldSelf.successPolicy.operator
+                  fieldPath: .successPolicy.operator
+                  message: cannot change once the JobSet exists
+                - rule: |-
+                    [self.successPolicy.?targetReplicatedJobs.orValue([])] ==
+                    [oldSelf.successPolicy.?targetReplicatedJobs.orValue([])]
+                  fieldPath: .successPolicy.targetReplicatedJobs
+                  message: cannot change once the JobSet exists
+                - rule: has(self.failurePolicy) == has(oldSelf.failurePolicy)
+                  fieldPath: .failurePolicy
+                  message: cannot change once the JobSet exists
+                - rule: |-
+                    (has(self.volumeClaimPolicies) ?
+                      self.volumeClaimPolicies.map(p, p.?retentionPolicy.whenDeleted.orValue('Delete')) : []) ==
+                    (has(oldSelf.volumeClaimPolicies) ?
+                      oldSelf.volumeClaimPolicies.map(p, p.?retentionPolicy.whenDeleted.orValue('Delete')) : [])
+                  fieldPath: .volumeClaimPolicies
+                  message: cannot change once the JobSet exists
               properties:
                 replicatedJobs:
                   description: The roles. Each makes Jobs named <jobset>-<role>-<index> from one template.
@@ -37,9 +211,37 @@ spec:
                   maxItems: 1000
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [name]
+                  x-kubernetes-validations:
+                    - rule: |-
+                        oldSelf.hasValue() || size(self) > 100 || [self.map(r, r.name)].all(names,
+                          self.all(r, !has(r.dependsOn) || r.dependsOn.all(d, d.name in names)))
+                      optionalOldSelf: true
+                      message: dependsOn names a role that does not exist
+                    - rule: |-
+                        oldSelf.hasValue() || size(self) > 100 || [self.map(r, r.name)].all(names,
+                          self.all(r, !has(r.dependsOn) || [names.indexOf(r.name)].all(own, r.dependsOn.all(d, names.indexOf(d.name) < own))))
+                      optionalOldSelf: true
+                      message: a role can depend only on earlier ones
                   items:
                     type: object
                     required: [name, template]
+                    x-kubernetes-validations:
+                      - rule: |-
+                          oldSelf.hasValue() || self.replicas * self.template.spec.?parallelism.orValue(1) <= 2147483647
+                        optionalOldSelf: true
+                        fieldPath: .replicas
+                        message: replicas times parallelism is over the limit of 2147483647
+                      # A Go client such as Kueue leaves out a zero, which then defaults to 1. The worker keeps to the zero.
+                      - rule: self.replicas == oldSelf.replicas || oldSelf.replicas == 0 && self.replicas == 1
+                        fieldPath: .replicas
+                        message: cannot change once the JobSet exists
+                      - rule: self.groupName == oldSelf.groupName
+                        fieldPath: .groupName
+                        message: cannot change once the JobSet exists
+                      - rule: |-
+                          [self.?dependsOn.orValue([])] == [oldSelf.?dependsOn.orValue([])]
+                        fieldPath: .dependsOn
+                        message: cannot change once the JobSet exists
                     properties:
                       name:
                         description: The role's name, which is part of the name of each of its Jobs.
@@ -86,6 +288,24 @@ spec:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                             required: [template]
+                            x-kubernetes-validations:
+                              - rule: |-
+                                  oldSelf.hasValue() || self.completionMode != 'Indexed' || !has(self.parallelism) || has(self.completions)
+                                optionalOldSelf: true
+                                fieldPath: .completions
+                                message: >-
+                                  is required beside parallelism, since completionMode is Indexed (the default in a JobSet)
+                              - rule: self.completionMode == oldSelf.completionMode
+                                fieldPath: .completionMode
+                                message: cannot change once the JobSet exists
+                              - rule: |-
+                                  self.?parallelism == oldSelf.?parallelism && self.?completions == oldSelf.?completions ||
+                                  self.completionMode == 'Indexed' && self.?parallelism == self.?completions &&
+                                  self.?parallelism.orValue(0) >= 1 && self.parallelism <= 100000
+                                fieldPath: .parallelism
+                                message: >-
+                                  parallelism and completions can change only together, to one value from 1 to 100000,
+                                  and on an Indexed role
                             properties:
                               parallelism: { type: integer, format: int32, minimum: 0 }
                               completions: { type: integer, format: int32, minimum: 0 }
@@ -143,6 +363,28 @@ spec:
                 failurePolicy:
                   description: What a failed Job leads to. Without a policy it fails the JobSet.
                   type: object
+                  x-kubernetes-validations:
+                    - rule: |-
+                        oldSelf.hasValue() || !has(self.rules) || self.rules.all(a, !has(a.name) || a.name == '' ||
+                          self.rules.exists_one(b, has(b.name) && b.name == a.name))
+                      optionalOldSelf: true
+                      fieldPath: .rules
+                      message: two rules have the same name
+                    - rule: self.maxRestarts == oldSelf.maxRestarts
+                      fieldPath: .maxRestarts
+                      message: cannot change once the JobSet exists
+                    - rule: |-
+                        self.restartStrategy.startsWith('Blocking') ==
+                        oldSelf.restartStrategy.startsWith('Blocking')
+                      fieldPath: .restartStrategy
+                      message: cannot change once the JobSet exists
+                    - rule: |-
+                        (has(self.rules) ? self.rules.map(f, [[f.action], f.?onJobFailureReasons.orValue([]),
+                          f.?onJobFailureMessagePatterns.orValue([]), f.?targetReplicatedJobs.orValue([])]) : []) ==
+                        (has(oldSelf.rules) ? oldSelf.rules.map(f, [[f.action], f.?onJobFailureReasons.orValue([]),
+                          f.?onJobFailureMessagePatterns.orValue([]), f.?targetReplicatedJobs.orValue([])]) : [])
+                      fieldPath: .rules
+                      message: cannot change once the JobSet exists
                   properties:
                     maxRestarts:
                       description: The budget that RestartJobSet and RestartJob share.
@@ -251,17 +493,21 @@ spec:
                               required: [name]
                               properties:
                                 name: { type: string, maxLength: 63, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$' }
-                                namespace: { type: string }
+                                namespace:
+                                  type: string
+                                  x-kubernetes-validations:
+                                    - rule: self == ''
+                                      message: "must not be set: a claim is in the JobSet's namespace"
                                 labels: { type: object, additionalProperties: { type: string } }
                                 annotations: { type: object, additionalProperties: { type: string } }
                             spec: { type: object, x-kubernetes-preserve-unknown-fields: true }
                             status: { type: object, x-kubernetes-preserve-unknown-fields: true }
+                      # No default here: inside an atomic list it would make a server-side apply conflict.
                       retentionPolicy:
-                        description: Whether the claims go or stay when the JobSet is deleted.
+                        description: Whether the claims go (Delete, if left out) or stay when the JobSet is deleted.
                         type: object
-                        default: {}
                         properties:
-                          whenDeleted: { type: string, default: Delete, enum: [Delete, Retain] }
+                          whenDeleted: { type: string, enum: [Delete, Retain] }
             status:
               description: What has become of the JobSet.
               type: object
