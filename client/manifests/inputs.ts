@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { MAX_INPUT_BYTES, type Budget } from './budget.js';
 import { ManifestError } from './error.js';
 
-export type Chunks = AsyncIterable<Uint8Array | string>;
+export type Chunks = AsyncIterable<Uint8Array | string> | Iterable<Uint8Array | string>;
 
 const REASONS: Record<string, string> = {
   ENOENT: 'no such file or folder',

@@ -1,5 +1,5 @@
 /** From text to the syntax trees of its documents. JSON is read as YAML, so that its errors are located too. */
-import { Composer, CST, Lexer, Parser, type Document, type YAMLError } from 'yaml';
+import { Composer, CST, Lexer, Parser, visit, type Document, type YAMLError } from 'yaml';
 import { MAX_DEPTH } from '../../model/limits.js';
 import { MAX_NESTING, MAX_TOKENS, type Budget } from './budget.js';
 import type { SourceText } from './text.js';
@@ -30,13 +30,25 @@ function compose(source: SourceText, lexer: Lexer, budget: Budget): Document.Par
   try {
     for (const document of composer.compose(tokensOf(source, lexer, budget), true, source.text.length)) {
       const error = errorOf(document);
-      if (error) return error;
+      if (error) return fromOpeningQuote(error, document);
       if (document.contents?.range[0] !== document.contents?.range[1]) documents.push(document);
     }
     return documents;
   } finally {
     Error.stackTraceLimit = stackTraceLimit;
   }
+}
+
+/** The library points to where it gave up looking for a closing quote, which may be the end of the file. */
+function fromOpeningQuote(error: YAMLError, document: Document.Parsed): YAMLError {
+  if (!error.message.startsWith('Missing closing')) return error;
+  const [end] = error.pos;
+  visit(document, {
+    Scalar: (_key, { range, type }) => {
+      if (range?.[1] === end && type?.startsWith('QUOTE')) error.pos[0] = range[0];
+    },
+  });
+  return error;
 }
 
 /** Checks the limits token by token, before a tree that breaks them is built. */
