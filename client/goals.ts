@@ -13,7 +13,9 @@ export const GOALS: Record<WaitGoal, { met: Predicate; endOnly?: true }> = {
   Finished: { met: ({ state }) => state === 'Completed' || state === 'Failed', endOnly: true },
   Running: { met: ({ state }) => state === 'Running' || state === 'Completed' },
   Ready: { met: (report) => report.state === 'Completed' || (report.state === 'Running' && allReady(report)) },
-  Suspended: { met: ({ state }) => state === 'Suspended' },
+  Suspended: {
+    met: ({ state, replicatedJobsStatus: roles }) => state === 'Suspended' && roles.every(({ active }) => active === 0),
+  },
 };
 
 function allReady({ roles, replicatedJobsStatus }: JobSetReport): boolean {

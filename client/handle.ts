@@ -6,7 +6,7 @@ import type { JobSet } from '../model/types.js';
 import { restartSignal } from '../workflows/messages.js';
 import { type Abortable, within } from './abort.js';
 import { invalid, JobSetNotAllowedError, JobSetTimeoutError, titleOf } from './errors.js';
-import { GOALS, missed, type Predicate, type WaitGoal } from './goals.js';
+import { GOALS, type Predicate, type WaitGoal } from './goals.js';
 import { changesSince, type Snapshot, snapshot } from './listing.js';
 import type { LogLine, LogOptions } from './logs.js';
 import { hasEnded, Observer, type Sighting, type Subject } from './observer.js';
@@ -77,17 +77,14 @@ export class JobSetHandle {
       throw invalid(`cannot wait for "${goal}"; the goals are ${Object.keys(GOALS).join(', ')} and Deleted`);
     }
     const { met, endOnly } = typeof goal === 'function' ? { met: goal, endOnly: false } : GOALS[goal];
-    return this.#within(limits, async (signal) => {
-      for await (const { report, final } of this.#observer(signal).follow(
-        lookOnce ? { patient: false } : { endOnly },
-      )) {
-        // An end counts once it is stored, so that whoever reads the object next finds it there.
-        if ((final || !hasEnded(report)) && met(report)) return report;
-        if (final) throw missed(report);
-        if (lookOnce) break;
-      }
-      throw this.#late();
-    });
+    const done = ({ report, final }: Sighting): boolean => {
+      // An end counts once it is stored, so that whoever reads the object next finds it there.
+      if ((final || !hasEnded(report)) && met(report)) return true;
+      if (lookOnce && !final) throw this.#late();
+      return false;
+    };
+    const how = lookOnce ? { patient: false } : { endOnly };
+    return this.#within(limits, (signal) => this.#observer(signal).until(done, how));
   }
 
   /** The report as it is now and after each change. The last one is Completed, Failed or Deleted. */
@@ -111,40 +108,33 @@ export class JobSetHandle {
 
   /** Begins a new attempt that does not count towards `maxRestarts`. Resolves once `restarts` has risen. */
   restart(options: WaitOptions = {}): Promise<JobSetReport> {
-    return this.#within(options, async (signal) => {
-      let before: number | undefined;
-      for await (const sighting of this.#observer(signal).follow({ patient: false })) {
-        const { report, run } = this.#ours(sighting);
-        if (before !== undefined && report.restarts > before) return report;
-        if (hasEnded(report) || report.state === 'Suspended') {
-          const advice = hasEnded(report) ? 'delete it and apply it again' : 'resume it first';
-          throw new JobSetNotAllowedError(`${titleOf(this)} is ${report.state} and cannot be restarted; ${advice}`);
-        }
-        if (before !== undefined || !run) continue;
-        const send = this.#temporal.call((c) => c.workflow.getHandle(this.workflowId).signal(restartSignal), {
-          signal,
-          tries: 1,
-        });
-        before = await unlessMissing(send.then(() => report.restarts));
+    let asked: { restarts: number; firstRunId?: string } | undefined;
+    return this.#command(options, false, async ({ report, run }, signal) => {
+      if (asked && report.restarts > asked.restarts) return true;
+      if (hasEnded(report) || report.state === 'Suspended') {
+        const advice = hasEnded(report) ? 'delete it and apply it again' : 'resume it first';
+        throw new JobSetNotAllowedError(`${titleOf(this)} is ${report.state} and cannot be restarted; ${advice}`);
       }
-      throw new Error('unreachable: the last sighting is final');
+      if (!run || (asked && asked.firstRunId === run.firstRunId)) return false;
+      asked = { restarts: report.restarts, firstRunId: run.firstRunId };
+      // A second signal could cost a second restart, so this is not tried again.
+      const once = { signal, tries: 1 };
+      await unlessMissing(
+        this.#temporal.call((c) => c.workflow.getHandle(this.workflowId).signal(restartSignal), once),
+      );
+      return false;
     });
   }
 
   /** Ends it as Failed with the reason `Stopped`, and keeps its record. One that has ended stays as it is. */
   stop(options: WaitOptions = {}): Promise<JobSetReport> {
-    return this.#within(options, async (signal) => {
-      for await (const sighting of this.#observer(signal).follow({ endOnly: true, patient: false })) {
-        const { report, run, final } = this.#ours(sighting);
-        if (final) return report;
-        if (!run) continue;
-        // Each run that holds the JobSet is cancelled, since a terminated one takes the request with it.
-        const chain = { firstExecutionRunId: run.firstRunId };
-        await unlessMissing(
-          this.#temporal.call((c) => c.workflow.getHandle(this.workflowId, undefined, chain).cancel(), { signal }),
-        );
-      }
-      throw new Error('unreachable: the last sighting is final');
+    return this.#command(options, true, async ({ run, final }, signal) => {
+      if (!run) return final;
+      const chain = { firstExecutionRunId: run.firstRunId };
+      await unlessMissing(
+        this.#temporal.call((c) => c.workflow.getHandle(this.workflowId, undefined, chain).cancel(), { signal }),
+      );
+      return false;
     });
   }
 
@@ -170,9 +160,19 @@ export class JobSetHandle {
     return new Observer(this.#temporal, this.#subject, signal);
   }
 
-  #ours(sighting: Sighting): Sighting {
-    if (sighting.foreign) throw new JobSetNotAllowedError(`${titleOf(this)} is run by another controller`);
-    return sighting;
+  /** A terminated run takes what it was told with it, so `step` sees each run that holds the JobSet until it is done. */
+  #command(
+    options: WaitOptions,
+    endOnly: boolean,
+    step: (sighting: Sighting, signal: AbortSignal) => Promise<boolean>,
+  ): Promise<JobSetReport> {
+    return this.#within(options, (signal) => {
+      const done = (sighting: Sighting): Promise<boolean> => {
+        if (sighting.foreign) throw new JobSetNotAllowedError(`${titleOf(this)} is run by another controller`);
+        return step(sighting, signal);
+      };
+      return this.#observer(signal).until(done, { endOnly, patient: false });
+    });
   }
 
   #within<T>({ timeoutMs, signal }: WaitOptions, work: (signal: AbortSignal) => Promise<T>): Promise<T> {

@@ -5,6 +5,7 @@
 import type { JobSetReport } from '../model/report.js';
 import type { Requests, Target } from '../model/requests.js';
 import { JobSetDeletedError, JobSetNotFoundError } from './errors.js';
+import { missed } from './goals.js';
 import { request } from './request.js';
 import { type Run, Runs } from './runs.js';
 import { Outage, type Temporal } from './temporal.js';
@@ -24,6 +25,13 @@ export interface Sighting {
   mark?: string;
   /** Another controller runs this JobSet. */
   foreign?: boolean;
+}
+
+interface FollowOptions {
+  /** Looks again only when a run closes. */
+  endOnly?: boolean;
+  /** Whether even the first look rides out an outage. */
+  patient?: boolean;
 }
 
 const FIRST_QUERY_MS = 2000;
@@ -69,13 +77,26 @@ export class Observer {
     return { report: found.report, final: hasEnded(found.report), mark: run?.mark, foreign: !found.ours };
   }
 
-  /** Looks again after each change, or with `endOnly` after each run, until the JobSet has ended. */
-  async *follow({ endOnly = false, patient = this.uid !== undefined } = {}): AsyncGenerator<Sighting> {
+  /** Looks again after each change, until the JobSet has ended. */
+  async *follow({ endOnly = false, patient = this.uid !== undefined }: FollowOptions = {}): AsyncGenerator<
+    Sighting,
+    Sighting
+  > {
     this.patient = patient;
     let sighting = await (patient ? this.next(undefined, endOnly) : this.look());
     this.uid = sighting.report.uid;
     this.patient = true;
     for (yield sighting; !sighting.final; yield sighting) sighting = await this.next(sighting, endOnly);
+    return sighting;
+  }
+
+  /** Follows the JobSet until `done` says so. Throws if it ends first. */
+  async until(done: (sighting: Sighting) => boolean | Promise<boolean>, how?: FollowOptions): Promise<JobSetReport> {
+    for (const sightings = this.follow(how); ;) {
+      const { value: sighting } = await sightings.next();
+      if (await done(sighting)) return sighting.report;
+      if (sighting.final) throw missed(sighting.report);
+    }
   }
 
   private async next(last: Sighting | undefined, endOnly: boolean): Promise<Sighting> {

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { AppliedJobSet } from '../../client/index.js';
+import type { AppliedJobSet, JobSetReport } from '../../client/index.js';
 import { CommandError, Exit } from '../errors.js';
 import { repeated, withExamples } from '../flags.js';
 import type { Input } from '../inputs.js';
@@ -84,16 +84,12 @@ async function awaitAll(session: Session, handles: AppliedJobSet[], { watch, tim
   session.ifInterrupted = stillRunning(handles);
   const view = watch ? new ProgressView() : undefined;
   if (view) session.note = (line) => view.note(line);
-  const results = handles.map(async (handle) => {
-    const options = { signal: session.signal, timeoutMs: timeout };
-    if (!view) return handle.result(options);
-    const { within } = await import('../../client/abort.js');
-    const late = (): Error => new CommandError(`timed out waiting for ${reference(handle)}`, Exit.timeout);
-    await within(timeout, session.signal, late, async (signal) => {
-      for await (const report of handle.watch({ signal })) view.show(report);
-    });
-    return handle.result({ signal: session.signal });
-  });
+  const options = { signal: session.signal, timeoutMs: timeout };
+  const showUntilCompleted = (report: JobSetReport): boolean => {
+    view?.show(report);
+    return report.state === 'Completed';
+  };
+  const results = handles.map((handle) => handle.wait({ ...options, for: view ? showUntilCompleted : 'Completed' }));
   // Nothing else may write to the terminal while the view redraws it.
   if (view) await Promise.allSettled(results).finally(() => view.close());
   await forAll(results, async (result) => print(`${reference(await result)} completed`));

@@ -18,7 +18,7 @@ const CONTROLS: Record<string, Control> = {
   suspend: {
     summary: 'Stop the pods of JobSets until they are resumed',
     examples: {
-      'Free its nodes, and wait until that is done': 'jobset suspend train && jobset wait train --for suspended',
+      'Suspend it, and wait until no Job is active': 'jobset suspend train && jobset wait train --for suspended',
     },
     act: (handle, options) => handle.suspend(options).then(() => 'suspended'),
   },
