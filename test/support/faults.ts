@@ -1,5 +1,5 @@
 /** What the proxy can do to a request. */
-import type { Exchange, Fault } from './proxy.js';
+import type { Fault } from './proxy.js';
 
 const turnDown =
   (code: number, reason: string, headers = {}): Fault =>
@@ -37,7 +37,7 @@ export const heldUntil =
 /** The worker dies without an answer, either `before` the API server has the request or `after` it has stored it. */
 export const dies =
   (when: 'before' | 'after', kill: (worker: string) => Promise<unknown>): Fault =>
-  async ({ call, forward, hangUp }: Exchange) => {
+  async ({ call, forward, hangUp }) => {
     if (when === 'after') await forward();
     await kill(call.worker);
     hangUp();

@@ -1,6 +1,10 @@
-/** Reads what Temporal recorded of a test's workflows. */
-import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+/** What Temporal recorded of a test's workflows. */
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { type Client, type WorkflowHandle, WorkflowNotFoundError } from '@temporalio/client';
 import proto from '@temporalio/proto';
+import { runProgram, WORKFLOW_BUNDLE } from './programs.js';
 
 const { WorkflowTaskFailedCause: Cause } = proto.temporal.api.enums.v1;
 
@@ -64,4 +68,37 @@ export function timesSignalled(runs: RecordedRun[], workflowId: string, signal: 
   const events = runs.filter((run) => run.workflowId === workflowId).flatMap((run) => run.history.events!);
   const signals = events.filter((event) => event.workflowExecutionSignaledEventAttributes?.signalName === signal);
   return new Set(signals.map((event) => JSON.stringify(event.eventTime))).size;
+}
+
+/** Takes the latest run back to its first task, as `temporal workflow reset --type FirstWorkflowTask` does. */
+export async function reset(workflow: WorkflowHandle) {
+  const { client, workflowId } = workflow;
+  for (;;) {
+    const { runId } = await workflow.describe();
+    const { events } = await client.getHandle(workflowId, runId).fetchHistory();
+    const firstTask = events!.find((event) => event.workflowTaskCompletedEventAttributes);
+    if (!firstTask) {
+      await sleep(200);
+      continue;
+    }
+    await client.workflowService.resetWorkflowExecution({
+      namespace: client.options.namespace,
+      workflowExecution: { workflowId, runId },
+      workflowTaskFinishEventId: firstTask.eventId,
+      requestId: randomUUID(),
+      reason: 'test',
+    });
+    return;
+  }
+}
+
+/** Replays the runs against the built workflow code, and gives a line for each that it cannot follow. */
+export async function replayFailures(runs: RecordedRun[]) {
+  const { History } = proto.temporal.api.history.v1;
+  const encode = ({ history }: RecordedRun) => Buffer.from(History.encode(history).finish()).toString('base64');
+  const input = runs.map((run) => ({ workflowId: run.workflowId, history: encode(run) }));
+  const program = fileURLToPath(new URL('replay.js', import.meta.url));
+  const { code, stdout, stderr } = await runProgram(process.execPath, [program, WORKFLOW_BUNDLE], { input });
+  if (code !== 0) throw new Error(`the replay exited with ${code}: ${stderr}`);
+  return JSON.parse(stdout) as string[];
 }

@@ -1,5 +1,5 @@
 /** What tests read off Jobs and JobSets. It shares no logic with the product, so that it can judge the product. */
-import { FINALIZER, Label, ROUND_ANNOTATION } from '../../model/names.js';
+import { FINALIZER, Label, ROUND_ANNOTATION, STATE_ANNOTATION } from '../../model/names.js';
 
 /** The condition of that type, if it is True. */
 export const holds = (object, type) => object?.status?.conditions?.find((c) => c.type === type && c.status === 'True');
@@ -32,3 +32,8 @@ export const jobRestartsOf = (jobSet, job) => countersOf(jobSet, roleOf(job))?.j
 /** Whether a restart of the JobSet, or of this Job alone, has been stored since the Job was made. */
 export const isSuperseded = (job, jobSet) =>
   attemptOf(job) < restartsOf(jobSet) || jobAttemptOf(job) < jobRestartsOf(jobSet, job);
+
+export const stateOf = (jobSet) => JSON.parse(jobSet.metadata?.annotations?.[STATE_ANNOTATION] ?? '{}');
+
+/** Whether the Job belongs to the present attempt and, under `suspend-strategy: Recreate`, to the present round. */
+export const isCurrent = (job, jobSet) => !isSuperseded(job, jobSet) && roundOf(job) >= (stateOf(jobSet).round ?? 0);

@@ -224,7 +224,7 @@ export class Run {
   /** The latest Job of that name as last seen, unless a restart has replaced it. */
   private current(name: string) {
     const job = this.changes('Job').findLast(({ object }) => object.metadata.name === name)?.object;
-    return job && !is.isSuperseded(job, this.object) ? job : undefined;
+    return job && is.isCurrent(job, this.object) ? job : undefined;
   }
 
   private async drive(name: string, how, isDone, find = () => this.current(name), atOnce = Infinity) {

@@ -5,7 +5,7 @@ import { API_VERSION, workflowId } from '../../model/names.js';
 import { jobs, jobSets, namespaces } from '../../model/resources.js';
 import type { JobSetManifest } from '../../model/types.js';
 import { Admin } from './admin.js';
-import { failedTasks, historiesOf, timesSignalled } from './histories.js';
+import { failedTasks, historiesOf, type RecordedRun, timesSignalled } from './histories.js';
 import { prefixed, SANDBOX } from './manifests.js';
 import { isTracked } from './objects.js';
 import { type ProgramOptions, runJobset, runProgram } from './programs.js';
@@ -20,6 +20,8 @@ const serviceAccounts = { apiVersion: 'v1', plural: 'serviceaccounts' };
 export class Scene {
   /** The door that `submit` uses unless told otherwise. */
   door: Door = 'kubectl';
+  /** The workflows' histories, once the test has been judged. */
+  judgedRuns: RecordedRun[] = [];
   private readonly manualRestarts: Record<string, number> = {};
 
   private constructor(
@@ -118,7 +120,7 @@ export class Scene {
       error.message += report;
       throw error;
     } finally {
-      await this.clear();
+      await this.close();
     }
   }
 
@@ -128,7 +130,7 @@ export class Scene {
     const path = `/apis/${API_VERSION}/namespaces/${this.namespace}/jobsets`;
     await this.kube.request('DELETE', path, { propagationPolicy: 'Background' });
     await this.settle();
-    const runs = await this.histories();
+    const runs = (this.judgedRuns = await this.histories());
     for (const name of this.jobSetNames) {
       this.manualRestarts[name] = timesSignalled(runs, this.workflowId(name), 'restart');
     }
@@ -151,7 +153,7 @@ export class Scene {
     });
   }
 
-  private async clear() {
+  async close() {
     const { kube, namespace } = this;
     try {
       await unless([404, 409], kube.request('DELETE', `/api/v1/namespaces/${namespace}`));

@@ -31,6 +31,9 @@ export interface SiteOptions {
 
 export const SWEEP_MS = 2000;
 
+/** Long enough for whatever a sweep would set off. */
+export const QUIET_MS = 2 * SWEEP_MS;
+
 export class Site {
   readonly taskQueue = `t${randomBytes(4).toString('hex')}`;
   readonly namespaces: string[];

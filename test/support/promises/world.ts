@@ -53,7 +53,7 @@ export class World {
     const { uid, name, labels } = object.metadata;
     const owner = kind === 'Pod' ? labels?.[Label.jobSetUid] : controllerOf(object)?.uid;
     const jobSet = this.lives.get(owner)?.kind === 'JobSet' ? this.lives.get(owner) : undefined;
-    const life = this.lives.get(uid) ?? { kind, name, object, past: [], gone: false, jobSet };
+    const life: Life = this.lives.get(uid) ?? { kind, name, object, past: [], gone: false, jobSet };
     this.lives.set(uid, life);
     life.object = object;
     life.past.push(change);

@@ -1,0 +1,97 @@
+import { afterAll, describe, expect, test } from '@jest/globals';
+import { jobSet } from '../support/harness.js';
+import { stateOf } from '../support/objects.js';
+import type { Call } from '../support/proxy-calls.js';
+import { sandbox } from '../support/sandbox.js';
+import type { Scene } from '../support/scene.js';
+import { Site } from '../support/site.js';
+import { wholeLife } from '../support/whole-life.js';
+
+async function lifeOnADeadNode({ submit }: Scene) {
+  const run = await submit(
+    jobSet(
+      { alive: {}, lost: { pod: { nodeName: 'no-such-node', terminationGracePeriodSeconds: 1 } } },
+      {
+        failurePolicy: { maxRestarts: 3, restartStrategy: 'BlockingRestart' },
+        successPolicy: { operator: 'All', targetReplicatedJobs: ['alive'] },
+        options: { 'force-delete-after': '1s' },
+      },
+    ),
+  );
+  await run.until(() => run.pods('lost').length === 1);
+  await run.fail('alive');
+  await run.untilAttempt(1);
+  await run.succeed('alive');
+  expect(await run.untilEnded()).toMatchObject({ terminalState: 'Completed', restarts: 1 });
+}
+
+const WRITES: [string, (call: Call) => unknown, ((scene: Scene) => Promise<unknown>)?][] = [
+  ['creates the JobSet', (c) => c.kind === 'create jobsets', (s) => wholeLife(Object.assign(s, { door: 'client' }))],
+  ['creates the Service', (c) => c.kind === 'create services'],
+  ['creates a claim', (c) => c.kind === 'create persistentvolumeclaims'],
+  ['creates a Job', (c) => c.kind === 'create jobs'],
+  ['obeys a suspend signal', (c) => c.kind === 'patch jobsets' && c.body.spec?.suspend],
+  ['suspends a Job', (c) => c.kind === 'patch jobs' && c.body.spec?.suspend],
+  ["clears a Job's start time", (c) => c.kind === 'patch jobs/status'],
+  ['resumes a Job', (c) => c.kind === 'patch jobs' && c.name === 'js-late-0' && !c.body.spec?.suspend],
+  ['stores a restart in the state annotation', (c) => c.kind === 'patch jobsets' && stateOf(c.body).restarts === 1],
+  ['stores a restart in the status', (c) => c.kind === 'patch jobsets/status' && c.body.status.restarts === 1],
+  ['posts an Event', (c) => c.kind === 'create events' && c.body.reason.startsWith('Restart')],
+  ['deletes a Job', (c) => c.kind === 'delete jobs'],
+  ['removes a finalizer', (c) => c.kind === 'release jobs'],
+  ['stores the final status', (c) => c.kind === 'patch jobsets/status' && c.body.status.terminalState],
+  ['forces a pod out', (c) => c.kind === 'delete pods', lifeOnADeadNode],
+  [
+    'deletes the JobSet for its TTL',
+    (c) => c.kind === 'delete jobsets',
+    async (scene) => (await wholeLife(scene, { spec: { ttlSecondsAfterFinished: 0 } })).untilDeleted(),
+  ],
+];
+
+/**
+ * One kill serves every case. Each JobSet runs up to its write, and from then on the worker gets no answer about
+ * it, so that for this JobSet the worker dies at that very point.
+ */
+async function killAtEachWrite(moment: 'before' | 'after') {
+  const site = await Site.open(sandbox().info, { proxy: true, namespaces: WRITES.length });
+  const victim = site.workers[0]!;
+  const cases = WRITES.map(([, isTheWrite, life = wholeLife]) => {
+    let arrive;
+    const arrived = new Promise((resolve) => (arrive = resolve));
+    const played = site.play(async (scene) => {
+      const here = (call: Call) => call.namespace === scene.namespace && call.worker === victim.name;
+      const { hits } = site.proxy.inject(
+        (call) => here(call) && isTheWrite(call),
+        async ({ forward }) => {
+          site.proxy.inject(here, () => undefined, Infinity);
+          if (moment === 'after') await forward();
+          arrive();
+        },
+      );
+      await life(scene);
+      expect(hits).toHaveLength(1);
+      expect(hits[0]!.code === undefined).toBe(moment === 'before');
+    });
+    return { played, settled: Promise.race([arrived, played]).catch(() => undefined) };
+  });
+  await Promise.all(cases.map(({ settled }) => settled));
+  await site.withoutWorkers(() => Promise.resolve());
+  return { site, plays: cases.map(({ played }) => played) };
+}
+
+describe.each(['before', 'after'] as const)(
+  'a JobSet ends as if undisturbed when the worker is killed just %s',
+  (moment) => {
+    let killing: ReturnType<typeof killAtEachWrite> | undefined;
+
+    afterAll(async () => {
+      const { site, plays = [] } = (await killing) ?? {};
+      await Promise.allSettled(plays);
+      await site?.close();
+    }, 200_000);
+
+    for (const [i, [write]] of WRITES.entries()) {
+      test(`it ${write}`, async () => void (await (await (killing ??= killAtEachWrite(moment))).plays[i]), 200_000);
+    }
+  },
+);

@@ -1,0 +1,120 @@
+import { expect } from '@jest/globals';
+import { dies } from '../support/faults.js';
+import { jobSet, soloScenario } from '../support/harness.js';
+import { isDeleting, isTracked } from '../support/objects.js';
+import { QUIET_MS } from '../support/site.js';
+import { wholeLife } from '../support/whole-life.js';
+
+soloScenario('a new worker finishes the blocking restart in which one was killed', {}, async ({ submit, site }) => {
+  const run = await submit(
+    jobSet(
+      {
+        workers: { replicas: 3 },
+        driver: { simulate: { 'stop-after': 'forever' }, pod: { terminationGracePeriodSeconds: 600 } },
+      },
+      { failurePolicy: { maxRestarts: 3, restartStrategy: 'BlockingRestart' } },
+    ),
+  );
+  await run.untilReady();
+  await run.fail('workers');
+  await run.untilGone('workers');
+  await run.until(() => run.pods('driver').some(isDeleting));
+
+  await site.withoutWorkers(() => Promise.resolve());
+  await site.watchingWorker();
+  await run.untilQuiet(QUIET_MS);
+  expect(run.timesCreated()).toBe(4);
+
+  await run.simulate('driver', { 'stop-after': '0s' });
+  await run.succeed();
+  expect(await run.result()).toMatchObject({ terminalState: 'Completed', restarts: 1, restartsCountTowardsMax: 1 });
+  expect(run.timesCreated()).toBe(8);
+});
+
+soloScenario(
+  'a worker that died after a create is followed by one that knows the Job',
+  { proxy: true },
+  async (scene) => {
+    const { submit, site } = scene;
+    const first = site.workers[0]!;
+    site.proxy.inject(
+      ({ kind }) => kind === 'create jobs',
+      dies('after', () => first.kill()),
+    );
+    const run = await submit(jobSet({ only: {} }));
+    await first.exited;
+    await site.startWorker();
+    await run.untilReady();
+    await run.succeed();
+    expect(await run.result()).toMatchObject({ terminalState: 'Completed', restarts: 0 });
+    expect(run.timesCreated()).toBe(1);
+    expect(run.condition('Blocked')).toBeUndefined();
+  },
+);
+
+soloScenario('finalizers that fell due while no worker ran are removed by the next', {}, async ({ submit, site }) => {
+  const start = async (name) => {
+    const run = await submit(jobSet({ a: { replicas: 2 } }, { name }));
+    await run.untilReady();
+    return run;
+  };
+  const runs = await Promise.all(['background', 'foreground', 'orphan', 'terminated', 'drifted'].map(start));
+  const [background, foreground, orphan, terminated, drifted] = runs as any;
+
+  await site.withoutWorkers(async () => {
+    await terminated.workflow.terminate();
+    await Promise.all([background.delete(), foreground.delete('foreground'), orphan.delete('orphan')]);
+    await Promise.all([terminated.delete(), drifted.deleteJob('a-0')]);
+    await background.until(() => background.gone && background.jobs().every(isDeleting));
+    await orphan.until(() => orphan.gone);
+    expect(runs.map((run) => run.jobs().filter(isTracked).length)).toEqual([2, 2, 2, 2, 2]);
+  });
+
+  await Promise.all([background, foreground, terminated].map((run) => run.untilDeleted()));
+  await orphan.until(() => !orphan.jobs().some(isTracked));
+  expect(orphan.jobs().filter((job) => !isDeleting(job))).toHaveLength(2);
+  await drifted.until(() => drifted.timesCreated('a-0') === 2);
+  expect(drifted.object.status.restarts).toBe(0);
+});
+
+soloScenario('a second worker takes over from the one that watches', { workers: 2 }, async (scene) => {
+  const { site } = scene;
+  await wholeLife(scene, { beforeStep: async (step) => step === 'fail' && (await site.watchingWorker()).kill() });
+  expect(site.liveWorkers).toEqual([await site.watchingWorker()]);
+});
+
+soloScenario('a worker hands over on SIGTERM, and exits with 0', { workers: 2 }, async (scene) => {
+  let stopping;
+  const beforeStep = async (step) => {
+    if (step !== 'fail') return;
+    const worker = await scene.site.watchingWorker();
+    stopping = worker.terminate().then((code) => ({ code, last: JSON.parse(worker.log.at(-1)!).msg }));
+  };
+  await wholeLife(scene, { beforeStep });
+  expect(await stopping).toEqual({ code: 0, last: 'worker stopped' });
+});
+
+soloScenario('a worker that thaws does not act on what it had decided', { workers: 0, proxy: true }, async (scene) => {
+  const { submit, site } = scene;
+  // With one request at a time, the other creates are still queued inside the process when it freezes.
+  const sleeper = await site.startWorker(['--kube-concurrency', '1']);
+  const { hits } = site.proxy.inject(
+    ({ kind }) => kind === 'create jobs',
+    async ({ forward, answer }) => {
+      sleeper.freeze();
+      answer(await forward());
+    },
+  );
+  const run = await submit(jobSet({ early: { replicas: 4, ttlSecondsAfterFinished: 0 }, late: {} }));
+  await run.until(() => hits.length > 0);
+  const standIn = await site.startWorker();
+  await run.succeed('early');
+  await run.untilGone('early');
+
+  sleeper.thaw();
+  await run.untilQuiet(QUIET_MS);
+  await standIn.terminate();
+  await run.succeed('late');
+  expect(await run.result()).toMatchObject({ terminalState: 'Completed', restarts: 0 });
+  expect(run.timesCreated()).toBe(5);
+});

@@ -1,0 +1,19 @@
+// Replays the histories on standard input against a workflow bundle, and prints the failures as JSON.
+// It is a process of its own, since the SDK's runtime can be loaded only once in each.
+import { json } from 'node:stream/consumers';
+import proto from '@temporalio/proto';
+import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+
+const { History } = proto.temporal.api.history.v1;
+const runs = (await json(process.stdin)).map(({ workflowId, history }) => ({
+  workflowId,
+  history: History.decode(Buffer.from(history, 'base64')),
+}));
+
+Runtime.install({ logger: new DefaultLogger('ERROR'), telemetryOptions: { logging: { forward: {} } } });
+const failures = [];
+for await (const result of Worker.runReplayHistories({ workflowBundle: { codePath: process.argv[2] } }, runs)) {
+  if (result.error)
+    failures.push(`${result.workflowId} (run ${result.runId}) does not replay: ${result.error.message}`);
+}
+console.log(JSON.stringify(failures));
