@@ -1,0 +1,70 @@
+/** Plays several histories at once on one pair of workers, then replays their workflows. */
+import pLimit from 'p-limit';
+import type { SandboxInfo } from '../../sandbox/info.js';
+import { type RecordedRun, replayFailures } from '../support/histories.js';
+import { jobSet } from '../support/manifests.js';
+import type { Scene } from '../support/scene.js';
+import { Site } from '../support/site.js';
+import { Crew } from './crew.js';
+import { forcesContinueAsNew, historyOf } from './history.js';
+import { Player } from './player.js';
+
+export interface BlockOptions {
+  concurrency: number;
+  /** Once it aborts, no further history begins. */
+  signal?: AbortSignal;
+  /** `failure` is absent if the history ended as it should. */
+  onPlayed?: (seed: number, failure?: string) => void;
+}
+
+export interface BlockResult {
+  played: number[];
+  /** By seed. */
+  failures: Map<number, string>;
+  takeovers: number[];
+  runsReplayed: number;
+}
+
+/** The seeds must agree on whether continue-as-new is forced, which is a setting of the workers. */
+export async function playBlock(info: SandboxInfo, seeds: number[], options: BlockOptions): Promise<BlockResult> {
+  const flags = forcesContinueAsNew(seeds[0]!) ? ['--max-history-events', '1'] : [];
+  const site = await Site.open(info, { workers: 2, proxy: true, namespaces: seeds.length + 1, flags });
+  const played: number[] = [];
+  const failures = new Map<number, string>();
+  const runs: RecordedRun[] = [];
+  const seedIn = new Map<string, number>();
+
+  const playOne = async (seed: number, crew: Crew) => {
+    if (options.signal?.aborted) return;
+    const body = async (scene: Scene) => {
+      seedIn.set(scene.namespace, seed);
+      await new Player(scene, crew).play(historyOf(seed));
+      return scene;
+    };
+    try {
+      runs.push(...(await site.play(body)).judgedRuns);
+    } catch (error: any) {
+      failures.set(seed, error.message);
+    }
+    played.push(seed);
+    options.onPlayed?.(seed, failures.get(seed));
+  };
+
+  let takeovers: number[];
+  try {
+    takeovers = await site.play(async ({ submit }) => {
+      const probe = await submit(jobSet({ probe: {} }));
+      await probe.untilReady();
+      const crew = new Crew(site, probe);
+      const limit = pLimit(options.concurrency);
+      await Promise.all(seeds.map((seed) => limit(playOne, seed, crew)));
+      await crew.recovered();
+      return crew.takeovers;
+    });
+  } finally {
+    await site.close();
+  }
+
+  for (const failure of await replayFailures(runs)) failures.set(seedIn.get(failure.split('/')[1]!)!, failure);
+  return { played, failures, takeovers, runsReplayed: runs.length };
+}

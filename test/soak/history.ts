@@ -1,0 +1,147 @@
+/** Turns a seed into a JobSet, what happens to it, and how it must end. A change here changes what each seed means. */
+import type { Cascade } from '../../model/requests.js';
+import { FAULTS } from '../support/faults.js';
+import { Random } from '../support/random.js';
+import type { Door } from '../support/run.js';
+import { type Counts, Oracle } from './oracle.js';
+import { randomShape, type Shape } from './shape.js';
+
+export type ProcessFault = 'kill' | 'freeze' | 'terminate';
+
+export type Action =
+  | { do: 'succeed'; job: string }
+  /** The Jobs fail at the same moment. */
+  | { do: 'fail'; jobs: string[] }
+  | { do: 'suspend'; awaited: boolean }
+  | { do: 'resume' | 'edit'; placement: string }
+  | { do: 'resize'; role: number; pods: number }
+  | { do: 'deleteJob'; job: string; cascade: Cascade }
+  | { do: 'delete'; cascade: Cascade }
+  /** `starve` lets no pod start, under a startup timeout. `expire` sets a deadline that has passed. */
+  | { do: 'restart' | 'stop' | 'starve' | 'expire' | 'rest' | 'terminateWorkflow' | 'resetWorkflow' }
+  | { do: 'breakWrites'; fault: keyof typeof FAULTS; times: number }
+  | { do: 'delayWrite'; skip: number; ms: number }
+  | { do: 'breakWatches'; how: 'cut' | 'flow' | 'expire'; ms: number }
+  | { do: 'breakWorker'; how: ProcessFault };
+
+/** `before` is what the status comes to once the earlier steps have taken effect. */
+export type Step = Action & { before: Counts; pauseMs: number };
+
+export interface History {
+  seed: number;
+  shape: Shape;
+  door: Door;
+  steps: Step[];
+  end: Oracle['end'];
+  counts: Counts;
+}
+
+/** Seeds come in blocks that share their workers. */
+export const BLOCK = 50;
+export const forcesContinueAsNew = (seed: number) => Math.floor(seed / BLOCK) % 4 === 1;
+
+export function historyOf(seed: number): History {
+  const random = new Random(seed);
+  const shape = randomShape(random);
+  const oracle = new Oracle(shape);
+  const steps: Step[] = [];
+  const take = (action: Action) => {
+    steps.push({ ...action, before: oracle.counts(), pauseMs: random.pick([0, 0, 0, 50, 200, 800]) });
+    foresee(oracle, action);
+  };
+
+  for (let left = random.between(3, 7); left > 0 && !oracle.end; left--) {
+    if (random.chance(0.6)) take(randomFault(random, steps));
+    take(randomEvent(random, oracle));
+  }
+  if (!oracle.end && random.chance(0.4)) take({ do: 'rest' });
+  if (!oracle.end && random.chance(0.3)) take(randomEnding(random, oracle));
+  if (!oracle.end && oracle.suspended) take({ do: 'resume', placement: 'none' });
+  while (!oracle.end) take({ do: 'succeed', job: random.pick(oracle.running) });
+  return { seed, shape, door: random.pick(['client', 'kubectl']), steps, end: oracle.end, counts: oracle.counts() };
+}
+
+function randomEvent(random: Random, oracle: Oracle): Action {
+  const { roles } = oracle.shape;
+  const placement = random.pick(['a', 'b', 'none']);
+  const job = random.pick(oracle.running);
+  const kind = oracle.suspended
+    ? random.weighted({ resume: 6, edit: 2, resize: 1, deleteJob: 1 })
+    : random.weighted({ fail: 6, succeed: 3, suspend: 4, restart: 1, resize: 1, deleteJob: 2 });
+  switch (kind) {
+    case 'fail': {
+      // Two failures that each restart the whole JobSet must cost one restart.
+      const alike = oracle.running.filter((other) => oracle.actionFor(other) === oracle.actionFor(job));
+      const together = oracle.actionFor(job).startsWith('RestartJobSet') && random.chance(0.4);
+      return { do: 'fail', jobs: together ? alike : [job] };
+    }
+    case 'succeed':
+      return { do: kind, job };
+    case 'suspend':
+      // Whether Jobs are discarded depends on whether the suspension is seen at all.
+      return { do: kind, awaited: oracle.recreates || random.chance(0.5) };
+    case 'resume':
+    case 'edit':
+      return { do: kind, placement };
+    case 'resize':
+      return { do: kind, role: random.between(0, roles.length - 1), pods: random.between(1, 2) };
+    case 'deleteJob': {
+      const any = random.pick(roles.flatMap((role) => oracle.jobsOf(role)));
+      return { do: kind, job: any, cascade: random.pick(['background', 'foreground']) };
+    }
+    case 'restart':
+      return { do: kind };
+  }
+}
+
+function randomFault(random: Random, earlier: Step[]): Action {
+  const ms = random.pick([300, 1000, 3000]);
+  const weights = {
+    breakWrites: 5,
+    delayWrite: 4,
+    breakWatches: 4,
+    breakWorker: 2,
+    terminateWorkflow: 2,
+    resetWorkflow: 1,
+  };
+  const kind = random.weighted(weights);
+  switch (kind) {
+    case 'breakWrites':
+      return {
+        do: kind,
+        fault: random.pick(Object.keys(FAULTS) as (keyof typeof FAULTS)[]),
+        times: random.between(1, 4),
+      };
+    case 'delayWrite':
+      return { do: kind, skip: random.between(0, 4), ms };
+    case 'breakWatches':
+      return { do: kind, how: random.pick(['cut', 'flow', 'expire']), ms };
+    case 'breakWorker':
+      return { do: kind, how: random.weighted({ kill: 4, freeze: 1, terminate: 1 }) };
+    case 'resetWorkflow':
+      // A Reset delivers signals again, and a second `restart` is a second restart.
+      return { do: earlier.some((step) => step.do === 'restart') ? 'terminateWorkflow' : kind };
+    case 'terminateWorkflow':
+      return { do: kind };
+  }
+}
+
+function randomEnding(random: Random, oracle: Oracle): Action {
+  const canStarve = oracle.shape.roles.every(({ action }) => !action);
+  const kind = oracle.suspended
+    ? random.weighted({ delete: 3, stop: 1 })
+    : random.weighted({ delete: 4, stop: 1, expire: 1, starve: canStarve ? 3 : 0 });
+  return kind === 'delete' ? { do: kind, cascade: random.pick(['background', 'foreground', 'orphan']) } : { do: kind };
+}
+
+function foresee(oracle: Oracle, action: Action) {
+  if (action.do === 'succeed') oracle.succeed(action.job);
+  if (action.do === 'fail') oracle.fail(action.jobs[0]!);
+  if (action.do === 'suspend') oracle.suspend();
+  if (action.do === 'resume') oracle.suspended = false;
+  if (action.do === 'restart') oracle.restart();
+  if (action.do === 'stop') oracle.giveUp('Stopped');
+  if (action.do === 'expire') oracle.giveUp('DeadlineExceeded');
+  if (action.do === 'delete') oracle.end = 'deleted';
+  while (action.do === 'starve' && !oracle.end) oracle.fail('a-0');
+}

@@ -1,0 +1,210 @@
+/** Acts out one history on the cluster. A step waits only for what it needs, so that steps race with the workers. */
+import { deepStrictEqual } from 'node:assert';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { unless } from '../../kube/errors.js';
+import { PREFIX } from '../../model/names.js';
+import { jobs, pods } from '../../model/resources.js';
+import { FAULTS, landsLate } from '../support/faults.js';
+import { reset, unlessUnknown } from '../support/histories.js';
+import { prefixed, SANDBOX } from '../support/manifests.js';
+import { controllerOf, hasEnded, hasFailed, holds, isCurrent, isDeleting } from '../support/objects.js';
+import type { Call } from '../support/proxy-calls.js';
+import type { Fault } from '../support/proxy.js';
+import type { Run } from '../support/run.js';
+import type { Scene } from '../support/scene.js';
+import { QUIET_MS } from '../support/site.js';
+import type { Crew } from './crew.js';
+import type { History, Step } from './history.js';
+import { type Counts, countsOf } from './oracle.js';
+import { manifestOf, place } from './shape.js';
+
+export class Player {
+  private run!: Run;
+  private readonly injections: { remove(): void }[] = [];
+  /** The faults that are still to play out. */
+  private readonly pending: Promise<unknown>[] = [];
+
+  constructor(
+    private readonly scene: Scene,
+    private readonly crew: Crew,
+  ) {}
+
+  async play(history: History) {
+    this.run = await this.scene.submit(manifestOf(history.shape), history.door);
+    for (const [i, step] of history.steps.entries()) {
+      await sleep(step.pauseMs);
+      await this.take(step).catch((error) => {
+        error.message = `at step ${i} (${step.do}): ${error.message}`;
+        throw error;
+      });
+    }
+    await this.expectEnd(history);
+  }
+
+  private async take(step: Step): Promise<unknown> {
+    const { run, scene } = this;
+    switch (step.do) {
+      case 'succeed':
+        await this.untilCounted(step.before, 'restarts');
+        return this.endJobs([step.job], 0, (job) => holds(job, 'Complete'));
+      case 'fail':
+        await this.untilCounted(step.before, 'restarts');
+        return this.endJobs(step.jobs, 1, hasFailed);
+      case 'suspend':
+        if (!step.awaited) return run.suspend();
+        await this.untilCounted(step.before, 'restarts');
+        await run.until((jobSet) => !holds(jobSet, 'Suspended'), 'the last resume is seen');
+        await run.suspend();
+        return run.untilCondition('Suspended');
+      case 'resume':
+      case 'edit':
+        return run.edit((jobSet) => {
+          jobSet.spec.suspend = step.do === 'edit';
+          place(jobSet, step.placement, jobSet.spec.suspend);
+        });
+      case 'resize':
+        return run.edit(({ spec }) =>
+          Object.assign(spec.replicatedJobs[step.role].template.spec, {
+            parallelism: step.pods,
+            completions: step.pods,
+          }),
+        );
+      case 'deleteJob':
+        // A failure in the very second of the deletion could be put down to it.
+        await this.untilCounted(step.before, 'restarts');
+        if (run.job(step.job)) await run.deleteJob(step.job, step.cascade);
+        return scene.stream.catchUp();
+      case 'delete':
+        return run.delete(step.cascade);
+      case 'restart':
+        await this.untilCounted(step.before, 'restarts');
+        await run.until((jobSet) => !holds(jobSet, 'Suspended'), 'the last resume is seen');
+        return run.handle.restart({ timeoutMs: 60_000 });
+      case 'stop':
+        await this.untilCounted(step.before, 'restarts');
+        return run.handle.stop({ timeoutMs: 60_000 });
+      case 'expire':
+        await this.untilCounted(step.before, 'restarts');
+        return run.patch({ metadata: { annotations: prefixed(PREFIX, { deadline: '1s' }) } });
+      case 'starve':
+        await this.rest(step.before);
+        await scene.simulate({ 'waiting-reason': 'ImagePullBackOff' });
+        await run.patch({ metadata: { annotations: prefixed(PREFIX, { 'startup-timeout': '1s' }) } });
+        return scene.kube.delete(jobs, run.jobs().find((job) => !hasEnded(job)).metadata, {
+          propagationPolicy: 'Foreground',
+        });
+      case 'rest':
+        return this.rest(step.before);
+      case 'terminateWorkflow':
+        await this.untilWorkflowRuns();
+        return unlessUnknown(run.workflow.terminate());
+      case 'resetWorkflow':
+        await this.untilWorkflowRuns();
+        return reset(run.workflow);
+      case 'breakWrites':
+        return this.inject(FAULTS[step.fault], 0, step.times);
+      case 'delayWrite':
+        return this.inject(
+          (exchange) => this.pending.push(landsLate(() => sleep(step.ms))(exchange) as Promise<unknown>),
+          step.skip,
+          1,
+        );
+      case 'breakWatches':
+        for (const watch of scene.site.proxy.watchesOf(scene.namespace)) {
+          watch.stall();
+          this.pending.push(sleep(step.ms).then(() => watch[step.how]()));
+        }
+        return;
+      case 'breakWorker':
+        return this.crew.suffer(step.how);
+    }
+  }
+
+  /** The writes that a client asks for are spared, since their failure is the client's to handle. */
+  private inject(fault: Fault, skip: number, times: number) {
+    const isOwn = ({ kind, body }: Call) =>
+      !/^(read|dry run|delete jobsets)$/.test(kind) && !(kind === 'patch jobsets' && body.spec);
+    const when = (call: Call) => call.namespace === this.scene.namespace && isOwn(call) && skip-- <= 0;
+    this.injections.push(this.scene.site.proxy.inject(when, fault, times));
+  }
+
+  private async stopFaults() {
+    for (const { remove } of this.injections) remove();
+    await Promise.allSettled(this.pending);
+  }
+
+  private untilWorkflowRuns() {
+    const runs = async () => (await unlessUnknown(this.run.workflow.describe()))?.status.name === 'RUNNING';
+    return this.run.until(runs, 'a workflow runs');
+  }
+
+  private untilCounted(counts: Counts, ...keys: (keyof Counts)[]) {
+    const agrees = (jobSet) => keys.every((key) => isDeepStrictEqual(countsOf(jobSet)[key], counts[key]));
+    return this.run.until(agrees, `the status has ${keys.map((key) => `${key} ${counts[key].join()}`).join('; ')}`);
+  }
+
+  /** Once the faults stop, the JobSet must reach the state of an undisturbed one, and the writing must stop. */
+  private async rest(counts: Counts) {
+    await this.stopFaults();
+    const agrees = () => isDeepStrictEqual(countsOf(this.run.object), counts);
+    do {
+      await this.untilCounted(counts, 'restarts', 'succeeded', 'ready', 'active');
+      await this.run.untilQuiet(QUIET_MS);
+    } while (!agrees());
+  }
+
+  /** Ends every pod of the Jobs, also those that replace suspended ones, until one of the Jobs is done. */
+  private async endJobs(targets: string[], exitCode: number, isDone: (job) => unknown) {
+    const { run } = this;
+    const steeredJobs = new Set<string>();
+    const steeredPods = new Set<string>();
+    const patch = { metadata: { annotations: prefixed(SANDBOX, { 'run-for': '0s', 'exit-code': exitCode }) } };
+    const { restarts } = countsOf(run.object);
+    const step = async () => {
+      const isOver = ({ object }) => steeredJobs.has(object.metadata.uid) && isDone(object);
+      if (run.changes('Job').some(isOver)) return true;
+      const open = targets
+        .flatMap((target) => run.jobs(target))
+        .filter((job) => isCurrent(job, run.object) && !isDeleting(job));
+      // After a restart these would be the next attempt's Jobs, and the failure is about to be seen.
+      if (!isDeepStrictEqual(countsOf(run.object).restarts, restarts)) return false;
+      const fresh = run
+        .pods()
+        .filter(({ metadata, status }) => status.phase === 'Running' && !steeredPods.has(metadata.uid));
+      const chosen = fresh.filter((pod) => open.some((job) => job.metadata.uid === controllerOf(pod)?.uid));
+      for (const pod of chosen) {
+        steeredJobs.add(controllerOf(pod).uid);
+        steeredPods.add(pod.metadata.uid);
+      }
+      await Promise.all(
+        chosen.map(({ metadata }) => unless([404], this.scene.kube.patch(pods, metadata, 'merge', patch))),
+      );
+      return false;
+    };
+    await run.until(step, `${targets.join(' or ')} has exited with ${exitCode}`);
+  }
+
+  private async expectEnd({ end, counts, steps }: History) {
+    const { run } = this;
+    const last = steps.at(-1)!;
+    if (last.do === 'delete') {
+      await (last.cascade === 'orphan' ? run.until(() => run.gone, 'the JobSet is gone') : run.untilDeleted());
+    } else {
+      await run.untilEnded();
+    }
+    await this.stopFaults();
+    await run.untilQuiet(QUIET_MS);
+    const isOpen = async () => (await unlessUnknown(run.workflow.describe()))?.status.name === 'RUNNING';
+    await run.until(async () => !(await isOpen()), 'the workflow has closed');
+    if (end === 'deleted') return;
+
+    const { terminalState } = run.object.status;
+    const { restarts, succeeded } = countsOf(run.object);
+    deepStrictEqual({ terminalState, reason: run.condition(terminalState).reason }, end);
+    deepStrictEqual(restarts, counts.restarts);
+    // A stop or a deadline may come before the last success has been seen.
+    if (last.do !== 'stop' && last.do !== 'expire') deepStrictEqual(succeeded, counts.succeeded);
+    await run.until(() => run.jobs().every(hasEnded), 'no Job runs on');
+  }
+}
