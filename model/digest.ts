@@ -3,7 +3,7 @@ import { sha256 } from '@noble/hashes/sha2';
 import { bytesToHex } from '@noble/hashes/utils';
 import { isObject } from './json.js';
 
-function sortedJson(value: unknown): string {
+export function sortedJson(value: unknown): string {
   const sortKeys = (_key: string, part: unknown): unknown =>
     isObject(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part;
   return JSON.stringify(value, sortKeys) ?? '';

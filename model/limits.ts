@@ -4,7 +4,10 @@
 export const MAX_BYTES = 512 * 1024;
 export const MAX_DEPTH = 64;
 export const MAX_JOBS = 20_000;
+
+/** A workflow task compiles all patterns of a JobSet, and `a{1000}` alone makes a thousand instructions. */
 export const MAX_PATTERN_LENGTH = 4096;
+export const MAX_PATTERN_INSTRUCTIONS = 100_000;
 
 /** The API server accepts the CRD's rules only over lists of bounded length. */
 export const MAX_ROLES = 1000;

@@ -6,6 +6,7 @@ import { firstProblems, quote } from './problems.js';
 import type { JobSetManifest, Problem } from './types.js';
 import { manifestShape } from './validation/manifest-shape.js';
 import { nameOf, nameProblems, topologyProblems } from './validation/name-rules.js';
+import { patternProblems } from './validation/pattern-rules.js';
 import { sizeProblem } from './validation/size.js';
 import { specProblems } from './validation/spec-rules.js';
 
@@ -29,11 +30,15 @@ function* problemsOf(manifest: unknown): Generator<Problem> {
     nameProblems(metadata, spec),
     topologyProblems(metadata, spec),
     specProblems(spec),
+    patternProblems(spec),
   ];
   for (const problems of rules) {
-    for (const problem of problems) {
-      // What a rule says of a misshapen field would only be the same fault again.
-      if (!misshapen.some(({ path }) => problem.path === path || problem.path.startsWith(`${path}.`))) yield problem;
-    }
+    for (const problem of problems) if (!misshapen.some((cause) => followsFrom(cause, problem))) yield problem;
   }
+}
+
+/** The rules see a misshapen field as absent, so what they say about it would only mislead. */
+function followsFrom({ path: cause }: Problem, { path }: Problem): boolean {
+  if (path.startsWith('spec.coordinator.') && /\.(replicas|completions|completionMode)$/.test(cause)) return true;
+  return path === cause || path.startsWith(`${cause}.`);
 }

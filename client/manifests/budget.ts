@@ -1,6 +1,6 @@
 /** The limits on all that is read at once. Together they keep the reader well within a heap of 512 MiB. */
 
-export const MAX_INPUT_BYTES = 16 * 1024 * 1024;
+export const MAX_INPUT_BYTES = 4 * 1024 * 1024;
 export const MAX_TOKENS = 1_000_000;
 export const MAX_ALIASED_VALUES = 1_000_000;
 

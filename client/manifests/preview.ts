@@ -1,5 +1,6 @@
 /** What JobSets would create. Objects are made and written one by one, since all at once can be gigabytes. */
 import { withDefaults } from '../../model/defaults.js';
+import { sortedJson } from '../../model/digest.js';
 import { jobRenderer, renderClaims, renderService } from '../../model/render.js';
 import type { JobSetManifest } from '../../model/types.js';
 import { nameOf } from '../../model/validation/name-rules.js';
@@ -22,13 +23,14 @@ export function* firstAttempt(manifests: (JobSetManifest & { metadata: { namespa
   }
 }
 
-/** The pieces of a Kubernetes `List`. */
+/** The pieces of a Kubernetes `List`. Keys are sorted, so that two renderings differ only where their meaning does. */
 export function* listText(items: Iterable<object>, format: 'yaml' | 'json'): Generator<string> {
   let empty = true;
   yield format === 'json'
     ? '{\n  "apiVersion": "v1",\n  "kind": "List",\n  "items": ['
     : 'apiVersion: v1\nkind: List\nitems:';
-  for (const item of items) {
+  for (const object of items) {
+    const item: unknown = JSON.parse(sortedJson(object));
     if (format === 'json') yield (empty ? '' : ',') + `\n${JSON.stringify(item, null, 2)}`.replaceAll('\n', '\n    ');
     else yield (empty ? '\n' : '') + toYaml([item]);
     empty = false;

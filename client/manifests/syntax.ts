@@ -9,6 +9,8 @@ export const NO_BREAK_SPACE = 'a no-break space (U+00A0) stands where YAML needs
 
 export function parseDocuments(source: SourceText, budget: Budget): Document.Parsed[] {
   const { tokens } = budget;
+  if (/^\s*\/[/*]/.test(source.text))
+    throw source.error(source.text.indexOf('/'), 'JSON has no comments, and those of YAML begin with #');
   const strict = compose(source, new Lexer(), budget);
   if (Array.isArray(strict)) return strict;
   budget.tokens = tokens;

@@ -1,6 +1,5 @@
 /** The forms that Kubernetes asks of names and labels. Each says what is wrong with a string, if anything is. */
-import { RE2JS } from 're2js';
-import { MAX_LABEL_LENGTH, MAX_PATTERN_LENGTH } from '../limits.js';
+import { MAX_LABEL_LENGTH } from '../limits.js';
 import { quote } from '../problems.js';
 import type { Format } from './shape.js';
 
@@ -61,13 +60,3 @@ export const ruleName = format(
   128,
   'must be letters, digits, "_", "," and ":", begin with a letter, and not end with "," or ":"',
 );
-
-export const pattern: Format = (text) => {
-  if (text.length > MAX_PATTERN_LENGTH) return `has ${text.length} characters; the limit is ${MAX_PATTERN_LENGTH}`;
-  try {
-    RE2JS.compile(text);
-    return undefined;
-  } catch (error) {
-    return `does not compile as an RE2 pattern: ${quote((error as Error).message, 200)}`;
-  }
-};

@@ -75,6 +75,8 @@ export const refused: [string, any, string, string, string?][] = [
   ['RestartJob with 1,025 replicas', one(rules({ action: 'RestartJob' }), { replicas: 1025 }), `${RULE}.action`, 'at most 1024', 'at most 1024'],
   ['its uncounted form with 1,025', one(rules({ action: 'RestartJobAndIgnoreMaxRestarts' }), { replicas: 1025 }), `${RULE}.action`, 'at most 1024', 'at most 1024'],
   ['a look-ahead, which RE2 lacks', one(rules({ onJobFailureMessagePatterns: ['a(?=b)'] })), `${RULE}.onJobFailureMessagePatterns[0]`, 'does not compile'],
+  ['a pattern of 4,097', one(rules({ onJobFailureMessagePatterns: [a(4097)] })), `${RULE}.onJobFailureMessagePatterns[0]`, 'the limit is 4096'],
+  ['patterns that grow huge', one(rules({ onJobFailureMessagePatterns: Array(200).fill('a{1000}') })), `${RULE}.onJobFailureMessagePatterns[99]`, '100000 instructions'],
   ['InPlaceRestart', one({ failurePolicy: { restartStrategy: 'InPlaceRestart' } }), 'spec.failurePolicy.restartStrategy', 'not supported', 'not supported'],
   ['2^31 pods', one({}, { ...PLAIN, replicas: 2, parallelism: 2 ** 30 }), `${ROLE}.replicas`, 'the limit is 2147483647', '2147483647'],
   ['20,001 Jobs', jobSet({ v: {}, w: { replicas: 20_000 } }), 'spec.replicatedJobs', 'makes 20001 Jobs', 'limit of 20000'],

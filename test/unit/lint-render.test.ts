@@ -31,6 +31,13 @@ test('render lists dependents, the Service and claims, alike in YAML and JSON', 
   ]);
 });
 
+test('the order of keys does not show in what render prints', async () => {
+  const [ab, ba] = await Promise.all(
+    ['{ a: 1, b: 2 }', '{ b: 2, a: 1 }'].map((yaml) => run('render', withPodField(yaml))),
+  );
+  expect(ba).toEqual({ code: 0, stdout: ab.stdout, stderr: '' });
+});
+
 test('render prints an empty List for a JobSet that creates nothing', async () => {
   const { stdout } = await run('render', jobSet({}, { network: { enableDNSHostnames: false } }));
   expect(parse(stdout)).toEqual({ apiVersion: 'v1', kind: 'List', items: [] });
@@ -51,8 +58,9 @@ const laughs = Array.from({ length: 12 }, (_, level) => `- &a${level + 1} [${Arr
 test.each([
   ['Jobs', () => one({}, { replicas: 2 ** 31 - 1 }), 'the limit is 20000'],
   ['the size of a JobSet', () => withPodField(a(600_000)), 'limit of 512 KiB'],
-  ['the size of the input', () => `# ${a(17 * 1024 ** 2)}`, 'limit of 16 MiB'],
-  ['tokens', () => `[${'{},'.repeat(2_000_000)}]`, 'limit of 1000000 YAML tokens'],
+  ['the size of the input', () => `# ${a(5 * 1024 ** 2)}`, 'limit of 4 MiB'],
+  ['tokens', () => `[${'{},'.repeat(1_000_000)}]`, 'limit of 1000000 YAML tokens'],
+  ['size, in quotes', () => withPodField(`"${a(4_000_000)}"`), 'limit of 512 KiB'],
   ['nesting', () => '['.repeat(1_000_000), 'nested too deeply'],
   ['aliases', () => withPodField(['- &a0 lol', ...laughs].join('\n')), 'aliases expand to more than'],
   [

@@ -79,6 +79,7 @@ test.each([
   ['a no-break space', yaml.replace('  name', '\u00a0 name'), 'no-break space'],
   ['a duplicate key', `${yaml}kind: JobSet\n`, 'duplicate key "kind"; is a "---" missing'],
   ['an unclosed quote', 'kind: "JobSet\nspec: {}\n', '<stdin>:1:7 not valid YAML: Missing closing'],
+  ['a comment before JSON', `// saved\n${json}`, 'JSON has no comments'],
   ['cut-off JSON', json.slice(0, 60), 'not valid JSON'],
   ['an unknown alias', 'a: &base 1\nb: *bose\n', '<stdin>:2:4 no anchor "bose" comes before; did you mean "base"?'],
   ['an alias of itself', 'a: &a [*a]\n', 'inside its own anchor'],

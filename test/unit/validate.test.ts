@@ -33,6 +33,11 @@ test('a misspelled field is not also reported as missing', () => {
   ]);
 });
 
+test('a count in quotes does not also put the coordinator out of range', () => {
+  const problems = validate(one({ coordinator: { replicatedJob: 'w', jobIndex: 1 } }, { replicas: '2', pods: 1 }));
+  expect(problems.map(({ path }) => path)).toEqual(['spec.replicatedJobs[0].replicas']);
+});
+
 test('the value of the node selector for exclusive placement must fit a label', () => {
   const annotations = {
     'alpha.jobset.sigs.k8s.io/exclusive-topology': 'rack',
