@@ -3,7 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type KubeSource, loadConfig } from './config.js';
-import { KubeError, unless } from './errors.js';
+import { hasCode, KubeError, unless } from './errors.js';
 import { Gate, type Limits } from './gate.js';
 import { Transport } from './transport.js';
 
@@ -77,8 +77,10 @@ export class Kube {
     return unless([404], this.request<T>('GET', pathOf(resource, address), undefined, options));
   }
 
-  page<T>(resource: Resource<T>, { namespace }: Address, options?: CallOptions): Promise<Page<T>> {
-    return this.request('GET', pathOf(resource, { namespace }), undefined, options);
+  async page<T>(resource: Resource<T>, { namespace }: Address, options?: CallOptions): Promise<Page<T>> {
+    const page = await this.request<Page<T>>('GET', pathOf(resource, { namespace }), undefined, options);
+    // An empty list of metadata has null for its items.
+    return { ...page, items: page.items ?? [] };
   }
 
   async list<T>(resource: Resource<T>, address: Address, options: CallOptions = {}): Promise<Page<T>> {
@@ -119,7 +121,29 @@ export class Kube {
   ): Promise<boolean> {
     // With a body, the API server ignores options in the query string.
     const body = { ...how, preconditions: { uid: address.uid } };
-    return (await unless([404, 409], this.request('DELETE', pathOf(resource, address), body, options))) !== undefined;
+    const request = this.request('DELETE', pathOf(resource, address), body, options);
+    return (await this.unlessGone(resource, address, request, options)) !== undefined;
+  }
+
+  /**
+   * Gives undefined if a write that named a UID failed because that object is gone. The API server reports a UID
+   * that differs as a conflict or as invalid, and as those have other causes too, a read settles it.
+   */
+  async unlessGone<T, Result>(
+    resource: Resource<T>,
+    { namespace, name, uid }: Address & { uid: string },
+    write: Promise<Result>,
+    options?: CallOptions,
+  ): Promise<Result | undefined> {
+    try {
+      return await unless([404], write);
+    } catch (error) {
+      if (!hasCode(error, 409, 422)) throw error;
+      const live = (await this.get(resource, { namespace, name }, options)) as
+        { metadata: { uid: string } } | undefined;
+      if (live?.metadata.uid === uid) throw error;
+      return undefined;
+    }
   }
 
   /** Opens a response that is read as it comes: a watch or a log. It is neither limited nor tried again. */
