@@ -1,0 +1,136 @@
+/** The little that a workflow needs to know of a Job. */
+import { digest } from './digest.js';
+import type { Job, Metadata } from './kubernetes.js';
+import { API_GROUP, FINALIZER, Label, ROUND_ANNOTATION, TEMPLATE_ANNOTATION } from './names.js';
+import { clip } from './text.js';
+
+export interface JobFailure {
+  reason: string;
+  message: string;
+  at: number;
+}
+
+/** A Job's place in its JobSet. */
+export interface Position {
+  role: string;
+  index: number;
+}
+
+export interface JobRef extends Position {
+  uid: string;
+}
+
+/** Flags are true or absent, and times are in milliseconds since the epoch. */
+export interface JobView extends JobRef {
+  /** The `resourceVersion`. It also orders Jobs that held one name in turn. */
+  version: number;
+  attempt: number;
+  jobAttempt: number;
+  round?: number;
+  parallelism: number;
+  /** The digest of the pod template's changeable fields, if we set them. */
+  template?: string;
+  startedAt?: number;
+  /** It has our finalizer. */
+  tracked?: true;
+  suspended?: true;
+  active?: true;
+  ready?: true;
+  /** It has been ready since it was last started. */
+  wasReady?: true;
+  deleting?: true;
+  gone?: true;
+  succeeded?: true;
+  failure?: JobFailure;
+}
+
+const flag = (value: unknown): true | undefined => (value ? true : undefined);
+const time = (timestamp?: string): number | undefined => (timestamp ? Date.parse(timestamp) : undefined);
+
+export function keyOf({ role, index }: Position): string {
+  return `${role}/${index}`;
+}
+
+export function refOf({ role, index, uid }: JobRef): JobRef {
+  return { role, index, uid };
+}
+
+export function hasEnded(job: JobView): boolean {
+  return job.succeeded === true || job.failure !== undefined;
+}
+
+/** The JobSet that controls an object. */
+export function ownerOf({ ownerReferences }: Metadata): { name: string; uid: string } | undefined {
+  return ownerReferences?.find(
+    ({ controller, kind, apiVersion }) => controller && kind === 'JobSet' && apiVersion.startsWith(`${API_GROUP}/`),
+  );
+}
+
+export function viewJob(job: Job): JobView {
+  const { uid, resourceVersion, labels = {}, annotations = {}, finalizers, deletionTimestamp } = job.metadata;
+  const { parallelism = 1, completions = parallelism, suspend } = job.spec;
+  const { ready = 0, succeeded = 0, active, startTime } = job.status ?? {};
+  const isReady = flag(!suspend && ready + succeeded >= Math.min(parallelism, completions));
+  return {
+    role: labels[Label.role] ?? '',
+    index: Number(labels[Label.jobIndex]) || 0,
+    uid,
+    version: Number(resourceVersion),
+    attempt: Number(labels[Label.attempt]) || 0,
+    jobAttempt: Number(labels[Label.jobAttempt]) || 0,
+    round: Number(annotations[ROUND_ANNOTATION]) || undefined,
+    parallelism,
+    template: annotations[TEMPLATE_ANNOTATION],
+    startedAt: time(startTime),
+    tracked: flag(finalizers?.includes(FINALIZER)),
+    suspended: flag(suspend),
+    active: flag(active),
+    ready: isReady,
+    wasReady: isReady,
+    deleting: flag(deletionTimestamp),
+    ...outcomeOf(job),
+  };
+}
+
+export function conditionOf(job: Job, type: string): JobFailure | undefined {
+  const found = job.status?.conditions?.find((condition) => condition.type === type && condition.status === 'True');
+  return found && { reason: found.reason ?? '', message: found.message ?? '', at: time(found.lastTransitionTime) ?? 0 };
+}
+
+/** Deleting a Job kills its pods, which can end it either way. That is no outcome of the workload. */
+function outcomeOf(job: Job): Pick<JobView, 'succeeded' | 'failure'> {
+  const deletedAt = time(job.metadata.deletionTimestamp) ?? Infinity;
+  const failed = conditionOf(job, 'Failed');
+  const failure = conditionOf(job, 'FailureTarget') ?? failed;
+  if (failure) {
+    const expiredAt = (failed?.at ?? Infinity) + (job.spec.ttlSecondsAfterFinished ?? Infinity) * 1000;
+    const counts = deletedAt === Infinity || failure.at < deletedAt || expiredAt <= deletedAt;
+    return counts ? { failure: { ...failure, message: clip(failure.message, 400) } } : {};
+  }
+  // `Complete` waits for the last pods to stop, but a Job that is being deleted may never get that far.
+  const success =
+    (deletedAt < Infinity ? conditionOf(job, 'SuccessCriteriaMet') : undefined) ?? conditionOf(job, 'Complete');
+  return { succeeded: flag(success && success.at <= deletedAt) };
+}
+
+/**
+ * Joins a later view of a Job with the one before it. Timestamps have whole seconds, so having seen which of the
+ * outcome and the deletion came first is better evidence than the later view has.
+ */
+export function followJob(before: JobView | undefined, after: JobView): JobView {
+  if (before?.uid !== after.uid) return after;
+  const { succeeded, failure } = hasEnded(before) || before.deleting ? before : after;
+  const sameStart = !after.suspended && before.startedAt === after.startedAt;
+  const wasReady = after.wasReady ?? flag(before.wasReady && sameStart);
+  return { ...after, succeeded, failure, wasReady, gone: after.gone ?? before.gone };
+}
+
+/** Equal for two observers who agree on which Jobs exist and how they stand. */
+export function censusOf(jobs: Iterable<JobView>): string {
+  const lines = [...jobs]
+    .filter((job) => !job.gone)
+    .map((job) =>
+      [job.uid, job.parallelism, job.tracked, job.suspended, job.active, job.ready, job.deleting, hasEnded(job)].join(),
+    );
+  return digest(lines.sort());
+}

@@ -1,0 +1,54 @@
+/** Steps that did not go through, and when to try each again. No activity waits for one: the workflow does. */
+import type { Position } from './job-view.js';
+import type { Cause } from './ledger.js';
+
+export type Step = 'create' | 'update' | 'delete' | 'release' | 'pods' | 'barrier' | 'signal' | 'startup' | 'record';
+
+/** It stands in the way of one Job, of a role if it has no index, or of the whole step if it has no role. */
+export interface Obstacle extends Partial<Position> {
+  /** Absent where a moment's wait is normal and not worth reporting. */
+  cause?: Cause;
+  /** A time at which trying again is known to be of use. */
+  retryBy?: number;
+}
+
+export interface Hold extends Obstacle {
+  step: Step;
+  tries: number;
+  retryAt: number;
+}
+
+const MAX_DELAY_MS = 30_000;
+
+export function retryDelay(tries: number): number {
+  return Math.min(Math.round(100 * 1.8 ** tries), MAX_DELAY_MS);
+}
+
+function covers(obstacle: Obstacle, { role, index }: Partial<Position>): boolean {
+  return obstacle.role === undefined || (obstacle.role === role && (obstacle.index ?? index) === index);
+}
+
+/** Tells whether a step has to wait for a Job or, given no Job, as a whole. */
+export function holdsBack(holds: Hold[], step: Step, now: number): (job?: Position) => boolean {
+  const waiting = holds.filter((hold) => hold.step === step && hold.retryAt > now);
+  return (job) => waiting.some((hold) => covers(hold, job ?? {}));
+}
+
+/** The holds after a try that began at `triedAt`. Those that were due then and were not met again are over. */
+export function afterTry(holds: Hold[], step: Step, met: Obstacle[], triedAt: number, now: number): Hold[] {
+  const isDue = (hold: Hold): boolean => hold.step === step && hold.retryAt <= triedAt;
+  const due = holds.filter(isDue);
+  const renewed = met.map((obstacle): Hold => {
+    const tries = 1 + (due.find((hold) => covers(hold, obstacle))?.tries ?? 0);
+    const retryAt = Math.min(now + retryDelay(tries), Math.max(obstacle.retryBy ?? Infinity, now + retryDelay(0)));
+    return { ...obstacle, step, tries, retryAt };
+  });
+  return [...holds.filter((hold) => !isDue(hold)), ...renewed];
+}
+
+/** The one cause to show. The choice does not depend on the order of the tries, so that the status holds still. */
+export function mainCause(holds: Hold[]): Cause | undefined {
+  const causes = holds.flatMap((hold) => hold.cause ?? []);
+  const [first] = causes.sort((a, b) => (a.reason + a.message < b.reason + b.message ? -1 : 1));
+  return first && causes.length > 1 ? { ...first, message: `${first.message} (and ${causes.length - 1} more)` } : first;
+}
