@@ -1,0 +1,48 @@
+/** A workflow's first step: create the object or find it, and judge it if it is new. */
+import type { Answer, Target } from '../model/requests.js';
+import type { JobSet, JobSetManifest, Problem } from '../model/types.js';
+import { validate } from '../model/validate.js';
+import { apply } from './apply.js';
+import type { Task } from './context.js';
+import { refuseNamespace } from './permission.js';
+import { preflight } from './preflight.js';
+import { describe, type Found, getJobSet, readJobs } from './read.js';
+
+export interface Admission extends Found {
+  /** Why the JobSet, which came through Kubernetes, cannot run. */
+  problems: Problem[];
+  kubernetesOnly: boolean;
+  maxHistoryEvents: number;
+}
+
+/** The output is null if there is no object to take up. */
+export async function admit(
+  task: Task,
+  input: { manifest: JobSetManifest } | Target,
+): Promise<Answer<Admission | null>> {
+  const { kubernetesOnly, maxHistoryEvents } = task.settings;
+  const admitted = (found: Found, problems: Problem[]): Answer<Admission> => ({
+    output: { ...found, problems, kubernetesOnly, maxHistoryEvents },
+  });
+
+  if ('manifest' in input) {
+    const answer = await apply(task, input.manifest, { create: true, edit: true });
+    if (answer.refusal) return answer;
+    return answer.output.verdict === 'absent' ? { output: null } : admitted(describe(task, answer.output.jobSet), []);
+  }
+  const refusal = refuseNamespace(task, input.namespace);
+  if (refusal) return { refusal };
+  const jobSet = await getJobSet(task, input);
+  if (!jobSet) return { output: null };
+  const found = describe(task, jobSet);
+  const isNew = found.untouched && !found.view.deleting && !found.view.foreign && !found.view.finished;
+  return admitted(found, isNew ? await judge(task, jobSet, found) : []);
+}
+
+async function judge(task: Task, jobSet: JobSet, { ref, view }: Found): Promise<Problem[]> {
+  const written = validate(jobSet);
+  const owner = { ...ref, annotations: jobSet.metadata.annotations };
+  const problems = written.length > 0 ? written : await preflight(task, owner, view.spec);
+  // Validation never fails a JobSet that has Jobs already.
+  return problems.length > 0 && (await readJobs(task, ref))?.jobs.length ? [] : problems;
+}

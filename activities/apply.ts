@@ -1,0 +1,112 @@
+/** The client door: a manifest becomes a JobSet object, or an edit of one. */
+import { hasCode, KubeError } from '../kube/errors.js';
+import { applyManifest, inUpstreamTerms, usersAnnotations } from '../model/apply.js';
+import { withDefaults } from '../model/defaults.js';
+import { same } from '../model/digest.js';
+import { judgeEdit } from '../model/edits.js';
+import { MANAGER } from '../model/names.js';
+import type { Answer, Refusal } from '../model/requests.js';
+import { jobSets } from '../model/resources.js';
+import type { JobSet, JobSetManifest, JobSetName, Problem } from '../model/types.js';
+import { validate } from '../model/validate.js';
+import type { Task } from './context.js';
+import { refuseChange, refuseNamespace, refuseResume } from './permission.js';
+import { checkJobs, DRY_RUN, preflight, problemsIn } from './preflight.js';
+import { getJobSet } from './read.js';
+
+export type Applied = { verdict: 'absent' } | { verdict: 'created' | 'configured' | 'unchanged'; jobSet: JobSet };
+
+/** Which writes are real. The others are dry runs. */
+export interface Writes {
+  create: boolean;
+  edit: boolean;
+}
+
+const invalid = (problems: Problem[]): { refusal: Refusal } => ({ refusal: { kind: 'invalid', problems } });
+
+export async function apply(task: Task, manifest: JobSetManifest, writes: Writes): Promise<Answer<Applied>> {
+  const problems = validate(manifest);
+  if (problems.length > 0) return invalid(problems);
+  const { namespace, name } = manifest.metadata;
+  if (!namespace || !name) return invalid([{ path: 'metadata', message: 'needs a name and a namespace' }]);
+  const refusal = refuseNamespace(task, namespace);
+  if (refusal) return { refusal };
+
+  for (let tries = 1; ; tries++) {
+    try {
+      const live = await getJobSet(task, { namespace, name });
+      return await (live
+        ? edit(task, manifest, live, writes.edit)
+        : create(task, manifest, { namespace, name }, writes.create));
+    } catch (error) {
+      if (hasCode(error, 409) && tries < 10) continue;
+      if (!(error instanceof KubeError) || error.passing || error.code === 409) throw error;
+      const found = problemsIn(error, '');
+      return found.length > 0
+        ? invalid(found)
+        : { refusal: { kind: error.code === 404 ? 'notFound' : 'notAllowed', message: error.message } };
+    }
+  }
+}
+
+async function create(
+  task: Task,
+  manifest: JobSetManifest,
+  target: JobSetName,
+  real: boolean,
+): Promise<Answer<Applied>> {
+  const { kube, call, ownership } = task;
+  const refusal = refuseChange(task, manifest, false);
+  if (refusal) return { refusal };
+  const owner = { ...target, annotations: manifest.metadata.annotations };
+  const problems = await preflight(task, owner, withDefaults(manifest.spec, target.name));
+  if (problems.length > 0) return invalid(problems);
+
+  const draft = forCluster(task, applyManifest(manifest));
+  if (!ownership.isOurs(draft.spec.managedBy)) draft.spec = { ...draft.spec, managedBy: MANAGER };
+  const jobSet = await kube.create(jobSets, { namespace: target.namespace }, draft, {
+    ...call,
+    query: real ? {} : DRY_RUN,
+  });
+  return { output: real ? { verdict: 'created', jobSet } : { verdict: 'absent' } };
+}
+
+async function edit(task: Task, manifest: JobSetManifest, live: JobSet, real: boolean): Promise<Answer<Applied>> {
+  const { namespace, name, deletionTimestamp } = live.metadata;
+  const finished = live.status?.terminalState !== undefined;
+  const edited = forCluster(task, applyManifest(manifest, live));
+  // The manifest of a JobSet that was created suspended still says so when the JobSet has finished.
+  if (finished) edited.spec = { ...edited.spec, suspend: live.spec.suspend };
+
+  const refusal = refuseChange(task, live) ?? (edited.spec.suspend ? undefined : refuseResume(live));
+  if (refusal) return { refusal };
+  if (deletionTimestamp) {
+    return {
+      refusal: { kind: 'notAllowed', message: `the JobSet ${name} is being deleted; apply it again once it is gone` },
+    };
+  }
+
+  const [before, after] = [withDefaults(live.spec, name), withDefaults(edited.spec, name)];
+  const metadataOf = (jobSet: JobSetManifest): unknown => [jobSet.metadata.labels ?? {}, usersAnnotations(jobSet)];
+  const { spec: accepted, problems } = judgeEdit(before, after);
+  if (problems.length > 0) return invalid(problems);
+  const sameSpec = same(before, accepted);
+  if (sameSpec && same(metadataOf(live), metadataOf(edited))) return { output: { verdict: 'unchanged', jobSet: live } };
+
+  if (!same(before.replicatedJobs, accepted.replicatedJobs)) {
+    const objections = finished
+      ? [{ path: 'spec.replicatedJobs', message: 'cannot change once the JobSet has finished' }]
+      : await checkJobs(task, edited.metadata as JobSetName, after);
+    if (objections.length > 0) return invalid(objections);
+  }
+  const object = sameSpec ? { ...edited, spec: live.spec } : edited;
+  const jobSet = await task.kube.replace(jobSets, { namespace, name }, object, {
+    ...task.call,
+    query: real ? {} : DRY_RUN,
+  });
+  return { output: { verdict: 'configured', jobSet } };
+}
+
+function forCluster({ ownership }: Task, jobSet: JobSetManifest): JobSetManifest {
+  return ownership.crdIsOurs ? jobSet : { ...jobSet, spec: inUpstreamTerms(jobSet.spec) };
+}

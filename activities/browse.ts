@@ -1,0 +1,99 @@
+/** Lists and watches JobSets for a client, in pieces that fit a Temporal payload. */
+import { hasCode } from '../kube/errors.js';
+import { watch } from '../kube/watch.js';
+import { API_VERSION } from '../model/names.js';
+import type { Requests, Selection } from '../model/requests.js';
+import { jobSets } from '../model/resources.js';
+import type { JobSet } from '../model/types.js';
+import type { Task } from './context.js';
+
+const PIECE_BYTES = 400_000;
+const WATCH_SECONDS = 15;
+/** Changes come in bursts, and each answer costs a workflow. */
+const GATHER_MS = 200;
+
+/** Where a listing stands: the versions of the namespaces that are done, and the place in the next one. */
+interface Bookmark {
+  versions: string[];
+  next?: string;
+}
+
+export function trimmed({ metadata: { managedFields, ...metadata }, spec, status }: JobSet): JobSet {
+  return { apiVersion: API_VERSION, kind: 'JobSet', metadata, spec, status };
+}
+
+function scope(
+  { settings }: Task,
+  { namespace, name, labelSelector }: Selection,
+): { namespaces: (string | undefined)[]; query: Record<string, string | undefined> } {
+  const fieldSelector = name === undefined ? undefined : `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;
+  return {
+    namespaces: namespace === undefined ? (settings.namespaces ?? [undefined]) : [namespace],
+    query: { labelSelector, fieldSelector },
+  };
+}
+
+export async function listJobSets(task: Task, input: Requests['list']['input']): Promise<Requests['list']['output']> {
+  const { namespaces, query } = scope(task, input);
+  const bookmark: Bookmark = input.next ? (JSON.parse(input.next) as Bookmark) : { versions: [] };
+  const items: JobSet[] = [];
+  let bytes = 0;
+  let limit = 200;
+  while (bookmark.versions.length < namespaces.length) {
+    const namespace = namespaces[bookmark.versions.length];
+    const page = await task.kube.page(
+      jobSets,
+      { namespace },
+      { ...task.call, query: { ...query, limit, continue: bookmark.next } },
+    );
+    const found = page.items.map(trimmed);
+    const size = JSON.stringify(found).length;
+    if (bytes + size > PIECE_BYTES && items.length > 0) return { items, next: JSON.stringify(bookmark) };
+    if (size > PIECE_BYTES && found.length > 1) {
+      limit = Math.ceil(found.length / 4);
+      continue;
+    }
+    items.push(...found);
+    bytes += size;
+    bookmark.next = page.metadata.continue || undefined;
+    if (!bookmark.next) bookmark.versions.push(page.metadata.resourceVersion);
+  }
+  return { items, cursor: bookmark.versions.join() };
+}
+
+export async function watchJobSets(
+  task: Task,
+  input: Requests['watch']['input'],
+): Promise<Requests['watch']['output']> {
+  const { namespaces, query } = scope(task, input);
+  const versions = input.cursor.split(',');
+  const changes: Requests['watch']['output']['changes'] = [];
+  const enough = new AbortController();
+  const signal = AbortSignal.any([enough.signal, ...(task.call.signal ? [task.call.signal] : [])]);
+  let bytes = 0;
+
+  const gather = async (namespace: string | undefined, i: number): Promise<void> => {
+    const events = watch(task.kube, jobSets, { namespace }, versions[i] ?? '', {
+      query,
+      signal,
+      seconds: WATCH_SECONDS,
+    });
+    for await (const { type, object } of events) {
+      if (bytes > PIECE_BYTES) return;
+      versions[i] = object.metadata.resourceVersion;
+      if (type === 'BOOKMARK') continue;
+      if (changes.length === 0) setTimeout(() => enough.abort(), GATHER_MS);
+      changes.push({ type, jobSet: trimmed(object) });
+      bytes += JSON.stringify(object).length;
+    }
+  };
+  try {
+    await Promise.all(namespaces.map(gather));
+  } catch (error) {
+    if (hasCode(error, 410)) return { changes: [], cursor: input.cursor, expired: true };
+    if (changes.length === 0) throw error;
+  } finally {
+    enough.abort();
+  }
+  return { changes: [...changes], cursor: versions.join() };
+}

@@ -1,0 +1,33 @@
+/** What activities are given to work with. */
+import type { CallOptions, Kube } from '../kube/client.js';
+import type { JobSetName, Options } from '../model/types.js';
+import type { Ownership } from './ownership.js';
+import type { Priorities } from './priorities.js';
+
+export interface ActivitySettings {
+  /** Absent for all of them. */
+  namespaces?: string[];
+  defaultController: boolean;
+  kubernetesOnly: boolean;
+  defaults: Options;
+  maxHistoryEvents: number;
+}
+
+export interface Observer {
+  finished(jobSet: JobSetName, state: 'Completed' | 'Failed'): void;
+  restarted(jobSet: JobSetName): void;
+  recovered(jobSet: JobSetName, seconds: number): void;
+}
+
+export interface Cluster {
+  kube: Kube;
+  settings: ActivitySettings;
+  ownership: Ownership;
+  observer: Observer;
+}
+
+/** The cluster, for one run of one activity. Every request is made with `call`, so that it ends with that run. */
+export interface Task extends Cluster {
+  call: CallOptions;
+  priorities: Priorities;
+}

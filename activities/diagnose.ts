@@ -1,0 +1,51 @@
+/** Asks a Job's pods what went wrong. */
+import { text } from 'node:stream/consumers';
+import type { JobRef } from '../model/job-view.js';
+import type { Pod } from '../model/kubernetes.js';
+import { firstToFail, type PodCause, whyNotReady } from '../model/pod-causes.js';
+import { jobs, pods } from '../model/resources.js';
+import { clip } from '../model/text.js';
+import { outcomeOf } from './batch.js';
+import type { Task } from './context.js';
+import { type Basis, type Reply, withLease } from './lease.js';
+import { addressOf, type JobAddress } from './release.js';
+
+const INQUEST_MS = 1500;
+const LINES_KEPT = 10;
+const LINE_LENGTH = 200;
+
+async function podsOfJob({ kube, call }: Task, job: JobAddress): Promise<Pod[]> {
+  const query = { labelSelector: `batch.kubernetes.io/controller-uid=${job.uid}` };
+  return (await kube.list(pods, job, { ...call, query })).items;
+}
+
+/** Gives what it could learn in a short time, and never fails: a restart does not wait for a dead node's logs. */
+export async function findCause(task: Task, job: JobAddress): Promise<PodCause> {
+  const signal = AbortSignal.timeout(INQUEST_MS);
+  const call = { ...task.call, signal, tries: 1 };
+  const { previous, ...cause } = firstToFail(await podsOfJob({ ...task, call }, job).catch(() => [])) ?? {};
+  if (!cause.container) return cause;
+  const address = { namespace: job.namespace, name: cause.pod, subresource: 'log' };
+  const query = { container: cause.container, previous, tailLines: LINES_KEPT, limitBytes: 256 * 1024 };
+  const log = await task.kube
+    .stream(pods, address, { query, signal })
+    .then(text)
+    .catch(() => '');
+  // A progress bar redraws its line after a carriage return, and only its last state is of interest.
+  const lines = log
+    .trimEnd()
+    .split(/\r?\n/)
+    .map((line) => clip(line.slice(line.lastIndexOf('\r') + 1), LINE_LENGTH));
+  return log.trim() ? { ...cause, lastLines: lines.slice(-LINES_KEPT) } : cause;
+}
+
+/** Reads a Job that seems to be late, so that no timer fails it on hearsay. */
+export function checkStartup(task: Task, input: Basis & { job: JobRef }): Promise<Reply & { why?: string }> {
+  return withLease(task, input, async (lease) => {
+    const address = addressOf(input, input.job);
+    const why = whyNotReady(await podsOfJob(lease, address));
+    const live = await lease.kube.get(jobs, address, lease.call);
+    const { job, vanished } = outcomeOf(input.job, live?.metadata.uid === address.uid ? live : undefined);
+    return { why, jobs: job && [job], vanished: vanished && [vanished] };
+  });
+}

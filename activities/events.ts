@@ -1,0 +1,37 @@
+import { KubeError } from '../kube/errors.js';
+import { digest } from '../model/digest.js';
+import { API_VERSION, MANAGER } from '../model/names.js';
+import { events } from '../model/resources.js';
+import { type Notice, timestamp } from '../model/status.js';
+import { clip } from '../model/text.js';
+import type { JobSetRef } from '../model/types.js';
+import type { Task } from './context.js';
+
+/** `id` makes the Event's name, so that posting it again adds nothing. */
+export type Announcement = Notice & { id: string };
+
+/** An Event that is refused, as in a terminating namespace, is dropped: nothing depends on it. */
+export async function postEvent(
+  { kube, call }: Task,
+  { namespace, name, uid }: JobSetRef,
+  { id, type, reason, message }: Announcement,
+): Promise<void> {
+  const now = timestamp(Date.now());
+  const event = {
+    metadata: { name: `${name.slice(0, 200)}.${digest([uid, id, reason])}` },
+    involvedObject: { apiVersion: API_VERSION, kind: 'JobSet', namespace, name, uid },
+    type,
+    reason,
+    message: clip(message, 1000),
+    source: { component: 'temporal-jobset' },
+    reportingComponent: MANAGER,
+    firstTimestamp: now,
+    lastTimestamp: now,
+    count: 1,
+  };
+  try {
+    await kube.create(events, { namespace }, event, call);
+  } catch (error) {
+    if (!(error instanceof KubeError)) throw error;
+  }
+}

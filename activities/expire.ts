@@ -1,0 +1,23 @@
+import { jobSets } from '../model/resources.js';
+import { holds } from '../model/status.js';
+import type { JobSet, JobSetRef } from '../model/types.js';
+import type { Task } from './context.js';
+import { getJobSet } from './read.js';
+
+/** When the TTL of a finished JobSet runs out. */
+export function expiresAt({ spec, status }: JobSet): number | undefined {
+  const ended = status?.terminalState && holds(status, status.terminalState);
+  if (!ended || spec.ttlSecondsAfterFinished === undefined) return undefined;
+  return Date.parse(ended.lastTransitionTime) + spec.ttlSecondsAfterFinished * 1000;
+}
+
+/** Deletes the JobSet if its TTL has run out. Gives how long to wait if it has not, and null if nothing is left to do. */
+export async function expire(task: Task, ref: JobSetRef): Promise<number | null> {
+  const jobSet = await getJobSet(task, ref);
+  if (!jobSet || jobSet.metadata.deletionTimestamp || !task.ownership.isOurs(jobSet.spec.managedBy)) return null;
+  const at = expiresAt(jobSet);
+  if (at === undefined) return null;
+  if (at > Date.now()) return at - Date.now();
+  await task.kube.delete(jobSets, ref, { propagationPolicy: 'Foreground' }, task.call);
+  return null;
+}

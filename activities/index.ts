@@ -1,0 +1,67 @@
+/** What a workflow can do to the cluster. Each activity is safe to repeat, and safe beside a stale run of itself. */
+import { ApplicationFailure } from '@temporalio/activity';
+import type { JobSetName } from '../model/types.js';
+import { admit } from './admit.js';
+import type { Cluster, Task } from './context.js';
+import { createJobs } from './create-jobs.js';
+import { deleteJobs } from './delete-jobs.js';
+import { checkStartup } from './diagnose.js';
+import { expire } from './expire.js';
+import { withHeartbeat } from './heartbeat.js';
+import { checkOldPods } from './old-pods.js';
+import { refuseNamespace } from './permission.js';
+import { Priorities } from './priorities.js';
+import { readJobs, readJobSet } from './read.js';
+import { record } from './record.js';
+import { releaseJobs } from './release.js';
+import { answer } from './requests.js';
+import { obeySignal } from './suspend.js';
+import { updateJobs } from './update-jobs.js';
+
+type Implementation<Input, Output> = (task: Task, input: Input) => Promise<Output>;
+
+/** For activities that have no way to give a refusal as their answer. */
+function confined<Input extends JobSetName, Output>(
+  work: Implementation<Input, Output>,
+): Implementation<Input, Output> {
+  return (task, input) => {
+    if (refuseNamespace(task, input.namespace)) {
+      throw ApplicationFailure.nonRetryable(`this worker does not serve the namespace ${input.namespace}`, 'NotServed');
+    }
+    return work(task, input);
+  };
+}
+
+const implementations = {
+  admit,
+  answer,
+  readJobSet: confined(readJobSet),
+  readJobs: confined(readJobs),
+  createJobs: confined(createJobs),
+  updateJobs: confined(updateJobs),
+  deleteJobs: confined(deleteJobs),
+  releaseJobs: confined(releaseJobs),
+  checkOldPods: confined(checkOldPods),
+  checkStartup: confined(checkStartup),
+  record: confined(record),
+  obeySignal: confined(obeySignal),
+  expire: confined(expire),
+};
+
+export type Activities = {
+  [Name in keyof typeof implementations]: (typeof implementations)[Name] extends Implementation<
+    infer Input,
+    infer Output
+  >
+    ? (input: Input) => Promise<Output>
+    : never;
+};
+
+export function createActivities(cluster: Cluster): Activities {
+  const priorities = new Priorities();
+  const entries = Object.entries(implementations).map(([name, work]: [string, Implementation<never, unknown>]) => [
+    name,
+    (input: never) => withHeartbeat((call) => work({ ...cluster, call, priorities }, input)),
+  ]);
+  return Object.fromEntries(entries) as Activities;
+}

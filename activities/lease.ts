@@ -1,0 +1,81 @@
+/** Keeps an activity from acting on a decision that has been overtaken. */
+import type { CallOptions } from '../kube/client.js';
+import type { JobSetView, News } from '../model/jobset-view.js';
+import type { Obstacle } from '../model/obstacles.js';
+import type { Owner } from '../model/render.js';
+import type { JobSet, JobSetRef, Spec } from '../model/types.js';
+import type { Cluster, Task } from './context.js';
+import { getJobSet, inspect } from './read.js';
+
+/** The state of the object on which the workflow based a step. */
+export interface Basis extends JobSetRef {
+  generation: number;
+  revision: number;
+  specDigest: string;
+  /** Only where the object's own spec holds an edit that was refused. Otherwise templates stay out of history. */
+  spec?: Spec;
+}
+
+export type Reply = Omit<News, 'uid'> & { obstacles?: Obstacle[] };
+
+/** A task whose requests go out only while a recent live read bears out its basis. */
+export interface Lease extends Task {
+  jobSet: JobSet;
+  view: JobSetView;
+  spec: Spec;
+  owner: Owner;
+}
+
+export class Overtaken extends Error {
+  constructor(readonly jobSet: JobSetView | null) {
+    super('the JobSet has changed');
+  }
+}
+
+const LEASE_MS = 250;
+
+/** With the spec only if the workflow lacks it. */
+export function viewFor(cluster: Cluster, basis: Basis, jobSet: JobSet): JobSetView {
+  const { view, spec } = inspect(cluster, jobSet);
+  return view.generation > basis.generation && view.specDigest !== basis.specDigest ? { ...view, spec } : view;
+}
+
+export async function withLease<R extends Reply>(
+  task: Task,
+  basis: Basis,
+  work: (lease: Lease) => Promise<R>,
+): Promise<R | Reply> {
+  const confirm = async (call: CallOptions): Promise<JobSet> => {
+    const jobSet = await getJobSet({ ...task, call }, basis);
+    if (!jobSet) throw new Overtaken(null);
+    const view = viewFor(task, basis, jobSet);
+    const holds = view.generation === basis.generation && view.revision <= basis.revision;
+    if (!holds || view.deleting || view.foreign) throw new Overtaken(view);
+    return jobSet;
+  };
+
+  try {
+    let readAt = performance.now();
+    const jobSet = await confirm(task.call);
+    let renewal: Promise<unknown> | undefined;
+    const before = async (): Promise<void> => {
+      await task.call.before?.();
+      if (!renewal && performance.now() - readAt > LEASE_MS) {
+        readAt = performance.now();
+        // One that fails stays, and so stops every later request.
+        renewal = confirm({ ...task.call, nested: true }).then(() => (renewal = undefined));
+      }
+      await renewal;
+      await task.call.before?.();
+    };
+    const { view, spec } = inspect(task, jobSet);
+    const { namespace, name, uid, annotations } = jobSet.metadata;
+    // Under --kubernetes-only, nothing that came through Temporal may say what runs.
+    const held = task.settings.kubernetesOnly ? undefined : basis.spec;
+    const owner = { namespace, name, uid, annotations };
+    return await work({ ...task, call: { ...task.call, before }, jobSet, view, spec: held ?? spec, owner });
+  } catch (error) {
+    if (error instanceof Overtaken) return { jobSet: error.jobSet, obstacles: [{}] };
+    throw error;
+  }
+}

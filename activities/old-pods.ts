@@ -1,0 +1,71 @@
+/** The pods that a restart waits for. */
+import type { Position } from '../model/job-view.js';
+import type { Pod } from '../model/kubernetes.js';
+import { ledgerOf, roleLedger } from '../model/ledger.js';
+import { Label } from '../model/names.js';
+import { pods } from '../model/resources.js';
+import { count, listSome } from '../model/text.js';
+import type { JobSetRef } from '../model/types.js';
+import { causeFrom } from './batch.js';
+import type { Task } from './context.js';
+import { postEvent } from './events.js';
+import { type Basis, type Lease, type Reply, withLease } from './lease.js';
+
+export function positionOf({ metadata: { labels = {} } }: Pod): Position {
+  return { role: labels[Label.role] ?? '', index: Number(labels[Label.jobIndex]) };
+}
+
+export async function podsOf({ kube, call }: Task, ref: JobSetRef, metadataOnly = false): Promise<Pod[]> {
+  const query = { labelSelector: `${Label.jobSetName}=${ref.name}`, limit: 2000 };
+  const { items } = await kube.list(pods, ref, { ...call, query, metadataOnly });
+  // Early releases of upstream's controller set no UID label.
+  return items.filter(({ metadata }) => (metadata.labels?.[Label.jobSetUid] ?? ref.uid) === ref.uid);
+}
+
+/** The pods of attempts that the object's ledger shows to be over; with `all`, those of any attempt. */
+export async function oldPods(lease: Lease, { metadataOnly = false, all = false }): Promise<Pod[]> {
+  const ledger = ledgerOf(lease.jobSet, lease.spec);
+  const isOld = (pod: Pod): boolean => {
+    const { labels = {} } = pod.metadata;
+    const { role, index } = positionOf(pod);
+    const jobAttempt = roleLedger(ledger, role).jobRestarts?.[index] ?? 0;
+    return Number(labels[Label.attempt]) < ledger.restarts || Number(labels[Label.jobAttempt]) < jobAttempt;
+  };
+  return (await podsOf(lease, lease.jobSet.metadata, metadataOnly)).filter((pod) => all || isOld(pod));
+}
+
+/** Meets no obstacle only if no old pod is left. Forces out those whose time is up, if the JobSet opts in. */
+export function checkOldPods(task: Task, input: Basis & { all: boolean }): Promise<Reply> {
+  return withLease(task, input, async (lease) => {
+    const left = await oldPods(lease, input);
+    if (left.length === 0) return {};
+    const retryBy = await forceOverduePods(lease, input, left, lease.view.options.forceDeleteAfter);
+    const names = left.map(({ metadata, spec }) => `${metadata.name} on ${spec.nodeName ?? 'no node'}`).sort();
+    const cause = causeFrom('WaitingForPods', `${count(left.length, 'old pod')} to stop: ${listSome(names, 5)}`);
+    return { obstacles: [{ cause, retryBy }] };
+  });
+}
+
+/** Gives the time at which to look again. Finalizers stay: they are other parties'. */
+export async function forceOverduePods(
+  task: Task,
+  ref: JobSetRef,
+  candidates: Pod[],
+  afterMs: number | undefined,
+): Promise<number | undefined> {
+  if (afterMs === undefined) return undefined;
+  // A pod's deletionTimestamp is the end of its grace period.
+  const dueAt = ({ metadata }: Pod): number => Date.parse(metadata.deletionTimestamp ?? '') + afterMs;
+  const stopping = candidates.filter(
+    ({ metadata }) => metadata.deletionGracePeriodSeconds && metadata.labels?.[Label.jobSetUid] === ref.uid,
+  );
+  const overdue = stopping.filter((pod) => dueAt(pod) <= Date.now());
+  await Promise.all(
+    overdue.map(async ({ metadata, spec }) => {
+      if (!(await task.kube.delete(pods, metadata, { gracePeriodSeconds: 0 }, task.call))) return;
+      const message = `deleted pod ${metadata.name} on node ${spec.nodeName} by force; its processes may still be running`;
+      await postEvent(task, ref, { id: metadata.uid, type: 'Warning', reason: 'PodForceDeleted', message });
+    }),
+  );
+  return stopping.length > 0 ? stopping.reduce((first, pod) => Math.min(first, dueAt(pod)), Infinity) : undefined;
+}

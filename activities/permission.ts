@@ -1,0 +1,35 @@
+/** What a worker turns down, whoever asks. */
+import { KUEUE_LABEL } from '../model/names.js';
+import type { Refusal } from '../model/requests.js';
+import type { JobSet, JobSetManifest } from '../model/types.js';
+import type { Cluster } from './context.js';
+
+const notAllowed = (message: string): Refusal => ({ kind: 'notAllowed', message });
+
+export function refuseNamespace({ settings: { namespaces } }: Cluster, namespace: string): Refusal | undefined {
+  if (!namespaces || namespaces.includes(namespace)) return undefined;
+  return notAllowed(
+    `the workers of this task queue do not serve the namespace "${namespace}"; they serve ${namespaces.join(', ')}`,
+  );
+}
+
+/** For a change that comes through Temporal. */
+export function refuseChange(
+  { settings, ownership }: Cluster,
+  { spec }: JobSetManifest,
+  exists = true,
+): Refusal | undefined {
+  if (settings.kubernetesOnly) {
+    return notAllowed(
+      'the workers run with --kubernetes-only, so JobSets are created and changed through kubectl alone',
+    );
+  }
+  if (ownership.isOurs(spec.managedBy) || (!exists && !spec.managedBy)) return undefined;
+  return notAllowed(`the JobSet is managed by ${spec.managedBy ?? "upstream's controller"}, not by temporal-jobset`);
+}
+
+export function refuseResume({ metadata, spec }: JobSet): Refusal | undefined {
+  const queue = metadata.labels?.[KUEUE_LABEL];
+  if (queue === undefined || !spec.suspend) return undefined;
+  return notAllowed(`the JobSet is in Kueue's queue "${queue}", and only Kueue may resume it, once it is admitted`);
+}

@@ -1,0 +1,75 @@
+/** Stores the ledger and the status on the JobSet object. */
+import { hasCode } from '../kube/errors.js';
+import { same } from '../model/digest.js';
+import type { JobSetView } from '../model/jobset-view.js';
+import { encodeLedger, type Ledger } from '../model/ledger.js';
+import { STATE_ANNOTATION } from '../model/names.js';
+import { jobSets } from '../model/resources.js';
+import type { JobSet, JobSetStatus } from '../model/types.js';
+import type { Task } from './context.js';
+import { type Announcement, postEvent } from './events.js';
+import { type Basis, viewFor } from './lease.js';
+import { getJobSet } from './read.js';
+
+/** An Event, and what it means to the metrics. */
+export type Milestone = Announcement & { restarted?: true; recoveredIn?: number };
+
+export interface Recording extends Basis {
+  /** The latest version that the workflow has seen. Nothing is written over any other. */
+  version: number;
+  /** Each of these two is left out if it is stored already. */
+  ledger?: Ledger;
+  status?: JobSetStatus;
+  milestones: Milestone[];
+}
+
+export interface Recorded {
+  jobSet: JobSetView | null;
+  ledgerStored: boolean;
+  statusStored: boolean;
+}
+
+/**
+ * After a conflict this only looks at what is there, which may be the work of an earlier try. To write over it is
+ * for the workflow to decide: an activity that has been overtaken cannot tell that it has.
+ */
+export async function record(task: Task, input: Recording): Promise<Recorded> {
+  const { kube, call, observer } = task;
+  const { namespace, name, uid, ledger, status } = input;
+  const encoded = ledger && encodeLedger(ledger, uid, input.revision + 1);
+  let jobSet: JobSet | undefined;
+  let written = false;
+  try {
+    const at = (): object => ({ resourceVersion: jobSet?.metadata.resourceVersion ?? String(input.version) });
+    if (encoded) {
+      const patch = { metadata: { ...at(), annotations: { [STATE_ANNOTATION]: encoded } } };
+      jobSet = await kube.patch(jobSets, { namespace, name }, 'merge', patch, call);
+    }
+    if (status) {
+      jobSet = await kube.patch(
+        jobSets,
+        { namespace, name, subresource: 'status' },
+        'merge',
+        { metadata: at(), status },
+        call,
+      );
+    }
+    written = true;
+  } catch (error) {
+    if (!hasCode(error, 404, 409)) throw error;
+  }
+  if (!written || !jobSet) jobSet = await getJobSet(task, input);
+  if (!jobSet) return { jobSet: null, ledgerStored: false, statusStored: false };
+
+  const ledgerStored = !encoded || jobSet.metadata.annotations?.[STATE_ANNOTATION] === encoded;
+  const statusStored = written || !status || same(jobSet.status, status);
+  if (ledgerStored && statusStored) {
+    if (status?.terminalState) observer.finished(input, status.terminalState);
+    for (const { restarted, recoveredIn } of input.milestones) {
+      if (restarted) observer.restarted(input);
+      if (recoveredIn !== undefined) observer.recovered(input, recoveredIn);
+    }
+    await Promise.all(input.milestones.map((milestone) => postEvent(task, input, milestone)));
+  }
+  return { jobSet: viewFor(task, input, jobSet), ledgerStored, statusStored };
+}

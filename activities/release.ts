@@ -1,0 +1,34 @@
+/** The one place where our finalizer is removed. */
+import type { CallOptions, Kube } from '../kube/client.js';
+import type { JobRef } from '../model/job-view.js';
+import type { Job } from '../model/kubernetes.js';
+import { FINALIZER, jobName } from '../model/names.js';
+import { jobs } from '../model/resources.js';
+import type { JobSetName, JobSetRef } from '../model/types.js';
+import { forEachJob, outcomeOf } from './batch.js';
+import type { Task } from './context.js';
+import type { Reply } from './lease.js';
+
+export interface JobAddress {
+  namespace: string;
+  name: string;
+  uid: string;
+}
+
+export function addressOf({ namespace, name }: JobSetName, { role, index, uid }: JobRef): JobAddress {
+  return { namespace, name: jobName(name, role, index), uid };
+}
+
+/** Gives undefined if the Job is gone. The patch names our finalizer alone, so it cannot drop another's. */
+export function releaseJob(kube: Kube, job: JobAddress, call?: CallOptions): Promise<Job | undefined> {
+  const patch = { metadata: { uid: job.uid, '$deleteFromPrimitiveList/finalizers': [FINALIZER] } };
+  return kube.unlessGone(jobs, job, kube.patch(jobs, job, 'strategic', patch, call), call);
+}
+
+/** Needs no lease: once a Job may go, nothing can take that back. */
+export function releaseJobs({ kube, call }: Task, input: JobSetRef & { jobs: JobRef[] }): Promise<Reply> {
+  return forEachJob(input.jobs, 'JobUpdateFailed', async (target) => {
+    const outcome = outcomeOf(target, await releaseJob(kube, addressOf(input, target), call));
+    return outcome.job?.tracked ? { ...outcome, stuck: true } : outcome;
+  });
+}

@@ -1,0 +1,83 @@
+/** Answers what a client asks about one JobSet. */
+import { KubeError } from '../kube/errors.js';
+import { reportFromObject } from '../model/progress.js';
+import type { Answer, Request, RequestKind, Requests } from '../model/requests.js';
+import { jobSets } from '../model/resources.js';
+import { apply } from './apply.js';
+import { listJobSets, trimmed, watchJobSets } from './browse.js';
+import type { Task } from './context.js';
+import { refuseChange, refuseNamespace } from './permission.js';
+import { getJobSet } from './read.js';
+import { setSuspend } from './suspend.js';
+
+export type AnyAnswer = Answer<Requests[RequestKind]['output']>;
+
+const PROPAGATION = { background: 'Background', foreground: 'Foreground', orphan: 'Orphan' } as const;
+
+export async function answer(task: Task, request: Request): Promise<AnyAnswer> {
+  try {
+    return await dispatch(task, request);
+  } catch (error) {
+    if (!(error instanceof KubeError) || error.passing || error.code === 409) throw error;
+    const { message } = error;
+    return {
+      refusal:
+        error.code === 400 ? { kind: 'invalid', problems: [{ path: '', message }] } : { kind: 'cluster', message },
+    };
+  }
+}
+
+async function dispatch(task: Task, request: Request): Promise<AnyAnswer> {
+  if (request.kind === 'apply') {
+    const applied = await apply(task, request.input.manifest, { create: false, edit: !request.input.dryRun });
+    if (applied.refusal) return applied;
+    const { output } = applied;
+    if (output.verdict === 'absent') return { output };
+    return {
+      output: { verdict: output.verdict === 'unchanged' ? 'unchanged' : 'configured', uid: output.jobSet.metadata.uid },
+    };
+  }
+  const refusal = request.input.namespace === undefined ? undefined : refuseNamespace(task, request.input.namespace);
+  if (refusal) return { refusal };
+  if (request.kind === 'list') return { output: await listJobSets(task, request.input) };
+  if (request.kind === 'watch') return { output: await watchJobSets(task, request.input) };
+  return aboutOne(task, request);
+}
+
+async function aboutOne(task: Task, request: Request<'get' | 'suspend' | 'delete'>): Promise<AnyAnswer> {
+  const { namespace, name } = request.input;
+  const jobSet = await getJobSet(task, request.input);
+  if (!jobSet)
+    return { refusal: { kind: 'notFound', message: `there is no JobSet ${name} in the namespace ${namespace}` } };
+  const { uid } = jobSet.metadata;
+
+  switch (request.kind) {
+    case 'get':
+      return {
+        output: {
+          jobSet: trimmed(jobSet),
+          report: reportFromObject(jobSet),
+          ours: task.ownership.isOurs(jobSet.spec.managedBy),
+        },
+      };
+    case 'suspend': {
+      const ended = jobSet.status?.terminalState;
+      if (ended)
+        return { refusal: { kind: 'notAllowed', message: `the JobSet ${name} has ${ended.toLowerCase()} already` } };
+      const edited = await setSuspend(task, jobSet, request.input.suspend);
+      if (edited.refusal) return edited;
+      return edited.output ? { output: { uid } } : aboutOne(task, request);
+    }
+    case 'delete': {
+      const refusal = refuseChange(task, jobSet);
+      if (refusal) return { refusal };
+      await task.kube.delete(
+        jobSets,
+        jobSet.metadata,
+        { propagationPolicy: PROPAGATION[request.input.cascade] },
+        task.call,
+      );
+      return { output: { uid } };
+    }
+  }
+}

@@ -1,0 +1,115 @@
+/** Brings Jobs that exist in line with the JobSet. */
+import { hasCode } from '../kube/errors.js';
+import { conditionOf, hasEnded, type JobRef, type JobView, viewJob } from '../model/job-view.js';
+import type { Draft, Job, JobSpec, PodTemplate } from '../model/kubernetes.js';
+import { FINALIZER, TEMPLATE_ANNOTATION } from '../model/names.js';
+import { jobs } from '../model/resources.js';
+import { schedulingDigest } from '../model/scheduling.js';
+import type { Role } from '../model/types.js';
+import { forEachJob, type Outcome, outcomeOf } from './batch.js';
+import type { Task } from './context.js';
+import { type Basis, type Lease, type Reply, withLease } from './lease.js';
+import { addressOf, type JobAddress } from './release.js';
+import { type Render, rendererFor } from './renderer.js';
+import type { JobChange } from '../model/job-changes.js';
+
+export interface UpdateJobs extends Basis {
+  jobs: (JobRef & { change: JobChange })[];
+}
+
+/** The Job API puts these on the pod template, and refuses a template without them. */
+const JOB_API_LABELS = ['job-name', 'controller-uid'].flatMap((key) => [key, `batch.kubernetes.io/${key}`]);
+
+export function updateJobs(task: Task, input: UpdateJobs): Promise<Reply> {
+  return withLease(task, input, async (lease) => {
+    const { kube, call } = lease;
+    const render = await rendererFor(
+      lease,
+      input.jobs.filter(({ change }) => change === 'resume'),
+    );
+
+    return forEachJob(input.jobs, 'JobUpdateFailed', async (target) => {
+      const address = addressOf(input, target);
+      // With no version in it, a patch cannot conflict with the Job controller's status writes.
+      const patch = async (metadata: object, spec: object, took: (job: JobView) => unknown): Promise<Outcome> => {
+        const body = { metadata: { uid: target.uid, ...metadata }, spec };
+        const job = await kube.unlessGone(jobs, address, kube.patch(jobs, address, 'strategic', body, call), call);
+        return checked(target, job, took);
+      };
+      switch (target.change) {
+        case 'suspend':
+          return patch({}, { suspend: true }, (job) => job.suspended);
+        case 'track':
+          return patch({ finalizers: [FINALIZER] }, {}, (job) => job.tracked);
+        case 'resize': {
+          const { parallelism, completions } = roleOf(lease, target).template.spec;
+          return patch({}, { parallelism, completions }, (job) => job.parallelism === parallelism);
+        }
+        case 'resume':
+          return resume(lease, target, address, render);
+      }
+    });
+  });
+}
+
+function roleOf({ spec }: Lease, target: JobRef): Role {
+  const role = spec.replicatedJobs.find(({ name }) => name === target.role);
+  if (!role) throw new Error(`the JobSet has no role called ${target.role}`);
+  return role;
+}
+
+function checked(target: JobRef, job: Job | undefined, took: (job: JobView) => unknown): Outcome {
+  const outcome = outcomeOf(target, job);
+  if (!outcome.job || took(outcome.job)) return outcome;
+  return { ...outcome, stuck: `something in the cluster undoes our change to the Job ${job?.metadata.name}` };
+}
+
+async function resume(lease: Lease, target: JobRef, address: JobAddress, render: Render): Promise<Outcome> {
+  const { kube, call } = lease;
+  let job = await kube.get(jobs, address, call);
+  if (job?.metadata.uid !== target.uid) return outcomeOf(target, undefined);
+  const view = viewJob(job);
+  if (!view.suspended || view.deleting || hasEnded(view)) return { job: view };
+
+  const wanted = withJobApiLabels(render(view), job);
+  const role = roleOf(lease, target);
+  const digestOf = (template: PodTemplate): string => schedulingDigest({ ...role, template: { spec: { template } } });
+  const replacing = digestOf(wanted) !== digestOf(job.spec.template);
+  // Until the Job controller has acted on the suspension, pods of the old template would run on through a resume.
+  if (replacing && (!conditionOf(job, 'Suspended') || view.active)) return { job: view, stuck: true };
+
+  try {
+    if (replacing && job.status?.startTime) {
+      // Before Kubernetes 1.36 the template of a Job can change only if it has never started.
+      const patch = { metadata: { resourceVersion: job.metadata.resourceVersion }, status: { startTime: null } };
+      job = await kube.patch(jobs, { ...address, subresource: 'status' }, 'merge', patch, call);
+    }
+    const set = (path: string, value: unknown): object => ({ op: 'add', path, value });
+    const template = [
+      set('/spec/template/metadata/labels', wanted.metadata?.labels),
+      set('/spec/template/metadata/annotations', wanted.metadata?.annotations),
+      set('/spec/template/spec/nodeSelector', wanted.spec?.nodeSelector ?? {}),
+      set('/spec/template/spec/tolerations', wanted.spec?.tolerations ?? []),
+      set('/spec/template/spec/schedulingGates', wanted.spec?.schedulingGates ?? []),
+    ];
+    const patch = [
+      // The version keeps a resume that lands late from undoing a later suspension.
+      set('/metadata/resourceVersion', job.metadata.resourceVersion),
+      set('/metadata/annotations', { ...job.metadata.annotations, [TEMPLATE_ANNOTATION]: schedulingDigest(role) }),
+      ...(replacing ? template : []),
+      set('/spec/suspend', false),
+    ];
+    return checked(target, await kube.patch(jobs, address, 'json', patch, call), ({ suspended }) => !suspended);
+  } catch (error) {
+    if (hasCode(error, 404, 409)) return { stuck: true };
+    throw error;
+  }
+}
+
+function withJobApiLabels({ spec: { template } }: Draft<JobSpec>, job: Job): PodTemplate {
+  const kept = Object.entries(job.spec.template.metadata?.labels ?? {}).filter(([key]) => JOB_API_LABELS.includes(key));
+  return {
+    ...template,
+    metadata: { ...template.metadata, labels: { ...template.metadata?.labels, ...Object.fromEntries(kept) } },
+  };
+}
