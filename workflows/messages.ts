@@ -1,5 +1,6 @@
 /** How workflows are addressed from outside. Clients load this file, so it holds no workflow code. */
 import type { QueryDefinition, SignalDefinition, UpdateDefinition } from '@temporalio/common';
+import type { News } from '../model/jobset-view.js';
 import type { JobSetReport } from '../model/report.js';
 import type { Answer, Request, RequestKind, Requests } from '../model/requests.js';
 import type { JobSetManifest, JobSetRef } from '../model/types.js';
@@ -36,3 +37,9 @@ export const statusQuery = { type: 'query', name: 'status' } as QueryDefinition<
 
 /** Resolves once the manifest that the workflow started with is accepted or refused. */
 export const verdictUpdate = { type: 'update', name: 'verdict' } as UpdateDefinition<Answer<JobSetRef>>;
+
+/** From the watcher. Without an argument it says that the watcher knows no JobSet of this name. */
+export const newsSignal = signal<[News?]>('news');
+
+/** From the watcher to the workflow that waits out a TTL. */
+export const ttlChangedSignal = signal('changed');

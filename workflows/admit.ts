@@ -1,0 +1,88 @@
+/** How a run begins: with a manifest, with an object to take up, or with the state of the run before it. */
+import { allHandlersFinished, ApplicationFailure, condition, setHandler, workflowInfo } from '@temporalio/workflow';
+import type { Admission } from '../activities/admit.js';
+import { describeProblems } from '../model/problems.js';
+import type { Answer, Refusal } from '../model/requests.js';
+import type { JobSetReport } from '../model/report.js';
+import { NO_STATUS } from '../model/status.js';
+import { clip } from '../model/text.js';
+import type { JobSetManifest, JobSetName, JobSetRef } from '../model/types.js';
+import { quick } from './calls.js';
+import { listen, STATUS_HELP } from './handlers.js';
+import { REFUSED, statusQuery, verdictUpdate } from './messages.js';
+import { Run } from './run.js';
+import { type Carried, firstState } from './state.js';
+import { workflowId } from '../model/names.js';
+
+export type Input = { manifest: JobSetManifest } | { takeUp: JobSetRef } | { carried: Carried };
+
+export function refusalFailure(refusal: Refusal): ApplicationFailure {
+  const message = refusal.kind === 'invalid' ? describeProblems(refusal.problems) : refusal.message;
+  return ApplicationFailure.nonRetryable(clip(message, 2000), REFUSED, refusal);
+}
+
+/** The report of a JobSet of which nothing is known but its name. */
+export function blankReport(input: Input, state: 'Pending' | 'Deleted'): JobSetReport {
+  return { uid: '', ...targetOf(input), state, ...NO_STATUS, maxRestarts: 0, roles: [], attempts: [] };
+}
+
+/** Gives undefined if there is no object to take up. */
+export async function admit(input: Input): Promise<Run | undefined> {
+  let answer: Answer<Run | undefined> | undefined;
+  setHandler(
+    verdictUpdate,
+    async (): Promise<Answer<JobSetRef>> => {
+      await condition(() => answer !== undefined);
+      if (answer?.refusal) return answer;
+      return answer?.output
+        ? { output: answer.output.state.ref }
+        : { refusal: { kind: 'notFound', message: 'the JobSet is gone' } };
+    },
+    { description: 'Tells whether the manifest was accepted.' },
+  );
+  setHandler(statusQuery, () => ({ ...blankReport(input, 'Pending'), waitingFor: 'admission' }), STATUS_HELP);
+
+  answer =
+    'carried' in input && workflowInfo().continuedFromExecutionRunId
+      ? { output: new Run(input.carried) }
+      : await begin(input);
+  if (!answer.refusal && answer.output) return listen(answer.output);
+  await condition(allHandlersFinished);
+  if (answer.refusal) throw refusalFailure(answer.refusal);
+  return undefined;
+}
+
+function targetOf(input: Input): JobSetName {
+  if ('takeUp' in input) return input.takeUp;
+  if ('carried' in input) return input.carried.ref;
+  // Anyone may start this workflow, with anything.
+  const { namespace = '', name = '' } = (input.manifest as Partial<JobSetManifest> | undefined)?.metadata ?? {};
+  return { namespace, name };
+}
+
+async function begin(input: Input): Promise<Answer<Run | undefined>> {
+  const info = workflowInfo();
+  const target = targetOf(input);
+  const expected = workflowId(info.taskQueue, target.namespace, target.name);
+  if (!target.namespace || !target.name) {
+    const message = 'the input must be { "manifest": <a JobSet with metadata.name and metadata.namespace> }';
+    return { refusal: { kind: 'notAllowed', message } };
+  }
+  // Under another id the watcher would not find this workflow, and would start a second one.
+  if (info.workflowId !== expected)
+    return { refusal: { kind: 'notAllowed', message: `the workflow id must be ${expected}` } };
+
+  // A run that was reset never creates the object: it may have been deleted since.
+  const creating = 'manifest' in input && info.runId === info.originalExecutionRunId;
+  const answer = await quick('admit', 'admit the JobSet', creating ? { manifest: input.manifest } : target);
+  return answer.refusal ? answer : { output: answer.output ? runOf(answer.output) : undefined };
+}
+
+function runOf(admission: Admission): Run {
+  const run = new Run({ ...firstState(admission), jobs: [] });
+  if (admission.problems.length > 0) {
+    const message = clip(describeProblems(admission.problems), 8000);
+    run.decide({ ...run.ledger, end: { state: 'Failed', reason: 'InvalidSpec', message } });
+  }
+  return run;
+}

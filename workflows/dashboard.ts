@@ -1,0 +1,69 @@
+/** What the Temporal UI shows of a JobSet. */
+import { defineSearchAttributeKey, type SearchAttributePair } from '@temporalio/common';
+import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
+import { SearchAttribute } from '../model/names.js';
+import type { Attempt, FailureCause, JobSetReport } from '../model/report.js';
+import { clip, escapeMarkdown } from '../model/text.js';
+import type { Run } from './run.js';
+
+const ROLES_SHOWN = 30;
+const ATTEMPTS_SHOWN = 5;
+
+export function show(run: Run): JobSetReport {
+  const report = run.report();
+  setCurrentDetails(details(report));
+  const attributes: SearchAttributePair[] = [
+    { key: defineSearchAttributeKey(SearchAttribute.namespace, 'KEYWORD'), value: report.namespace },
+    { key: defineSearchAttributeKey(SearchAttribute.name, 'KEYWORD'), value: report.name },
+    { key: defineSearchAttributeKey(SearchAttribute.state, 'KEYWORD'), value: report.state },
+    { key: defineSearchAttributeKey(SearchAttribute.restarts, 'INT'), value: report.restarts },
+  ];
+  const present = workflowInfo().typedSearchAttributes;
+  const changed = attributes.filter(({ key, value }) => present.get(key) !== value);
+  if (changed.length > 0) upsertSearchAttributes(changed);
+  return report;
+}
+
+function details(report: JobSetReport): string {
+  const { state, restarts, restartsCountTowardsMax, maxRestarts, waitingFor, attempts } = report;
+  const jobRestarts = report.replicatedJobsStatus.flatMap((role) => role.jobRestartsCountTowardsMax ?? []);
+  const used = jobRestarts.reduce((sum, n) => sum + n, restartsCountTowardsMax);
+  const ending = report.conditions.find(({ type }) => type === report.terminalState);
+  return [
+    `**${state}**, attempt ${restarts}, ${used} of ${maxRestarts} restarts used`,
+    waitingFor && `Waiting for ${escapeMarkdown(waitingFor)}`,
+    ending && escapeMarkdown(clip(`${ending.reason}: ${ending.message}`, 1000)),
+    roleTable(report),
+    attempts.slice(-ATTEMPTS_SHOWN).reverse().map(attemptLine).join('\n'),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function roleTable({ roles, replicatedJobsStatus }: JobSetReport): string {
+  const rows = roles.slice(0, ROLES_SHOWN).map(({ name, replicas }, i) => {
+    const { active = 0, ready = 0, suspended = 0, succeeded = 0, failed = 0 } = replicatedJobsStatus[i] ?? {};
+    return `| ${[escapeMarkdown(name), replicas, active, ready, suspended, succeeded, failed].join(' | ')} |`;
+  });
+  const rest = roles.length > ROLES_SHOWN ? [`| and ${roles.length - ROLES_SHOWN} more |`] : [];
+  return [
+    '| Role | Jobs | Active | Ready | Suspended | Succeeded | Failed |',
+    '|---|---|---|---|---|---|---|',
+    ...rows,
+    ...rest,
+  ].join('\n');
+}
+
+function attemptLine({ attempt, outcome, cause, secondsLost }: Attempt): string {
+  const parts = [
+    outcome?.toLowerCase() ?? 'under way',
+    cause && causeText(cause),
+    secondsLost !== undefined && `${secondsLost.toFixed(1)} s lost`,
+  ];
+  return `- Attempt ${attempt}: ${escapeMarkdown(parts.filter(Boolean).join('; '))}`;
+}
+
+function causeText({ job, reason, pod, node, exitCode, podReason }: FailureCause): string {
+  const exit = [podReason, exitCode !== undefined && `exit code ${exitCode}`].filter(Boolean).join(', ');
+  return `${job} failed (${reason})${pod ? `; pod ${pod} on ${node ?? 'no node'}: ${exit}` : ''}`;
+}

@@ -1,0 +1,5 @@
+export { jobSet } from './job-set.js';
+export { jobSetRequest } from './request.js';
+export { scheduledJobSet } from './scheduled.js';
+export { jobSetTtl } from './ttl.js';
+export { jobSetWatcher } from './watcher.js';

@@ -1,0 +1,16 @@
+import { workflowInfo } from '@temporalio/workflow';
+import type { JobSetReport } from '../model/report.js';
+import type { JobSetManifest } from '../model/types.js';
+import { runJobSet } from './child.js';
+import { SCHEDULED_SUFFIX_LENGTH } from './messages.js';
+
+/** One run of a Schedule. It lasts as long as its JobSet, which is how the Schedule knows not to overlap it. */
+export function scheduledJobSet({ manifest }: { manifest: JobSetManifest }): Promise<JobSetReport> {
+  const { startTime, taskQueue } = workflowInfo();
+  // Tenths of a second in base 36 come round after seven years, and no two runs begin within one.
+  const stamp = Math.floor(startTime.getTime() / 100)
+    .toString(36)
+    .slice(1 - SCHEDULED_SUFFIX_LENGTH);
+  const name = `${manifest.metadata.name}-${stamp}`;
+  return runJobSet({ ...manifest, metadata: { ...manifest.metadata, name } }, { taskQueue });
+}
