@@ -1,0 +1,164 @@
+/** Carries news to workflows in few signals, and starts a workflow for a JobSet that lacks one. */
+import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
+import pLimit from 'p-limit';
+import { getJobSet, inspect } from '../../activities/read.js';
+import { censusOf, type JobView } from '../../model/job-view.js';
+import type { JobSetView, News } from '../../model/jobset-view.js';
+import { workflowId } from '../../model/names.js';
+import type { JobSetRef } from '../../model/types.js';
+import { JOB_SET_WORKFLOW, newsSignal } from '../../workflows/messages.js';
+import { Agenda } from './agenda.js';
+import { callTemporal, warner, type Watch } from './context.js';
+import type { Mirror } from './mirror.js';
+
+/** `now` cannot wait; `soon` lets something go on; `later` only changes the status. */
+export type Urgency = 'now' | 'soon' | 'later';
+
+interface Parcel {
+  jobs: Map<string, JobView>;
+  jobSet?: boolean;
+  census?: boolean;
+  noService?: boolean;
+  pressing?: boolean;
+}
+
+const JOBS_PER_SIGNAL = 400;
+/** With its Jobs in hand, a workflow agrees with the census without having to list them. */
+const JOBS_WITH_CENSUS = 100;
+const LATER_MS = 250;
+
+export function needsWorkflow({ finished, deleting, foreign }: JobSetView): boolean {
+  return !finished && !deleting && !foreign;
+}
+
+export class Courier {
+  private readonly parcels = new Map<string, Parcel>();
+  private readonly sentAt = new Map<string, number>();
+  /** JobSets whose workflow is not known to hold their UID, with how often we have asked. */
+  private readonly unconfirmed = new Map<string, number>();
+  private readonly agenda: Agenda<JobSetRef>;
+  private readonly lanes = pLimit(16);
+
+  constructor(
+    private readonly watch: Watch,
+    private readonly mirror: Mirror,
+  ) {
+    this.agenda = new Agenda<JobSetRef>(
+      (ref) => this.dispatch(ref),
+      warner(watch, 'cannot reach the workflow; trying again'),
+      watch.signal,
+    );
+  }
+
+  post(ref: JobSetRef, urgency: Urgency, { job, ...flags }: Omit<Parcel, 'jobs'> & { job?: JobView }): void {
+    const parcel = this.parcels.get(ref.uid) ?? { jobs: new Map<string, JobView>() };
+    this.parcels.set(ref.uid, Object.assign(parcel, flags, urgency !== 'later' && { pressing: true }));
+    if (job) parcel.jobs.set(job.uid, job);
+    // The more Jobs, the longer between signals, so that history grows with time and not with the Jobs.
+    const gap = Math.min(this.mirror.jobCount(ref.uid) * 2, 1000);
+    const rest = Math.max(0, (this.sentAt.get(ref.uid) ?? -Infinity) + gap - performance.now());
+    this.agenda.add(ref.uid, ref, { now: 0, soon: rest, later: LATER_MS + gap }[urgency]);
+  }
+
+  /**
+   * The workflow of this name may be that of an earlier JobSet, about to close. So we keep asking until we have
+   * started one, or one has written its ledger on this object.
+   */
+  ensureWorkflow(ref: JobSetRef, delayMs = 0): void {
+    this.unconfirmed.set(ref.uid, this.unconfirmed.get(ref.uid) ?? 0);
+    this.agenda.add(ref.uid, ref, delayMs);
+  }
+
+  /** Drops what is held for a JobSet that has finished. */
+  forget({ uid }: JobSetRef): void {
+    for (const map of [this.parcels, this.sentAt, this.unconfirmed]) map.delete(uid);
+  }
+
+  /** Tells a workflow that the watcher knows no JobSet for it. */
+  async question(id: string): Promise<void> {
+    await this.signal(id);
+  }
+
+  private async dispatch(ref: JobSetRef): Promise<void> {
+    const routine = this.parcels.get(ref.uid)?.pressing !== true && !this.unconfirmed.has(ref.uid);
+    // While there is a queue, counters wait, and so are overtaken by newer ones at no cost.
+    if (routine && this.lanes.pendingCount > 0) return this.agenda.add(ref.uid, ref, LATER_MS);
+    await this.lanes(() => this.deliver(ref));
+  }
+
+  private async deliver(ref: JobSetRef): Promise<void> {
+    const { uid } = ref;
+    const view = this.mirror.jobSets.get(uid)?.view;
+    const parcel = this.parcels.get(uid);
+    this.parcels.delete(uid);
+    if (!view || !needsWorkflow(view) || view.revision > 0) this.unconfirmed.delete(uid);
+    if (!parcel && !this.unconfirmed.has(uid)) return;
+
+    try {
+      for (const news of this.pack(uid, parcel ?? { jobs: new Map() })) {
+        if (await this.signal(workflowId(this.watch.taskQueue, ref.namespace, ref.name), news)) continue;
+        if (view && needsWorkflow(view)) await this.start(ref);
+        break;
+      }
+    } catch (error) {
+      const since = this.parcels.get(uid);
+      if (parcel)
+        this.parcels.set(uid, { ...parcel, ...since, jobs: new Map([...parcel.jobs, ...(since?.jobs ?? [])]) });
+      throw error;
+    }
+    if (view && needsWorkflow(view)) this.sentAt.set(uid, performance.now());
+    else this.sentAt.delete(uid);
+    const asked = this.unconfirmed.get(uid);
+    if (asked === undefined) return;
+    this.unconfirmed.set(uid, asked + 1);
+    this.agenda.add(uid, ref, Math.min(250 * 2 ** asked, 30_000));
+  }
+
+  private pack(uid: string, parcel: Parcel): News[] {
+    const known = this.mirror.jobSets.get(uid);
+    if (!known) return [{ uid, jobSet: null }];
+    const all = parcel.census ? this.mirror.jobsOf(uid).map(({ view }) => view) : [];
+    const changed = new Map([
+      ...parcel.jobs,
+      ...(all.length <= JOBS_WITH_CENSUS ? all : []).map((job) => [job.uid, job] as const),
+    ]);
+    // A failure is judged before a success that is seen with it, so it must not come in a later signal.
+    const jobs = [...changed.values()].sort((a, b) => Number(!a.failure) - Number(!b.failure));
+    const count = Math.max(1, Math.ceil(jobs.length / JOBS_PER_SIGNAL));
+    const noService = parcel.noService ?? (parcel.census && this.mirror.lacksService(known));
+    return Array.from({ length: count }, (_, i) => ({
+      uid,
+      jobs: jobs.slice(i * JOBS_PER_SIGNAL, (i + 1) * JOBS_PER_SIGNAL),
+      ...(i === 0 && (parcel.jobSet ?? parcel.census) && { jobSet: known.view }),
+      ...(i === 0 && noService && { noService }),
+      ...(i === count - 1 && parcel.census && { census: censusOf(all) }),
+    }));
+  }
+
+  /** Gives false if no such workflow is running. */
+  private async signal(id: string, ...news: [News?]): Promise<boolean> {
+    try {
+      await callTemporal(this.watch, (temporal) => temporal.workflow.getHandle(id).signal(newsSignal, ...news));
+      return true;
+    } catch (error) {
+      if (error instanceof WorkflowNotFoundError) return false;
+      throw error;
+    }
+  }
+
+  /** The read comes after the workflow was found missing, so a JobSet that it ran to the end shows as finished. */
+  private async start(ref: JobSetRef): Promise<void> {
+    const live = await getJobSet(this.watch, ref);
+    if (!live || !needsWorkflow(inspect(this.watch, live).view)) return;
+    const { taskQueue } = this.watch;
+    const options = { taskQueue, workflowId: workflowId(taskQueue, ref.namespace, ref.name), args: [{ takeUp: ref }] };
+    try {
+      await callTemporal(this.watch, (temporal) => temporal.workflow.start(JOB_SET_WORKFLOW, options));
+      this.unconfirmed.delete(ref.uid);
+    } catch (error) {
+      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    }
+    // A new run does not list the Jobs of a JobSet that nobody has written to.
+    if (this.mirror.jobCount(ref.uid) > 0) this.post(ref, 'later', { census: true });
+  }
+}

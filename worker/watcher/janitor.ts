@@ -1,0 +1,87 @@
+/** Looks after the Jobs that no workflow will: those whose JobSet is gone, deleting, finished or another's. */
+import pLimit from 'p-limit';
+import { forceOverduePods, podsOf } from '../../activities/old-pods.js';
+import { getJobSet, inspect } from '../../activities/read.js';
+import { releaseJob } from '../../activities/release.js';
+import { hasEnded } from '../../model/job-view.js';
+import { jobs } from '../../model/resources.js';
+import type { JobSetRef } from '../../model/types.js';
+import { Agenda } from './agenda.js';
+import { warner, type Watch } from './context.js';
+import { needsWorkflow } from './courier.js';
+import type { KnownJob, Mirror } from './mirror.js';
+
+/** The workflow of a JobSet that has just finished is doing the same work. */
+const HEAD_START_MS = 2000;
+const POD_CHECK_MS = 5000;
+
+export class Janitor {
+  private readonly owners: Agenda<JobSetRef>;
+  private readonly orphans: Agenda<KnownJob>;
+  /** Jobs that we have released, until the watch shows it. */
+  private readonly released = new Set<string>();
+
+  constructor(
+    private readonly watch: Watch,
+    private readonly mirror: Mirror,
+  ) {
+    const failed = warner(watch, 'cannot clean up Jobs; trying again');
+    this.owners = new Agenda<JobSetRef>((owner) => this.tidy(owner), failed, watch.signal);
+    this.orphans = new Agenda<KnownJob>((job) => this.release(job, job.namespace), failed, watch.signal);
+  }
+
+  consider(job: KnownJob): void {
+    const { owner, view } = job;
+    if (!view.tracked || view.gone) this.released.delete(view.uid);
+    if (view.gone) return;
+    if (!owner) return view.tracked && this.orphans.add(view.uid, job);
+
+    const jobSet = this.mirror.jobSets.get(owner.uid)?.view;
+    if (jobSet && needsWorkflow(jobSet)) return;
+    const finished = jobSet?.finished && !jobSet.deleting && !jobSet.foreign;
+    const toStop = finished && (view.deleting ? jobSet.options.forceDeleteAfter !== undefined : !hasEnded(view));
+    if (view.tracked || toStop) this.owners.add(owner.uid, owner, finished ? HEAD_START_MS : 20);
+  }
+
+  considerAll(): void {
+    this.released.clear();
+    for (const job of this.mirror.jobs.values()) this.consider(job);
+  }
+
+  private async tidy(owner: JobSetRef): Promise<void> {
+    const { kube, call } = this.watch;
+    const isDone = ({ view }: KnownJob): boolean => !view.tracked && !view.deleting && hasEnded(view);
+    if (this.mirror.jobsOf(owner.uid).every(isDone)) return;
+    // The watch of JobSets may lag behind that of Jobs, so only a read shows that an owner is gone.
+    const live = await getJobSet(this.watch, owner);
+    const jobSet = live && inspect(this.watch, live).view;
+    if (jobSet && needsWorkflow(jobSet)) return;
+
+    // What a deleted JobSet leaves is the garbage collector's to delete, or to spare.
+    const finished = jobSet?.finished && !jobSet.deleting && !jobSet.foreign;
+    const owned = this.mirror.jobsOf(owner.uid);
+    await pLimit(50).map(owned, async (job) => {
+      const { namespace, name, view } = job;
+      if (finished && !hasEnded(view) && !view.deleting) {
+        await kube.delete(
+          jobs,
+          { namespace, name, uid: view.uid },
+          { propagationPolicy: 'Foreground' },
+          { ...call, lane: owner.uid },
+        );
+      }
+      await this.release(job, owner.uid);
+    });
+
+    const afterMs = finished ? jobSet.options.forceDeleteAfter : undefined;
+    if (afterMs === undefined || !owned.some(({ view }) => view.deleting)) return;
+    const dueAt = await forceOverduePods(this.watch, owner, await podsOf(this.watch, owner), afterMs);
+    this.owners.add(owner.uid, owner, Math.max(100, Math.min((dueAt ?? Infinity) - Date.now(), POD_CHECK_MS)));
+  }
+
+  private async release({ namespace, name, view: { uid, tracked } }: KnownJob, lane: string): Promise<void> {
+    if (!tracked || this.released.has(uid)) return;
+    await releaseJob(this.watch.kube, { namespace, name, uid }, { ...this.watch.call, lane });
+    if (this.mirror.jobs.get(uid)?.view.tracked) this.released.add(uid);
+  }
+}
