@@ -61,7 +61,7 @@ export function withExamples(command: Command, examples: Record<string, string>)
 }
 
 /** An unset shell variable must not quietly stand for the default. */
-function notEmpty(value: string): string {
+export function notEmpty(value: string): string {
   if (value === '') throw new InvalidArgumentError('It must not be empty.');
   return value;
 }

@@ -23,16 +23,28 @@ export async function findPrograms<Name extends Program>(site: Site, names: Name
   const folders = (process.env.PATH ?? '')
     .split(delimiter)
     .filter((folder) => folder && folder !== join(site.dir, 'bin'));
-  const missing = names.filter((name) => !locate(name, folders));
+  const find = (name: Name): string | undefined => locate(name, [...folders, ...cachedFolders(name)]);
+  const missing = names.filter((name) => !find(name));
   if (missing.length > 0) {
     const packages = [...new Set(missing.map((name) => PACKAGES[name]))].sort();
-    const prefix = join(cacheDir(), packages.join('_').replaceAll('=', '-'));
+    const prefix = join(cacheDir(), packages.map(folderName).join('_'));
     if (!existsSync(prefix)) await install(site, installerFor(missing, packages, folders), packages, prefix);
-    folders.push(join(prefix, 'bin'), join(prefix, 'Library', 'bin'));
-    const lost = missing.find((name) => !locate(name, folders));
+    const lost = missing.find((name) => !find(name));
     if (lost) throw new SandboxError(`${prefix} lacks ${lost}; delete that folder to have it installed again`);
   }
-  return Object.fromEntries(names.map((name) => [name, locate(name, folders)])) as Record<Name, string>;
+  return Object.fromEntries(names.map((name) => [name, find(name)])) as Record<Name, string>;
+}
+
+/** Each install is a folder named for its packages, and serves whoever needs one of them later. */
+function cachedFolders(program: Program): string[] {
+  const installs = existsSync(cacheDir()) ? readdirSync(cacheDir()) : [];
+  return installs
+    .filter((name) => name.split('_').includes(folderName(PACKAGES[program])))
+    .flatMap((name) => [join(cacheDir(), name, 'bin'), join(cacheDir(), name, 'Library', 'bin')]);
+}
+
+function folderName(pinned: string): string {
+  return pinned.replace('=', '-');
 }
 
 function installerFor(missing: Program[], packages: string[], folders: string[]): string {

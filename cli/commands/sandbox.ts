@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { type Command, Option } from 'commander';
-import { withExamples } from '../flags.js';
+import { notEmpty, withExamples } from '../flags.js';
 import { untilInterrupted } from '../interruption.js';
 import { sandboxExports } from '../shell.js';
 import { note, print } from '../terminal.js';
@@ -17,11 +17,11 @@ export function register(program: Command): void {
     .description('Run Kubernetes, Temporal and a worker here, until Ctrl-C')
     .option('--run-commands', "run each container's command as a local process, with no image and no isolation")
     .addOption(
-      new Option('--context <name>', 'start only Temporal and a worker, for this context of your kubeconfig').conflicts(
-        'runCommands',
-      ),
+      new Option('--context <name>', 'start only Temporal and a worker, for this context of your kubeconfig')
+        .argParser(notEmpty)
+        .conflicts('runCommands'),
     )
-    .option('--dir <folder>', 'where its data is kept (default: ~/.local/state/temporal-jobset/sandbox)')
+    .option('--dir <folder>', 'where its data is kept (default: ~/.local/state/temporal-jobset/sandbox)', notEmpty)
     .action(run);
   withExamples(command, {
     'Simulated pods, which succeed after a second': 'jobset sandbox',

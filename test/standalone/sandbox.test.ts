@@ -159,6 +159,13 @@ describe('a sandbox that cannot start', () => {
     expect(readdirSync(cache)).toEqual([]);
   });
 
+  test.each([[['--context', '']], [['--dir', '']], [['--context', 'kind', '--run-commands']]])(
+    'refuses %j',
+    async (flags) => {
+      expect((await jobset(['sandbox', ...flags]).ended).code).toBe(2);
+    },
+  );
+
   test('leaves alone a folder that holds other files', async () => {
     const dir = folder('occupied', { kubeconfig: 'mine' });
     const { code, stderr } = await jobset(['sandbox', '--dir', dir]).ended;
