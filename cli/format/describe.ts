@@ -1,12 +1,13 @@
 /** The page of `jobset describe`. Its length depends on the roles, never on the number of Jobs. */
 import { APPLIED_ANNOTATION, jobName, PREFIX, STATE_ANNOTATION } from '../../model/names.js';
 import type { JobSetReport, RoleReport } from '../../model/report.js';
+import { clip, count } from '../../model/text.js';
 import type { JobSet } from '../../model/types.js';
 import { type Colors, printable } from '../terminal.js';
 import { causeLines } from './failure.js';
 import { groupsOf, type JobGroup, sizeOf } from './roles.js';
 import { Table } from './table.js';
-import { age, count, paint, shorten } from './words.js';
+import { age, paint } from './words.js';
 
 const BOOKKEEPING = [STATE_ANNOTATION, APPLIED_ANNOTATION];
 const MOST_RANGES = 8;
@@ -50,7 +51,7 @@ export function restartsOf({
 }
 
 function text(value: string): string {
-  return printable(shorten(value, LONGEST_MESSAGE));
+  return printable(clip(value, LONGEST_MESSAGE));
 }
 
 function fieldLines(fields: Record<string, (string | undefined)[]>): string[] {
@@ -92,7 +93,7 @@ function conditionLines({ conditions }: JobSetReport, now: number): string[] {
     status,
     reason,
     age(lastTransitionTime, now),
-    shorten(message, LONGEST_MESSAGE),
+    clip(message, LONGEST_MESSAGE),
   ]);
   const lines = new Table().lines([['TYPE', 'STATUS', 'REASON', 'AGE', 'MESSAGE'], ...rows]);
   return ['', 'Conditions:', ...lines.map((line) => `  ${line}`)];

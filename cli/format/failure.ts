@@ -1,7 +1,7 @@
 /** Why an attempt ended. */
 import type { FailureCause } from '../../model/report.js';
+import { clip } from '../../model/text.js';
 import { printable } from '../terminal.js';
-import { shorten } from './words.js';
 
 const LONGEST_LINE = 300;
 
@@ -21,5 +21,5 @@ export function causeLines(cause: FailureCause): string[] {
     message ? `${reason}: ${message}` : reason,
     `action ${action}${rule ? `, by rule ${rule}` : ''}`,
     ...lastLines.map((line) => `| ${line}`),
-  ].map((line) => printable(shorten(line, LONGEST_LINE)));
+  ].map((line) => printable(clip(line, LONGEST_LINE)));
 }

@@ -1,6 +1,7 @@
 /** The rows of `jobset get`. */
+import { clip } from '../../model/text.js';
 import type { Condition, JobSet } from '../../model/types.js';
-import { age, shorten } from './words.js';
+import { age } from './words.js';
 
 export interface ListStyle {
   allNamespaces?: boolean;
@@ -20,9 +21,9 @@ export function row(jobSet: JobSet, { allNamespaces, wide }: ListStyle, now: num
     `${(status?.replicatedJobsStatus ?? []).reduce((sum, role) => sum + role[key], 0)}/${total}`;
   const [state, condition] = stateOf(jobSet);
   const more = [
-    shorten(roles.map(({ name, replicas = 1 }) => `${name}:${replicas}`).join(','), 60) || '<none>',
+    clip(roles.map(({ name, replicas = 1 }) => `${name}:${replicas}`).join(','), 60) || '<none>',
     spec.managedBy ?? '<none>',
-    shorten(condition?.message ?? '', 200),
+    clip(condition?.message ?? '', 200),
   ];
   return [
     ...(allNamespaces ? [metadata.namespace] : []),

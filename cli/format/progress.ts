@@ -1,9 +1,10 @@
 /** What `apply --watch` shows: a block that is redrawn on a terminal, and a line for each change elsewhere. */
 import type { JobSetReport, JobState, RoleReport } from '../../model/report.js';
+import { clip } from '../../model/text.js';
 import { type Colors, printable } from '../terminal.js';
 import { causeLines } from './failure.js';
 import { groupsOf, tally } from './roles.js';
-import { paint, shorten, span } from './words.js';
+import { paint, span } from './words.js';
 
 const BAR_WIDTH = 20;
 /** They differ in shape too, for a terminal with no colour. */
@@ -22,15 +23,15 @@ export function block(report: JobSetReport, elapsedMs: number, colors: Colors, w
   const nameWidth = Math.min(24, Math.max(0, ...report.roles.map(({ name }) => name.length)));
   const barWidth = width >= nameWidth + BAR_WIDTH + 30 ? BAR_WIDTH : 0;
   const roleLine = (role: RoleReport): string => {
-    const name = `  ${shorten(role.name, nameWidth).padEnd(nameWidth)}  `;
-    if (barWidth === 0) return shorten(name + tally(role), width);
-    return `${name}${bar(role, colors)}  ${shorten(tally(role), width - name.length - barWidth - 2)}`;
+    const name = `  ${clip(role.name, nameWidth).padEnd(nameWidth)}  `;
+    if (barWidth === 0) return clip(name + tally(role), width);
+    return `${name}${bar(role, colors)}  ${clip(tally(role), width - name.length - barWidth - 2)}`;
   };
-  const title = shorten(`${report.name}  ${report.state}  attempt ${report.restarts}  ${span(elapsedMs)}`, width);
+  const title = clip(`${report.name}  ${report.state}  attempt ${report.restarts}  ${span(elapsedMs)}`, width);
   return [
     title.replace(`  ${report.state}`, (state) => paint(colors, report.state, state)),
     ...report.roles.map(roleLine),
-    ...(report.waitingFor ? [colors.dim(shorten(`  ${awaited(report.waitingFor)}`, width))] : []),
+    ...(report.waitingFor ? [colors.dim(clip(`  ${awaited(report.waitingFor)}`, width))] : []),
   ];
 }
 
@@ -52,7 +53,7 @@ function awaited(waitingFor: string): string {
 
 export function summary(report: JobSetReport): string {
   const roles = report.roles.map((role) => `${role.name}: ${tally(role)}`);
-  const parts = [`${report.state}, attempt ${report.restarts}`, shorten(roles.join('; '), 400)];
+  const parts = [`${report.state}, attempt ${report.restarts}`, clip(roles.join('; '), 400)];
   if (report.waitingFor) parts.push(awaited(report.waitingFor));
   return `${report.name}: ${parts.filter(Boolean).join('; ')}`;
 }

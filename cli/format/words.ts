@@ -1,5 +1,7 @@
-/** Times, counts and states, in few words. */
+/** Times and states, in few words. */
 import type { Colors } from '../terminal.js';
+
+export { count } from '../../model/text.js';
 
 const UNITS = [
   ['d', 86_400],
@@ -23,14 +25,6 @@ export function span(ms: number): string {
 
 export function age(time: string | undefined, now: number): string {
   return time ? span(now - Date.parse(time)) : '<unknown>';
-}
-
-export function count(n: number, noun: string): string {
-  return `${n} ${noun}${n === 1 ? '' : 's'}`;
-}
-
-export function shorten(text: string, most: number): string {
-  return text.length > most ? `${text.slice(0, Math.max(0, most - 3))}...` : text;
 }
 
 /** Colours text by a state of a JobSet or of a Job. */

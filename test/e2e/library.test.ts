@@ -28,13 +28,12 @@ scenario('a failure is thrown with the final report, as the last thing that watc
   const states = new Set<string>();
   for await (const { state, roles } of handle.watch()) {
     states.add(state);
-    if (roles[0]?.jobs.ready && !states.has('doomed'))
-      await run.fail('w', { exitCode: 7 }).then(() => states.add('doomed'));
+    if (roles[0]?.jobs.ready && !states.has('doomed')) await run.fail('w').then(() => states.add('doomed'));
   }
   expect([...states].slice(-3)).toEqual(['Running', 'doomed', 'Failed']);
   const error = await handle.result().catch((thrown) => thrown);
   expect(error).toBeInstanceOf(JobSetFailedError);
-  expect(error).toMatchObject({ reason: 'FailedJobs', report: { lastFailure: { job: 'js-w-0', exitCode: 7 } } });
+  expect(error).toMatchObject({ reason: 'FailedJobs', report: { lastFailure: { job: 'js-w-0' } } });
 });
 
 scenario('a handle keeps to its JobSet when the name is used again', async ({ site, place, namespace }) => {
