@@ -105,7 +105,7 @@ spec:
 
                       for (; step < STEPS; step++) {
                         // Like the ranks of a training run, none gets ahead of the others.
-                        do await sleep(250);
+                        do await sleep(400);
                         while (step > 0 && !RANKS.every((other) => existsSync(checkpoint(step - 1, other))));
 
                         if (rank === 2 && step === 5 && process.env.ATTEMPT === '0') {

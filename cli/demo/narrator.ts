@@ -36,8 +36,11 @@ export class Narrator {
   }
 }
 
-function failures({ name, attempts }: JobSetReport): string[] {
+/** The pod behind a failure is looked up a moment later, so one without it is told only when the JobSet moves on. */
+function failures({ name, attempts, restarts, terminalState }: JobSetReport): string[] {
   return attempts.flatMap(({ attempt, cause }) =>
-    cause ? [printable(`${name}: attempt ${attempt} failed: ${briefCause(cause)}`)] : [],
+    cause && (cause.pod || attempt < restarts || terminalState)
+      ? [printable(`${name}: attempt ${attempt} failed: ${briefCause(cause)}`)]
+      : [],
   );
 }
