@@ -14,7 +14,7 @@ export function validate(manifest: unknown): Problem[] {
   return firstProblems(problemsOf(manifest));
 }
 
-function* problemsOf(manifest: unknown): Generator<Problem> {
+function* problemsOf(manifest: unknown): Generator<Problem, void, void> {
   if (!isObject(manifest)) return yield { path: '', message: `a JobSet must be a mapping, not ${quote(manifest)}` };
   const oversize = sizeProblem(manifest);
   if (oversize) return yield oversize;

@@ -92,7 +92,7 @@ function collectDocument(document: ReadDocument, found: Findings): void {
 }
 
 /** The value itself or, if it is a List, its items; each with the keys that lead to it. */
-function* objectsIn(value: unknown, keys: string[]): Generator<[unknown, string[]]> {
+function* objectsIn(value: unknown, keys: string[]): Generator<[unknown, string[]], void, void> {
   const isList = isObject(value) && typeof value.kind === 'string' && value.kind.endsWith('List');
   if (!isList || !Array.isArray(value.items ?? [])) return yield [value, keys];
   const items = (value.items ?? []) as unknown[];

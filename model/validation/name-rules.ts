@@ -16,7 +16,7 @@ export function nameOf({ name, generateName }: Metadata): string {
   return name || (generateName ? generateName + RANDOM : '');
 }
 
-export function* nameProblems(metadata: Metadata, spec: Spec): Generator<Problem> {
+export function* nameProblems(metadata: Metadata, spec: Spec): Generator<Problem, void, void> {
   const name = nameOf(metadata);
   const fault = name ? dns1035Label(name) : 'is required, unless there is a generateName';
   if (fault) {
@@ -24,7 +24,7 @@ export function* nameProblems(metadata: Metadata, spec: Spec): Generator<Problem
     return;
   }
   const generated = metadata.name ? '' : ' (generateName adds five characters)';
-  function* derived(path: string, what: string, wrong: string | undefined): Generator<Problem> {
+  function* derived(path: string, what: string, wrong: string | undefined): Generator<Problem, void, void> {
     if (wrong) yield { path, message: `${what} ${wrong}${generated}` };
   }
 
@@ -57,7 +57,7 @@ function longestPodName(job: string, role: Role): string {
   return completions === undefined ? `${job}-0` : `${job}-${Math.max(completions - 1, 0)}-${RANDOM}`;
 }
 
-export function* topologyProblems(metadata: Metadata, spec: Spec): Generator<Problem> {
+export function* topologyProblems(metadata: Metadata, spec: Spec): Generator<Problem, void, void> {
   const levels = rolesOf(spec).map(({ role, path }) => ({ level: role.template.metadata, at: `${path}.template.` }));
   for (const { level, at } of [{ level: metadata, at: '' }, ...levels]) {
     const key = level?.annotations?.[EXCLUSIVE_TOPOLOGY];

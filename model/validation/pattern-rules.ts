@@ -4,7 +4,7 @@ import { MAX_PATTERN_INSTRUCTIONS, MAX_PATTERN_LENGTH } from '../limits.js';
 import { quote } from '../problems.js';
 import type { Problem, Spec } from '../types.js';
 
-export function* patternProblems({ failurePolicy }: Spec): Generator<Problem> {
+export function* patternProblems({ failurePolicy }: Spec): Generator<Problem, void, void> {
   let instructions = 0;
   for (const [rule, { onJobFailureMessagePatterns }] of (failurePolicy?.rules ?? []).entries()) {
     for (const [index, pattern] of onJobFailureMessagePatterns.entries()) {

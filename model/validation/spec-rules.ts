@@ -8,7 +8,7 @@ import { fieldPath, quote } from '../problems.js';
 import type { Problem, Role, Spec } from '../types.js';
 import { claimTemplatesOf, rolesOf } from './places.js';
 
-type Problems = Generator<Problem>;
+type Problems = Generator<Problem, void, void>;
 type Roles = Map<string, Role>;
 
 export function* specProblems(spec: Spec): Problems {
