@@ -1,5 +1,6 @@
 /** Runs our example, or the user's manifest, from nothing to its end. */
 import { JobSetClient, type JobSetHandle, JobSetNotFoundError } from '../../client/index.js';
+import { count } from '../../model/text.js';
 import type { SandboxInfo } from '../../sandbox/info.js';
 import { ensureNamespace } from '../../sandbox/namespace.js';
 import { SANDBOX_PREFIX } from '../../sandbox/node/settings.js';
@@ -7,7 +8,6 @@ import { defaultDir, packageFile } from '../../sandbox/paths.js';
 import { temporalEnv } from '../../sandbox/sandbox.js';
 import { withoutSettings } from '../../sandbox/service.js';
 import { CommandError } from '../errors.js';
-import { count } from '../format/words.js';
 import { explained, type Input, readInputs } from '../inputs.js';
 import { untilInterrupted } from '../interruption.js';
 import { shellWord } from '../shell.js';

@@ -1,8 +1,6 @@
 /** Times and states, in few words. */
 import type { Colors } from '../terminal.js';
 
-export { count } from '../../model/text.js';
-
 const UNITS = [
   ['d', 86_400],
   ['h', 3600],
