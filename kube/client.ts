@@ -148,7 +148,7 @@ export class Kube {
 
   /** Opens a response that is read as it comes: a watch or a log. It is neither limited nor tried again. */
   stream<T>(resource: Resource<T>, address: Address, options: CallOptions = {}): Promise<IncomingMessage> {
-    return this.exchange('GET', options.signal, () =>
+    return this.exchange(options.query?.watch ? 'WATCH' : 'GET', options.signal, () =>
       this.transport.open({
         method: 'GET',
         path: pathOf(resource, address) + queryString(options.query),

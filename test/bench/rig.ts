@@ -1,0 +1,123 @@
+/** What the benchmark runs on: the sandbox and our worker, or any cluster with a JobSet controller. */
+import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { type AddressInfo, createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Client, Connection } from '@temporalio/client';
+import { Kube } from '../../kube/client.js';
+import { workflowId } from '../../model/names.js';
+import type { SandboxInfo } from '../../sandbox/info.js';
+import { startSandbox } from '../../sandbox/sandbox.js';
+import { WorkerProcess } from '../support/worker-process.js';
+
+/** The floor has no limit on its rate, so the worker gets one that the sandbox cannot reach. */
+const UNLIMITED = 5000;
+
+/** Our side of the sandbox: the worker, and what it has cost. */
+export class Ours {
+  readonly taskQueue = `bench-${randomUUID().slice(0, 8)}`;
+  private worker?: WorkerProcess;
+  private metrics = '';
+
+  constructor(
+    readonly info: SandboxInfo,
+    readonly temporal: Client,
+    private readonly namespace: string,
+  ) {}
+
+  async restartWorker(rate = UNLIMITED) {
+    await this.worker?.terminate();
+    const server = createServer().listen(0, '127.0.0.1');
+    await once(server, 'listening');
+    this.metrics = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+    await once(server.close(), 'close');
+    const flags = ['--namespaces', this.namespace, '--metrics', this.metrics, '--kube-rate', String(rate)];
+    const env = { KUBECONFIG: this.info.workerKubeconfig!, TEMPORAL_ADDRESS: this.info.temporalAddress };
+    this.worker = new WorkerProcess('worker', ['--task-queue', this.taskQueue, ...flags], env);
+    await this.worker.ready;
+  }
+
+  /** The worker's requests so far, watches aside. */
+  async calls(methods = /GET|POST|PUT|PATCH|DELETE/) {
+    const lines = (await (await fetch(`http://${this.metrics}/metrics`)).text()).split('\n');
+    const counted = lines.filter((line) => line.startsWith('jobset_kube_requests_total') && methods.test(line));
+    return counted.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+  }
+
+  residentMiB() {
+    return Number(execFileSync('ps', ['-o', 'rss=', '-p', String(this.worker!.pid)])) / 1024;
+  }
+
+  /** The length of each run's history, latest first. */
+  async runs(name: string) {
+    const id = workflowId(this.taskQueue, this.namespace, name);
+    const runs: { events: number; largestPayload: number }[] = [];
+    for (let runId: string | undefined; ;) {
+      const { events } = await this.temporal.workflow.getHandle(id, runId).fetchHistory();
+      runs.push({ events: events!.length, largestPayload: largestPayload(events) });
+      runId = events![0]!.workflowExecutionStartedEventAttributes?.continuedExecutionRunId || undefined;
+      if (!runId) return runs;
+    }
+  }
+
+  /** The history events of these JobSets' present runs. */
+  async events(names: string[]) {
+    let sum = 0;
+    for (const name of names) {
+      const handle = this.temporal.workflow.getHandle(workflowId(this.taskQueue, this.namespace, name));
+      sum += await handle.describe().then(
+        ({ historyLength }) => historyLength,
+        () => 0,
+      );
+    }
+    return sum;
+  }
+
+  async stop() {
+    await this.worker?.terminate();
+    await this.temporal.workflow.getHandle(`${this.taskQueue}/watcher`).terminate();
+    await this.temporal.connection.close();
+  }
+}
+
+function largestPayload(value): number {
+  if (value instanceof Uint8Array) return value.length;
+  if (typeof value !== 'object' || value === null) return 0;
+  return Object.values(value).reduce<number>((most, part) => Math.max(most, largestPayload(part)), 0);
+}
+
+export interface Rig {
+  kube: Kube;
+  namespace: string;
+  /** Absent on someone else's cluster. */
+  ours?: Ours;
+  close(): Promise<void>;
+}
+
+export async function openRig(context?: string): Promise<Rig> {
+  const namespace = `bench-${randomUUID().slice(0, 8)}`;
+  const limits = { rate: UNLIMITED, concurrency: 50 };
+  const attached = process.env.JOBSET_TEST_SANDBOX;
+  const dir = attached ?? mkdtempSync(join(tmpdir(), 'jobset-bench-'));
+  const sandbox = context || attached ? undefined : await startSandbox({ dir, worker: false });
+  const info = context ? undefined : (JSON.parse(readFileSync(join(dir, 'sandbox.json'), 'utf8')) as SandboxInfo);
+
+  const kube = new Kube({ ...limits, ...(info ? { kubeconfig: info.kubeconfig } : { context }) });
+  const address = { apiVersion: 'v1', plural: 'namespaces' };
+  const { metadata } = (await kube.create(address, {}, { metadata: { name: namespace } })) as any;
+  const connection = info && (await Connection.connect({ address: info.temporalAddress }));
+  const ours = info && new Ours(info, new Client({ connection }), namespace);
+  await ours?.restartWorker();
+
+  const close = async () => {
+    await ours?.stop();
+    if (!sandbox) await kube.delete(address, metadata);
+    kube.close();
+    await sandbox?.stop();
+    if (!attached) rmSync(dir, { recursive: true, force: true });
+  };
+  return { kube, namespace, ours, close };
+}

@@ -1,0 +1,143 @@
+/** Each workload, and beside it its floor. */
+import { jobs, jobSets, services } from '../../model/resources.js';
+import { jobSet } from '../support/manifests.js';
+import { bareObjects, type Floor } from './floor.js';
+import type { Cost, Stage } from './stage.js';
+
+export type Samples = Record<string, { cost: Cost; floor?: number }>;
+type Workload = (stage: Stage, floor?: Floor) => Promise<Samples>;
+
+export const FOREVER = { 'run-for': 'forever' };
+export const STOP_SECONDS = 10;
+
+export const median = (values: number[]) => [...values].sort((a, b) => a - b)[Math.floor(values.length / 2)]!;
+export const times = <T>(length: number, make: (i: number) => T) => Array.from({ length }, (_, i) => make(i));
+
+const recover: Workload = async (stage) => {
+  const workers = { replicas: 8, pods: 4, simulate: { ...FOREVER, 'stop-after': `${STOP_SECONDS}s` } };
+  await stage.create(
+    jobSets,
+    jobSet({ workers }, { failurePolicy: { maxRestarts: 1, restartStrategy: 'BlockingRecreate' } }),
+  );
+  await stage.untilAll(8, (job) => job.ready);
+  const cost = await stage.measure(['js'], async () => {
+    await stage.failPod('js-workers-0');
+    return stage.untilAll(8, (job) => job.attempt === 1 && job.ready);
+  });
+  return { recover: { cost, floor: STOP_SECONDS } };
+};
+
+const LARGE = 500;
+
+/** Creates, restarts and suspends 500 running Jobs. */
+const large: Workload = async (stage) => {
+  const { kube, namespace } = stage.rig;
+  const manifest = jobSet({ w: { replicas: LARGE, simulate: FOREVER } }, { failurePolicy: { maxRestarts: 1 } });
+  const script = async (names: string[], act: Record<'create' | 'restart' | 'suspend', () => Promise<unknown>>) => {
+    const timed = async (work: () => Promise<unknown>, holds?: (job) => unknown) =>
+      (await Promise.all([stage.untilAll(LARGE, holds), work()]))[0];
+    const create = await stage.measure(names, () => timed(act.create));
+    await stage.untilAll(LARGE, (job) => job.ready);
+    const restart = await stage.measure(names, async () => {
+      await stage.failPod('js-w-0');
+      const failedAt = await stage.until(() => stage.jobs.get('js-w-0')?.failure);
+      return [failedAt, await timed(act.restart, (job) => job.attempt === 1)];
+    });
+    await stage.untilAll(LARGE, (job) => job.ready);
+    const suspend = await stage.measure(names, () => timed(act.suspend, (job) => job.suspended));
+    await stage.clear();
+    return { create, restart, suspend };
+  };
+
+  const first = bareObjects(manifest, namespace).jobs;
+  const replace = async (draft) => {
+    const { name } = draft.metadata;
+    await kube.delete(jobs, { namespace, name, uid: stage.jobs.get(name)!.uid }, { propagationPolicy: 'Foreground' });
+    await stage.until(() => !stage.jobs.has(name));
+    await stage.create(jobs, draft);
+  };
+  const floor = await script([], {
+    create: () => Promise.all(first.map((draft) => stage.create(jobs, draft))),
+    restart: () => Promise.all(bareObjects(manifest, namespace, 1).jobs.map(replace)),
+    suspend: () =>
+      Promise.all(first.map(({ metadata }) => stage.patch(jobs, metadata.name, { spec: { suspend: true } }))),
+  });
+  const costs = await script(['js'], {
+    create: () => stage.create(jobSets, manifest),
+    restart: () => Promise.resolve(),
+    suspend: () => stage.patch(jobSets, 'js', { spec: { suspend: true } }),
+  });
+  return Object.fromEntries(Object.entries(costs).map(([name, cost]) => [name, { cost, floor: floor[name].seconds }]));
+};
+
+const LINKS = 7;
+
+/** A chain of roles, each of which waits for the one before it. */
+const react: Workload = async (stage, floor) => {
+  const link = (i: number) => ({
+    simulate: { 'run-for': '1s' },
+    dependsOn: i > 0 ? { [`r${i - 1}`]: 'Complete' } : undefined,
+  });
+  const manifest = jobSet(Object.fromEntries(times(LINKS + 1, (i) => [`r${i}`, link(i)])));
+  const follow = async (onComplete?: (next: string) => Promise<unknown>): Promise<[number, number]> => {
+    const delays: number[] = [];
+    for (let i = 0; i < LINKS; i++) {
+      const next = `js-r${i + 1}-0`;
+      const completedAt = await stage.until(() => stage.jobs.get(`js-r${i}-0`)?.succeeded);
+      const [createdAt] = await Promise.all([stage.until(() => stage.jobs.has(next)), onComplete?.(next)]);
+      delays.push(createdAt - completedAt);
+    }
+    return [0, median(delays)];
+  };
+
+  const bare = async (floor: Floor) => {
+    const drafts = bareObjects(manifest, stage.rig.namespace).jobs;
+    floor.createJob = (name) =>
+      stage.create(
+        jobs,
+        drafts.find(({ metadata }) => metadata.name === name),
+      );
+    const relay = await floor.start('relay', LINKS);
+    await stage.create(jobs, drafts[0]);
+    const { seconds } = await stage.measure([], () => follow((next) => relay.signal('next', next)));
+    await stage.clear();
+    return seconds;
+  };
+  const least = floor && (await bare(floor));
+  const { seconds, calls, events } = await stage.measure(['js'], () =>
+    stage.create(jobSets, manifest).then(() => follow()),
+  );
+  return {
+    react: { cost: { seconds, calls: calls && calls / LINKS, events: events && events / LINKS }, floor: least },
+  };
+};
+
+const BURST = 100;
+
+const burst: Workload = async (stage, floor) => {
+  const names = times(BURST, (i) => `js${i}`);
+  const manifests = names.map((name) => jobSet({ w: { replicas: 2, simulate: FOREVER } }, { name }));
+  const bare = async (floor: Floor) => {
+    const { seconds } = await stage.measure([], async () => {
+      await Promise.all(
+        manifests.map(async (manifest) => {
+          const { jobs: drafts, service } = bareObjects(manifest, stage.rig.namespace);
+          await stage.create(jobSets, { ...manifest, spec: { ...manifest.spec, managedBy: 'example.com/nobody' } });
+          await (await floor.start('empty')).result();
+          await Promise.all([stage.create(services, service), ...drafts.map((draft) => stage.create(jobs, draft))]);
+        }),
+      );
+      return stage.untilAll(2 * BURST);
+    });
+    await stage.clear();
+    return seconds;
+  };
+  const least = floor && (await bare(floor));
+  const cost = await stage.measure(names, async () => {
+    await Promise.all(manifests.map((manifest) => stage.create(jobSets, manifest)));
+    return stage.untilAll(2 * BURST);
+  });
+  return { burst: { cost, floor: least } };
+};
+
+export const workloads = { recover, large, react, burst };
