@@ -10,7 +10,7 @@ import type { Task } from './context.js';
 import { type Basis, type Reply, withLease } from './lease.js';
 import { addressOf, type JobAddress } from './release.js';
 
-const INQUEST_MS = 1500;
+const LOG_WAIT_MS = 2000;
 const LINES_KEPT = 10;
 const LINE_LENGTH = 200;
 
@@ -19,14 +19,13 @@ async function podsOfJob({ kube, call }: Task, job: JobAddress): Promise<Pod[]> 
   return (await kube.list(pods, job, { ...call, query })).items;
 }
 
-/** Gives what it could learn in a short time, and never fails: a restart does not wait for a dead node's logs. */
+/** Never fails, and soon gives up on the log: it comes from the node, which may be dead. */
 export async function findCause(task: Task, job: JobAddress): Promise<PodCause> {
-  const signal = AbortSignal.timeout(INQUEST_MS);
-  const call = { ...task.call, signal, tries: 1 };
-  const { previous, ...cause } = firstToFail(await podsOfJob({ ...task, call }, job).catch(() => [])) ?? {};
+  const { previous, ...cause } = firstToFail(await podsOfJob(task, job).catch(() => [])) ?? {};
   if (!cause.container) return cause;
   const address = { namespace: job.namespace, name: cause.pod, subresource: 'log' };
   const query = { container: cause.container, previous, tailLines: LINES_KEPT, limitBytes: 256 * 1024 };
+  const signal = AbortSignal.timeout(LOG_WAIT_MS);
   const log = await task.kube
     .stream(pods, address, { query, signal })
     .then(text)

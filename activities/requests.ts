@@ -58,6 +58,7 @@ async function aboutOne(task: Task, request: Request<'get' | 'suspend' | 'delete
           jobSet: trimmed(jobSet),
           report: reportFromObject(jobSet),
           ours: task.ownership.isOurs(jobSet.spec.managedBy),
+          locked: refuseChange(task, jobSet),
         },
       };
     case 'suspend': {

@@ -53,7 +53,10 @@ export function encodeLedger(ledger: Ledger, uid: string, revision: number): str
   return JSON.stringify({ format: 1, uid, revision, ...ledger } satisfies StoredLedger);
 }
 
-/** The annotation, if it is there, whole, and this JobSet's own. */
+/**
+ * The annotation, if it is there, whole, and this JobSet's own. A later format only adds to this one, so after a
+ * rollback it is read as far as it is understood, which beats running finished Jobs again.
+ */
 export function storedLedger({ metadata }: JobSet): StoredLedger | undefined {
   try {
     const stored = JSON.parse(metadata.annotations?.[STATE_ANNOTATION] ?? '') as StoredLedger;

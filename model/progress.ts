@@ -101,6 +101,6 @@ function awaited({ spec, ledger, survey, status, backoffUntil }: Progress): stri
 
   const position = unmet.findIndex(Boolean);
   const dependency = unmet[position];
-  if (!dependency) return `${describe(open)} to finish`;
+  if (!dependency) return open.length > 0 ? `${describe(open)} to finish` : 'the end to be recorded';
   return `${dependency.name} to be ${dependency.status.toLowerCase()}, so that ${statuses[position]?.name} can start`;
 }

@@ -72,10 +72,11 @@ function claims({ spec, ledger, blocked, refusedEdit }: Situation): Claim[] {
   const suspended = spec.suspend && { reason: 'JobSetSuspended', message: 'the JobSet is suspended' };
 
   return [
-    claim('Suspended', spec.suspend && { reason: 'SuspendedJobs', message: 'the JobSet is suspended' }, {
-      reason: 'ResumeJobs',
-      message: 'the JobSet is resumed',
-    }),
+    claim(
+      'Suspended',
+      !end && spec.suspend && { reason: 'SuspendedJobs', message: 'the JobSet is suspended' },
+      ended ?? { reason: 'ResumeJobs', message: 'the JobSet is resumed' },
+    ),
     ...startupClaims(spec, ledger),
     claim(
       'RestartingJobSet',

@@ -23,10 +23,10 @@ export async function catchUp(run: Run): Promise<boolean> {
   return !run.over;
 }
 
-function historyIsLong({ state }: Run): boolean {
+function historyIsLong({ state, failureSeen }: Run): boolean {
   const { historyLength, historySize, continueAsNewSuggested } = workflowInfo();
-  // A request to cancel does not cross over to the next run.
-  if (state.wishes.stop) return false;
+  // A request to cancel does not cross over to the next run, and failures are small only once they are judged.
+  if (state.wishes.stop || failureSeen) return false;
   return continueAsNewSuggested || historyLength > state.maxHistoryEvents || historySize > MAX_HISTORY_BYTES;
 }
 

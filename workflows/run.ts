@@ -30,7 +30,11 @@ export class Run {
   }
 
   carry(): Carried {
-    return { ...this.state, jobs: packJobs(this.jobs.values()) };
+    // Thousands of old Jobs may each have failed with a message of its own, which no policy will read again.
+    const current = new Set(this.survey.slots.map((slot) => slot.job));
+    const brief = (job: JobView): JobView =>
+      job.failure && !current.has(job) ? { ...job, failure: { reason: '', message: '', at: 0 } } : job;
+    return { ...this.state, jobs: packJobs([...this.jobs.values()].map(brief)) };
   }
 
   get ledger(): Ledger {
