@@ -7,7 +7,7 @@ import type { JobSetReport } from '../model/report.js';
 import { NO_STATUS } from '../model/status.js';
 import { clip } from '../model/text.js';
 import type { JobSetManifest, JobSetName, JobSetRef } from '../model/types.js';
-import { quick } from './calls.js';
+import { queued, quick } from './calls.js';
 import { listen, STATUS_HELP } from './handlers.js';
 import { REFUSED, statusQuery, verdictUpdate } from './messages.js';
 import { Run } from './run.js';
@@ -74,7 +74,10 @@ async function begin(input: Input): Promise<Answer<Run | undefined>> {
 
   // A run that was reset never creates the object: it may have been deleted since.
   const creating = 'manifest' in input && info.runId === info.originalExecutionRunId;
-  const answer = await quick('admit', 'admit the JobSet', creating ? { manifest: input.manifest } : target);
+  // Creating goes through the queue. That ends the first workflow task, so the client's update is safely accepted.
+  const answer = creating
+    ? await queued('admit', 'create the JobSet', { manifest: input.manifest })
+    : await quick('admit', 'take up the JobSet', target);
   return answer.refusal ? answer : { output: answer.output ? runOf(answer.output) : undefined };
 }
 

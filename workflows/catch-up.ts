@@ -10,24 +10,28 @@ import type { Run } from './run.js';
 import { booksOf } from './state.js';
 import { tryStep } from './step.js';
 
-const MAX_HISTORY_BYTES = 4 * 2 ** 20;
+const MAX_HISTORY_BYTES = 2 * 2 ** 20;
 
 /** Begins a pass. Gives false once there is no JobSet left to run. */
 export async function catchUp(run: Run): Promise<boolean> {
-  if (!run.over && run.passes++ > 0 && historyIsLong(run))
+  if (!run.over && shouldContinueAsNew(run))
     await continueAsNew<(input: Input) => Promise<never>>({ carried: run.carry() });
   run.stirred = false;
+  run.rested = false;
   if (!run.over && (run.state.stale || run.behind)) await readCluster(run);
   if (!run.over) await adoptEdits(run);
   if (!run.over) await obeySignals(run);
   return !run.over;
 }
 
-function historyIsLong({ state, failureSeen }: Run): boolean {
+function shouldContinueAsNew({ state, failureSeen, rested }: Run): boolean {
   const { historyLength, historySize, continueAsNewSuggested } = workflowInfo();
   // A request to cancel does not cross over to the next run, and failures are small only once they are judged.
   if (state.wishes.stop || failureSeen) return false;
-  return continueAsNewSuggested || historyLength > state.maxHistoryEvents || historySize > MAX_HISTORY_BYTES;
+  // A signal that arrives just then has the whole task run again, local activities too. So wait for a rest if we can.
+  return (
+    continueAsNewSuggested || (rested && (historyLength > state.maxHistoryEvents || historySize > MAX_HISTORY_BYTES))
+  );
 }
 
 export async function readCluster(run: Run): Promise<void> {

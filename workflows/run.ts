@@ -21,7 +21,8 @@ export class Run {
   stirred = false;
   /** A Job has failed since the policies were last consulted. */
   failureSeen = false;
-  passes = 0;
+  /** The last pass ended in a wait, so no local activity has run in the present workflow task. */
+  rested = false;
   private surveyed?: { spec: Spec; ledger: Ledger; survey: Survey };
 
   constructor({ jobs, ...state }: Carried) {

@@ -49,6 +49,7 @@ async function enforceStartupTimeout(run: Run): Promise<void> {
 /** Ends a pass. With no timer running and no news, this costs nothing for as long as it lasts. */
 export async function untilStirred(run: Run): Promise<void> {
   if (run.stirred) return;
+  run.rested = true;
   const { waitingFor } = show(run);
   const { ledger, options, holds, contested } = run.state;
   const times = [
