@@ -6,6 +6,7 @@ import { jobs, jobSets, namespaces } from '../../model/resources.js';
 import { ensureWatcher } from '../../worker/watcher/election.js';
 import { newAccount, writeKubeconfig } from '../support/accounts.js';
 import { jobSet, soloScenario } from '../support/harness.js';
+import { unlessUnknown } from '../support/histories.js';
 import { WorkerProcess } from '../support/worker-process.js';
 
 const rbac = (plural) => ({ apiVersion: 'rbac.authorization.k8s.io/v1', plural });
@@ -54,7 +55,7 @@ soloScenario(
 );
 
 soloScenario(
-  "a worker refuses another cluster's task queue until its watcher is terminated",
+  "a worker refuses another cluster's task queue until its watcher is deleted",
   { workers: 0 },
   async (scene) => {
     const { jobset, namespace, site } = scene;
@@ -63,7 +64,10 @@ soloScenario(
       code: 1,
       stderr: expect.stringMatching(/^error: .*cluster.*\n$/),
     });
-    await site.temporal.workflow.getHandle(`${site.taskQueue}/watcher`).terminate();
+    const workflowId = `${site.taskQueue}/watcher`;
+    await site.temporal.workflowService.deleteWorkflowExecution({ namespace: 'default', workflowExecution: { workflowId } });
+    const watcher = site.temporal.workflow.getHandle(workflowId);
+    await scene.until('the watcher is gone', async () => !(await unlessUnknown(watcher.describe())));
     const worker = await site.startWorker();
     expect(await site.watchingWorker()).toBe(worker);
   },
