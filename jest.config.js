@@ -5,18 +5,19 @@ const common = {
   modulePathIgnorePatterns: ['<rootDir>/dist/package.json'],
 };
 
+const sharedSandbox = {
+  globalSetup: '<rootDir>/test/support/global-setup.js',
+  globalTeardown: '<rootDir>/test/support/global-teardown.js',
+  testEnvironment: '<rootDir>/test/support/global-environment.js',
+};
+
 export default {
   testTimeout: 120_000,
   projects: [
     { ...common, displayName: 'unit', testMatch: ['<rootDir>/test/unit/**/*.test.ts'] },
-    {
-      ...common,
-      displayName: 'e2e',
-      testMatch: ['<rootDir>/test/e2e/**/*.test.ts'],
-      globalSetup: '<rootDir>/test/support/global-setup.js',
-      globalTeardown: '<rootDir>/test/support/global-teardown.js',
-      testEnvironment: '<rootDir>/test/support/global-environment.js',
-    },
+    { ...common, ...sharedSandbox, displayName: 'e2e', testMatch: ['<rootDir>/test/e2e/**/*.test.ts'] },
+    // This one needs Chromium, so it is left to `npm run test:ui`.
+    { ...common, ...sharedSandbox, displayName: 'ui', testMatch: ['<rootDir>/test/ui/**/*.test.ts'] },
     // These start sandboxes of their own, so `npm test` runs them after the shared one has stopped.
     { ...common, displayName: 'standalone', testMatch: ['<rootDir>/test/standalone/**/*.test.ts'] },
   ],

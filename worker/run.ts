@@ -14,8 +14,8 @@ import { createMetrics, type Metrics } from './metrics.js';
 import { createWorker, installRuntime } from './runtime.js';
 import { missingSearchAttributes } from './search-attributes.js';
 import type { Settings } from './settings.js';
-import { connectTemporal, pingTemporal, promptly, reasonOf, type TemporalSettings } from './temporal.js';
-import { ensureWatcher, ScopeError } from './watcher/election.js';
+import { codecHint, connectTemporal, pingTemporal, promptly, reasonOf, type TemporalSettings } from './temporal.js';
+import { ensureWatcher, type Scope, ScopeError } from './watcher/election.js';
 import { createWatcherActivity } from './watcher/index.js';
 
 const PROBE_INTERVAL_MS = 5000;
@@ -55,7 +55,7 @@ export async function runWorker(
 
   // Before the first poll, so that a worker of another cluster never takes a task.
   const scope = { cluster: clusterUid, namespaces: settings.activities.namespaces };
-  await ensureWatcher(temporal, taskQueue, scope);
+  await joinQueue(temporal, taskQueue, scope);
   if (stop.aborted) return;
   const polling = worker.run();
   health.phase = 'polling';
@@ -67,7 +67,7 @@ export async function runWorker(
     await Promise.race([
       polling,
       every(PROBE_INTERVAL_MS, stop, () => probeTemporal(temporal, metrics, health)),
-      every(sweepIntervalMs, stop, () => keepWatcher(temporal, () => ensureWatcher(temporal, taskQueue, scope), log)),
+      every(sweepIntervalMs, stop, () => keepWatcher(temporal, taskQueue, scope, log)),
     ]);
   } finally {
     health.phase = 'stopping';
@@ -108,9 +108,18 @@ async function probeTemporal(temporal: Client, metrics: Metrics, health: Health)
   health.report('Temporal', fault);
 }
 
-async function keepWatcher(temporal: Client, ensure: () => Promise<void>, log: Logger): Promise<void> {
+async function joinQueue(temporal: Client, taskQueue: string, scope: Scope): Promise<void> {
   try {
-    await promptly(temporal, ensure);
+    await ensureWatcher(temporal, taskQueue, scope);
+  } catch (cause) {
+    if (cause instanceof ScopeError) throw cause;
+    throw new SetupError(`cannot join the task queue "${taskQueue}": ${reasonOf(cause)}${codecHint(cause)}`, { cause });
+  }
+}
+
+async function keepWatcher(temporal: Client, taskQueue: string, scope: Scope, log: Logger): Promise<void> {
+  try {
+    await promptly(temporal, () => ensureWatcher(temporal, taskQueue, scope));
   } catch (error) {
     if (error instanceof ScopeError) throw error;
     log.warn({ fault: reasonOf(error) }, 'cannot make sure that the watcher runs');

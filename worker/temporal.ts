@@ -63,6 +63,12 @@ export function reasonOf(error: unknown): string {
   return isGrpcServiceError(error.cause) ? reasonOf(error.cause) : error.message;
 }
 
+/** What goes wrong with a call that the server has answered is the decoding of a payload. */
+export function codecHint(error: unknown): string {
+  const unanswered = isGrpcServiceError(error) || isGrpcServiceError((error as Error).cause);
+  return unanswered ? '' : "; --codec and its key must be those of the task queue's other workers";
+}
+
 function explain(error: unknown, address: string, namespace: string): string {
   if (hasGrpcCode(error, Grpc.notFound)) {
     return `Temporal at ${address} has no namespace "${namespace}": create it, or set TEMPORAL_NAMESPACE`;

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { expect } from '@jest/globals';
+import { Client } from '@temporalio/client';
 import { JobSetNotAllowedError } from '../../client/index.js';
 import { jobs, jobSets, namespaces } from '../../model/resources.js';
 import { ensureWatcher } from '../../worker/watcher/election.js';
@@ -65,7 +66,10 @@ soloScenario(
       stderr: expect.stringMatching(/^error: .*cluster.*\n$/),
     });
     const workflowId = `${site.taskQueue}/watcher`;
-    await site.temporal.workflowService.deleteWorkflowExecution({ namespace: 'default', workflowExecution: { workflowId } });
+    await site.temporal.workflowService.deleteWorkflowExecution({
+      namespace: 'default',
+      workflowExecution: { workflowId },
+    });
     const watcher = site.temporal.workflow.getHandle(workflowId);
     await scene.until('the watcher is gone', async () => !(await unlessUnknown(watcher.describe())));
     const worker = await site.startWorker();
@@ -107,6 +111,10 @@ soloScenario('with a codec, Temporal holds no manifest and no log line in the cl
     JOBSET_CODEC: fileURLToPath(new URL('../../examples/codec.js', import.meta.url)),
     PAYLOAD_KEY: randomBytes(32).toString('base64'),
   };
+  // The harness reads workflows too.
+  process.env.PAYLOAD_KEY = env.PAYLOAD_KEY;
+  const { default: codec } = await import(env.JOBSET_CODEC);
+  site.temporal = new Client({ connection: site.temporal.connection, dataConverter: { payloadCodecs: [codec] } });
   const worker = new WorkerProcess('encrypting', ['--namespaces', namespace], { ...site.env, ...env });
   site.workers.push(worker);
   await worker.ready;
@@ -130,6 +138,8 @@ soloScenario('with a codec, Temporal holds no manifest and no log line in the cl
   expect(stored).toContain('binary/aes-256-gcm');
   expect(stored).not.toContain('confidential');
 
-  const keyless = await jobset(['history', 'js', '-n', namespace]);
-  expect(keyless).toMatchObject({ code: 1, stderr: expect.stringMatching(/^error: .*codec.*\n$/) });
+  const keyless = [jobset(['history', 'js', '-n', namespace]), jobset(['worker', '--namespaces', namespace])];
+  for (const result of await Promise.all(keyless)) {
+    expect(result).toMatchObject({ code: 1, stderr: expect.stringMatching(/^error: .*codec.*\n$/) });
+  }
 });

@@ -1,6 +1,6 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { missingSearchAttributes } from '../search-attributes.js';
-import { connectTemporal, promptly, reasonOf, type TemporalSettings, workersOf } from '../temporal.js';
+import { codecHint, connectTemporal, promptly, reasonOf, type TemporalSettings, workersOf } from '../temporal.js';
 import { failed, type Finding, ok, type Outcome, runChecks, skipped } from './finding.js';
 
 /** Several times what a takeover takes. */
@@ -43,7 +43,7 @@ async function checkWorkers(client: Client, taskQueue: string): Promise<Outcome>
 async function checkWatcher(client: Client, taskQueue: string): Promise<Outcome> {
   const id = `${taskQueue}/watcher`;
   const description = await promptly(client, () => client.workflow.getHandle(id).describe()).catch((error: unknown) => {
-    if (!(error instanceof WorkflowNotFoundError)) throw error;
+    if (!(error instanceof WorkflowNotFoundError)) throw new Error(reasonOf(error) + codecHint(error));
   });
   if (description?.status.name !== 'RUNNING') {
     return failed(

@@ -1,0 +1,68 @@
+import { expect, test } from '@jest/globals';
+import type { Page } from 'playwright-core';
+import { jobSet, onOwnSite } from '../support/harness.js';
+import { browse } from './browser.js';
+
+/** The UI draws Markdown in a frame of its own, and asks the workflow for it once for each load. */
+async function currentDetails(page: Page) {
+  await page.reload();
+  const details = page.locator('main iframe').last().contentFrame().locator('body');
+  await details.getByText('restarts used').waitFor();
+  return { text: await details.innerText(), markup: await details.locator('a, img').count() };
+}
+
+async function sendSignal(page: Page, name: string) {
+  await page.getByRole('button', { name: 'More Actions' }).click();
+  await page.getByRole('menuitem', { name: 'Send a Signal' }).click();
+  await page.getByRole('button', { name: 'Select a signal' }).click();
+  // The option must carry the signal's description too.
+  await page.getByRole('option', { name: new RegExp(`^${name} .*spec.suspend`) }).click();
+  await page.getByRole('dialog').getByRole('button', { name: 'Submit' }).click();
+}
+
+test(
+  'in the Temporal UI, a JobSet is found, read, suspended and resumed',
+  () =>
+    onOwnSite({}, async ({ submit, namespace, site, until, workflowId }) => {
+      const roles = { driver: {}, workers: { replicas: 4 } };
+      const run = await submit(jobSet(roles, { name: 'train', failurePolicy: { maxRestarts: 3 } }), 'client');
+      await submit(jobSet({ only: {} }, { name: 'steady' }));
+      await run.untilReady();
+      const reason = '[OOMKilled](/elsewhere) <img src=/x>';
+      await run.fail('workers-2', { exitCode: 137, reason });
+      await run.untilAttempt(1);
+      await run.untilReady();
+      const query = `JobSetNamespace="${namespace}" AND JobSetState="Running" AND JobSetRestarts=1`;
+      await until('the search finds it', async () => (await site.temporal.workflow.count(query)).count === 1);
+
+      await browse(site.info.uiAddress, async (page) => {
+        const untilState = (state) =>
+          until(`the details say ${state}`, async () => (await currentDetails(page)).text.trim().startsWith(state));
+
+        await page.goto(`/namespaces/default/workflows?query=${encodeURIComponent(query)}`);
+        const found = page.getByRole('link', { name: workflowId('') });
+        await found.first().waitFor();
+        expect((await found.allInnerTexts()).map((text) => text.trim())).toEqual([expect.stringMatching(/\/train$/)]);
+        await found.click();
+
+        await page.getByRole('tab', { name: 'User Metadata' }).click();
+        await page.waitForURL(/user-metadata/);
+        const { text, markup } = await currentDetails(page);
+        expect(text).toMatch(/Running, attempt 1, 1 of 3 restarts used[^]*Waiting for 5 Jobs[^]*driver[^]*workers/);
+        expect(text).toMatch(/train-workers-2 failed.*exit code 137/);
+        // What a container or a user wrote stays text.
+        expect(text).toContain(reason);
+        expect(markup).toBe(0);
+
+        await sendSignal(page, 'suspend');
+        await run.untilSuspended();
+        await untilState('Suspended');
+
+        await sendSignal(page, 'resume');
+        await run.untilCondition('Suspended', 'False');
+        await run.untilReady();
+        await untilState('Running');
+      });
+    }),
+  300_000,
+);
