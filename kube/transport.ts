@@ -64,6 +64,9 @@ export class Transport {
   private async loadCredentials(): Promise<RequestOptions> {
     const options: RequestOptions = { headers: {} };
     await this.config.applyToHTTPSOptions(options);
+    // A token file usually ends with a newline, which no header may hold.
+    const headers = options.headers as Record<string, string | undefined>;
+    if (headers.Authorization) headers.Authorization = headers.Authorization.trim();
     const certificates = JSON.stringify([options.ca, options.cert]);
     if (this.pool?.certificates !== certificates) {
       // The library's agent knows the proxy and the certificates, but closes each connection after one request.

@@ -24,15 +24,22 @@ function backoffMax({ restartBackoff = 0, restartBackoffMax = DEFAULT_BACKOFF_MA
 
 /** No Job is created before this time. */
 export function backoffEndsAt({ backoff }: Ledger, options: Options): number {
-  if (!backoff || !options.restartBackoff) return 0;
+  if (!backoff || backoff.endedAt !== undefined || !options.restartBackoff) return 0;
   return backoff.failedAt + Math.min(options.restartBackoff * 2 ** (backoff.streak - 1), backoffMax(options));
 }
 
+export function withBackoffOver(ledger: Ledger, options: Options, now: number): Ledger {
+  const { backoff } = ledger;
+  if (!backoff || backoff.endedAt !== undefined || now < backoffEndsAt(ledger, options)) return ledger;
+  return { ...ledger, backoff: { ...backoff, endedAt: now } };
+}
+
 export function withBackoff(ledger: Ledger, options: Options, attemptStartedAt: number, now: number): Ledger {
-  const endsAt = backoffEndsAt(ledger, options);
+  const endsAt = ledger.backoff?.endedAt ?? backoffEndsAt(ledger, options);
   // Jobs that fail while others wait to be restarted belong to the same trouble, and do not double the wait.
   const step = now < endsAt ? 0 : 1;
-  const startsOver = endsAt === 0 || now - Math.max(attemptStartedAt, endsAt) > backoffMax(options);
+  const startsOver =
+    !options.restartBackoff || endsAt === 0 || now - Math.max(attemptStartedAt, endsAt) > backoffMax(options);
   return { ...ledger, backoff: { failedAt: now, streak: startsOver ? 1 : (ledger.backoff?.streak ?? 0) + step } };
 }
 

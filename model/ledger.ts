@@ -37,7 +37,8 @@ export interface Ledger {
   /** The time spent unsuspended, up to `runningSince`. */
   ranMs: number;
   runningSince?: number;
-  backoff?: { failedAt: number; streak: number };
+  /** `endedAt` is set once the Jobs were made again, so that a longer backoff set later does not hold them up. */
+  backoff?: { failedAt: number; streak: number; endedAt?: number };
   lastFailure?: FailureCause;
   end?: Cause & { state: 'Completed' | 'Failed' };
 }

@@ -10,8 +10,10 @@ function isReady(role: Role, status?: RoleStatus): boolean {
   return status !== undefined && status.ready + status.succeeded + status.failed >= role.replicas;
 }
 
+/** Roles that wait for another to complete are left aside: that can take days, and is no part of starting. */
 export function allReady(spec: Spec, statuses: RoleStatus[]): boolean {
-  return spec.replicatedJobs.every((role, i) => isReady(role, statuses[i]));
+  const unmet = unmetDependencies(spec, statuses);
+  return spec.replicatedJobs.every((role, i) => unmet[i] ?? isReady(role, statuses[i]));
 }
 
 /** For each role, what it is still waiting for, if anything. */

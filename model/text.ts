@@ -10,7 +10,7 @@ export function clip(text: string, length: number): string {
 
 export function listSome(items: string[], most: number): string {
   const shown = items.slice(0, most).join(', ');
-  return items.length > most ? `${shown} and ${items.length - most} more` : shown;
+  return items.length > most ? `${shown} and ${items.length - most} more` : shown.replace(/, ([^,]*)$/, ' and $1');
 }
 
 /** Keeps a user's text from being read as Markdown or HTML by the Temporal UI. */

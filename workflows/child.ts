@@ -1,9 +1,9 @@
 /** For use in workflow code of your own: `import { runJobSet } from 'temporal-jobset/workflow'`. */
 import { ApplicationFailure, ChildWorkflowFailure, executeChild } from '@temporalio/workflow';
-import { DEFAULT_TASK_QUEUE, workflowId } from '../model/names.js';
+import { DEFAULT_TASK_QUEUE } from '../model/names.js';
 import type { JobSetReport } from '../model/report.js';
 import type { JobSetManifest } from '../model/types.js';
-import { JOB_SET_WORKFLOW, type JobSetWorkflow, REFUSED } from './messages.js';
+import { JOB_SET_WORKFLOW, jobSetOptions, type JobSetWorkflow, REFUSED } from './messages.js';
 
 export type { JobSetManifest, JobSetReport };
 
@@ -28,8 +28,7 @@ export async function runJobSet(manifest: JobSetManifest, options: RunJobSetOpti
     throw ApplicationFailure.nonRetryable('the JobSet needs a metadata.name', REFUSED, { kind: 'invalid', problems });
   }
   const report = await executeChild<JobSetWorkflow>(JOB_SET_WORKFLOW, {
-    taskQueue,
-    workflowId: workflowId(taskQueue, namespace, name),
+    ...jobSetOptions(taskQueue, { namespace, name }),
     args: [{ manifest: { ...manifest, metadata: { ...manifest.metadata, namespace } } }],
     parentClosePolicy: 'REQUEST_CANCEL',
   }).catch((error: unknown) => {

@@ -1,6 +1,6 @@
 /** Consults the policies and notes what they decide. Nothing here waits or acts. */
 import { openAttempt, withCause, withEnd, withReady, withStart } from '../model/attempts.js';
-import { withBackoff, withSuspension } from '../model/clocks.js';
+import { withBackoff, withBackoffOver, withSuspension } from '../model/clocks.js';
 import { type FailedJob, judgeFailure, type Verdict } from '../model/failure-policy.js';
 import { refOf } from '../model/job-view.js';
 import {
@@ -66,6 +66,7 @@ function noteProgress(run: Run): void {
   if (run.ledger.teardown) run.note({ ...run.ledger, teardown: undefined });
   if (state.spec.suspend) return;
   const now = Date.now();
+  run.note(withBackoffOver(run.ledger, state.options, now));
   state.attempts = withStart(state.attempts, run.ledger.restarts, now);
   if (run.ledger.started || !allReady(state.spec, statusesOf(run))) return;
 

@@ -3,11 +3,27 @@ import type { QueryDefinition, SignalDefinition, UpdateDefinition } from '@tempo
 import type { News } from '../model/jobset-view.js';
 import type { JobSetReport } from '../model/report.js';
 import type { Answer, Request, RequestKind, Requests } from '../model/requests.js';
-import type { JobSetManifest, JobSetRef } from '../model/types.js';
+import { workflowId } from '../model/names.js';
+import { escapeMarkdown } from '../model/text.js';
+import type { JobSetManifest, JobSetName, JobSetRef } from '../model/types.js';
 
 /** Takes `{ manifest }`, with `metadata.name` and `metadata.namespace` set, to create the JobSet. */
 export const JOB_SET_WORKFLOW = 'jobSet';
 export type JobSetWorkflow = (input: { manifest: JobSetManifest }) => Promise<JobSetReport>;
+
+/** The options with which everyone starts it. */
+export function jobSetOptions(
+  taskQueue: string,
+  { namespace, name }: JobSetName,
+): { taskQueue: string; workflowId: string; staticSummary: string; staticDetails: string } {
+  return {
+    taskQueue,
+    workflowId: workflowId(taskQueue, namespace, name),
+    staticSummary: `JobSet ${escapeMarkdown(`${namespace}/${name}`)}`,
+    staticDetails:
+      'Signals: `suspend`, `resume`, `restart`. Cancel stops the JobSet. After Terminate a new run takes it up.',
+  };
+}
 
 /** The type of the `ApplicationFailure` of a JobSet that failed. Its one detail is the final `JobSetReport`. */
 export const FAILED = 'JobSetFailed';

@@ -3,7 +3,7 @@ import { condition } from '@temporalio/workflow';
 import { backoffEndsAt, deadlineAt, startupEndsAt } from '../model/clocks.js';
 import { formatDuration } from '../model/duration.js';
 import { type JobView, keyOf, refOf } from '../model/job-view.js';
-import { escapeMarkdown, clip } from '../model/text.js';
+import { clip } from '../model/text.js';
 import { quick } from './calls.js';
 import { adoptEdits, readCluster } from './catch-up.js';
 import { show } from './dashboard.js';
@@ -62,6 +62,10 @@ export async function untilStirred(run: Run): Promise<void> {
   const now = Date.now();
   const wakeAt = times.reduce((first, time) => (time > now ? Math.min(first, time) : first), Infinity);
   if (wakeAt === Infinity) return condition(() => run.stirred);
-  const summary = clip(`attempt ${ledger.restarts}: wait for ${escapeMarkdown(waitingFor ?? 'the end')}`, 160);
+  // The timeline shows a summary as plain text, and escapes would show too.
+  const summary = clip(`attempt ${ledger.restarts}: wait for ${waitingFor ?? 'the end'}`, 160).replace(
+    /[`*_[\]<>]/g,
+    '',
+  );
   await condition(() => run.stirred, Math.ceil(wakeAt - now), { summary });
 }

@@ -6,7 +6,7 @@ import { censusOf, type JobView } from '../../model/job-view.js';
 import type { JobSetView, News } from '../../model/jobset-view.js';
 import { workflowId } from '../../model/names.js';
 import type { JobSetRef } from '../../model/types.js';
-import { JOB_SET_WORKFLOW, newsSignal } from '../../workflows/messages.js';
+import { JOB_SET_WORKFLOW, jobSetOptions, newsSignal } from '../../workflows/messages.js';
 import { Agenda } from './agenda.js';
 import { callTemporal, warner, type Watch } from './context.js';
 import type { Mirror } from './mirror.js';
@@ -150,8 +150,7 @@ export class Courier {
   private async start(ref: JobSetRef): Promise<void> {
     const live = await getJobSet(this.watch, ref);
     if (!live || !needsWorkflow(inspect(this.watch, live).view)) return;
-    const { taskQueue } = this.watch;
-    const options = { taskQueue, workflowId: workflowId(taskQueue, ref.namespace, ref.name), args: [{ takeUp: ref }] };
+    const options = { ...jobSetOptions(this.watch.taskQueue, ref), args: [{ takeUp: ref }] };
     try {
       await callTemporal(this.watch, (temporal) => temporal.workflow.start(JOB_SET_WORKFLOW, options));
       this.unconfirmed.delete(ref.uid);
