@@ -3,6 +3,7 @@
 import { Command, CommanderError } from 'commander';
 import { Exit, reportError } from './errors.js';
 import { withExamples } from './flags.js';
+import { guardOutput } from './pipes.js';
 
 /** In the order of the help. */
 const groups: Record<string, Promise<{ register(program: Command): void }>[]> = {
@@ -17,10 +18,7 @@ const groups: Record<string, Promise<{ register(program: Command): void }>[]> = 
     import('./commands/delete.js'),
   ],
   'Check manifests, with no server:': [import('./commands/lint.js'), import('./commands/render.js')],
-  'Try it on this machine:': [
-    import('./commands/demo.js'),
-    import('./commands/sandbox.js'),
-  ],
+  'Try it on this machine:': [import('./commands/demo.js'), import('./commands/sandbox.js')],
   'Operate:': [
     import('./commands/install.js'),
     import('./commands/worker.js'),
@@ -61,14 +59,7 @@ async function main(args: string[]): Promise<void> {
   await program.parseAsync(commandFirst(args.flatMap(respell)), { from: 'user' });
 }
 
-// Whoever read our output, such as `head`, has all that they want.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE') process.stderr.write(`error: cannot write the output: ${error.message}\n`);
-  process.exit(error.code === 'EPIPE' ? undefined : Exit.error);
-});
-// With nowhere to say so, a lost message must not end the work or change its exit code.
-process.stderr.on('error', () => undefined);
-
+guardOutput();
 try {
   await main(process.argv.slice(2));
 } catch (error) {

@@ -12,7 +12,7 @@ import {
   withNamespaceFlag,
   withTemporalFlags,
 } from './flags.js';
-import { note } from './terminal.js';
+import { isTerminal, note } from './terminal.js';
 
 export type ClientFlags = TemporalFlags & NamespaceFlag;
 
@@ -36,8 +36,8 @@ export function clientCommand(program: Command, usage: string, summary: string):
 export async function withSession(flags: ClientFlags, work: (session: Session) => Promise<void>): Promise<void> {
   const interrupt = new AbortController();
   for (const [name, exitCode] of Object.entries(INTERRUPTS)) {
-    // Only once: a second Ctrl-C ends the process at once.
-    process.once(name, () => interrupt.abort(new CommandError('', exitCode)));
+    // Not `once`: npx passes on the Ctrl-C that the terminal has already sent.
+    process.on(name, () => interrupt.abort(new CommandError('', exitCode)));
   }
   let session: Session | undefined;
   let notedAt = -Infinity;
@@ -54,6 +54,8 @@ export async function withSession(flags: ClientFlags, work: (session: Session) =
     await work(session);
   } catch (error) {
     if (!interrupt.signal.aborted) throw error;
+    // Past the ^C that the terminal has echoed.
+    if (isTerminal(process.stderr)) note('');
     if (session?.ifInterrupted) note(session.ifInterrupted);
     throw interrupt.signal.reason;
   } finally {

@@ -68,9 +68,10 @@ export class Observer {
 
     const found = await this.object();
     if (found instanceof JobSetNotFoundError) {
-      // The object may have gone by its TTL, and then the last run still has the result.
       const last = this.uid ? await this.lastWord(run) : story;
-      if (!last || !hasEnded(last) || (!this.uid && last.state === 'Deleted')) throw found;
+      if (!last || !hasEnded(last)) throw found;
+      // A TTL must not take the result from whoever comes to wait a moment late. What a user deleted is gone.
+      if (!this.uid && (last.state === 'Deleted' || !(await this.runs.hadTtl(last.uid)))) throw found;
       return { report: last, final: true };
     }
     if (told && story.uid === found.report.uid) return told;

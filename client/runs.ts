@@ -46,6 +46,13 @@ export class Runs {
     );
   }
 
+  /** Whether the JobSet finished with a TTL, which is then a workflow of its own. */
+  async hadTtl(uid: string): Promise<boolean> {
+    const id = `${this.temporal.taskQueue}/ttl-${uid}`;
+    const call = this.temporal.call((c) => c.workflow.getHandle(id).describe(), { signal: this.signal });
+    return (await unlessMissing(call)) !== undefined;
+  }
+
   /** Undefined if the latest run has not taken up a JobSet yet. Needs a worker. */
   async query(timeoutMs: number): Promise<JobSetReport | undefined> {
     const options = { signal: this.signal, timeoutMs, tries: 1 };

@@ -3,6 +3,7 @@ import type { AppliedJobSet, JobSetReport } from '../../client/index.js';
 import { CommandError, Exit } from '../errors.js';
 import { repeated, withExamples } from '../flags.js';
 import type { Input } from '../inputs.js';
+import { outliveReader } from '../pipes.js';
 import { ProgressView } from '../progress-view.js';
 import {
   clientCommand,
@@ -55,6 +56,7 @@ async function apply(flags: Flags): Promise<void> {
     print(`${flags.cron === undefined ? 'jobset' : 'schedule'}/${manifest.metadata.name} ${outcome}`);
   if (flags.dryRun === 'client') return inputs.forEach((input) => tell(input, 'valid (dry run)'));
 
+  outliveReader();
   await withSession(flags, async (session) => {
     const { client, signal } = session;
     // A refusal by the cluster must not leave some of several applied.

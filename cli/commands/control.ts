@@ -2,6 +2,7 @@
 import type { Command } from 'commander';
 import type { JobSetHandle, WaitOptions } from '../../client/index.js';
 import { withExamples } from '../flags.js';
+import { outliveReader } from '../pipes.js';
 import { clientCommand, type ClientFlags, forEach, nameOf, reference, timeoutOption, withSession } from '../session.js';
 import { print } from '../terminal.js';
 
@@ -50,6 +51,7 @@ export function register(program: Command): void {
     if (control.waits) command.addOption(timeoutOption());
     command.action((names: string[], flags: ClientFlags & { timeout?: number }) =>
       withSession(flags, async (session) => {
+        outliveReader();
         session.ifInterrupted = `Interrupted. The ${verb} may take effect all the same; see \`jobset describe\`.`;
         await forEach(names, async (name) => {
           const handle = session.client.handle(nameOf(name));

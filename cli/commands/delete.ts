@@ -3,6 +3,7 @@ import type { Cascade } from '../../model/requests.js';
 import type { JobSetName } from '../../model/types.js';
 import { CommandError, Exit } from '../errors.js';
 import { namespaceOf, repeated, withExamples } from '../flags.js';
+import { outliveReader } from '../pipes.js';
 import { clientCommand, type ClientFlags, forAll, nameOf, reference, timeoutOption, withSession } from '../session.js';
 import { print } from '../terminal.js';
 
@@ -40,6 +41,7 @@ async function run(names: string[], flags: Flags): Promise<void> {
   const targets: JobSetName[] = flags.filename
     ? await (await import('../inputs.js')).readNames(flags.filename, flags)
     : [...new Set(names.map(nameOf))].map((name) => ({ name, namespace: namespaceOf(flags) }));
+  outliveReader();
   await withSession(flags, async (session) => {
     const { cascade, wait = true, timeout: timeoutMs } = flags;
     const handles = targets.map(({ name, namespace }) => session.client.handle(name, { namespace }));

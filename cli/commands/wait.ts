@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { GOALS, type Predicate, type WaitGoal } from '../../client/goals.js';
 import { withExamples } from '../flags.js';
+import { outliveReader } from '../pipes.js';
 import {
   clientCommand,
   type ClientFlags,
@@ -46,6 +47,7 @@ export function parseGoal(text: string): Flags['for'] {
 }
 
 function wait(names: string[], { for: goal, timeout, ...flags }: Flags): Promise<void> {
+  outliveReader();
   return withSession(flags, async (session) => {
     const handles = names.map((name) => session.client.handle(nameOf(name)));
     session.ifInterrupted = stillRunning(handles);

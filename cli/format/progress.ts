@@ -1,5 +1,5 @@
 /** What `apply --watch` shows: a block that is redrawn on a terminal, and a line for each change elsewhere. */
-import type { JobSetReport, JobState, RoleReport } from '../../model/report.js';
+import type { Attempt, JobSetReport, JobState, RoleReport } from '../../model/report.js';
 import { clip } from '../../model/text.js';
 import { type Colors, printable } from '../terminal.js';
 import { causeLines } from './failure.js';
@@ -60,12 +60,18 @@ export function summary(report: JobSetReport): string {
 
 /** The failures that `report` tells of and `before` did not. */
 export function newFailures(before: JobSetReport | undefined, report: JobSetReport): string[] {
-  const key = ({ attempt, startedAt, cause }: JobSetReport['attempts'][number]): string =>
-    `${attempt} ${startedAt} ${cause?.job} ${cause?.pod}`;
-  const told = new Set(before?.attempts.map(key));
-  return report.attempts.flatMap((attempt) => {
+  const key = ({ startedAt, cause }: Attempt): string => `${startedAt} ${cause?.job} ${cause?.pod}`;
+  const told = new Set(before && settled(before).map(key));
+  return settled(report).flatMap((attempt) => {
     if (!attempt.cause || told.has(key(attempt))) return [];
     const [headline, ...details] = causeLines(attempt.cause);
     return [`${report.name}: attempt ${attempt.attempt}: ${headline}`, ...details.map((line) => `  ${line}`)];
   });
+}
+
+/** A restart begins before the failed pod has been looked at, and a failure should be told once, in full. */
+function settled({ state, attempts }: JobSetReport): Attempt[] {
+  const last = attempts.at(-1);
+  const restarting = state === 'Restarting' || (state === 'Running' && last?.endedAt !== undefined);
+  return restarting && !last?.cause?.pod ? attempts.slice(0, -1) : attempts;
 }

@@ -49,6 +49,13 @@ scenario('apply --wait tells how each JobSet ended, and exits 100 if one failed'
   expect(ended.map(({ code }) => code)).toEqual([100, 0, 1]);
 });
 
+scenario('apply does all its work, and exits truthfully, when nobody reads its output', async (scene) => {
+  const items = [jobSet({ w: quick }, { name: 'good' }), jobSet({ w: failing }, { name: 'bad' })];
+  const applying = shell(scene)('apply -f - --wait', { apiVersion: 'v1', kind: 'List', items });
+  applying.child.stdout.destroy();
+  expect(await applying).toMatchObject({ code: 100, stderr: expect.stringMatching(/^error: JobSet \S+\/bad .*\n$/) });
+});
+
 scenario('a dry run, or one document that the cluster refuses, leaves nothing behind', async (scene) => {
   const jobset = shell(scene);
   const good = jobSet({ w: {} }, { name: 'good' });

@@ -42,6 +42,7 @@ scenario('a handle keeps to its JobSet when the name is used again', async ({ si
   const completed = await site.client.apply(place(jobSet({ w: quick })));
   await completed.result();
   await completed.delete({ wait: true });
+  await expect(site.client.handle('js', { namespace }).result()).rejects.toThrow(JobSetNotFoundError);
   const running = await site.client.apply(place(jobSet({ w: {} })));
 
   await expect(deleted.result()).rejects.toThrow(JobSetDeletedError);

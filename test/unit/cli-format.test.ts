@@ -141,6 +141,14 @@ group('progress', () => {
     expect(newFailures(report(), report({ state: 'Running' }))).toEqual([]);
   });
 
+  test('holds a failure back until its pod has been looked at', () => {
+    const failed = { attempt: 0, startedAt: ago(9), cause };
+    const early = report({ attempts: [{ ...failed, cause: { ...cause, pod: undefined } }] });
+    expect(newFailures(undefined, early)).toEqual([]);
+    expect(newFailures(early, report({ attempts: [failed] }))).toContain('  | step 41');
+    expect(newFailures(early, { ...early, state: 'Failed' })).not.toEqual([]);
+  });
+
   test('never draws a line that would wrap', () => {
     const wordy = report({ name: 'n'.repeat(50), waitingFor: 'pods '.repeat(100) });
     for (let width = 10; width < 130; width++) {
