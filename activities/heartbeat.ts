@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { Context } from '@temporalio/activity';
+import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { CallOptions } from '../kube/client.js';
 
 const BEAT_MS = 1000;
@@ -31,6 +31,10 @@ export async function withHeartbeat<T>(work: (call: CallOptions & { signal: Abor
 
   try {
     return await work({ signal, before, lane: context.info.workflowExecution?.workflowId });
+  } catch (error) {
+    if (context.cancellationDetails?.workerShutdown !== true) throw error;
+    // Reported as a failure it is retried at once, on another worker. As a cancellation it might have to time out.
+    throw ApplicationFailure.create({ message: 'the worker is stopping', type: 'HandedOver', category: 'BENIGN' });
   } finally {
     clearInterval(timer);
   }

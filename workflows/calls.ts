@@ -1,5 +1,5 @@
 /** The two ways in which a workflow runs an activity. */
-import { isCancellation, proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
+import { CancellationScope, proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.js';
 
 type Input<Name extends keyof Activities> = Parameters<Activities[Name]>[0];
@@ -41,7 +41,7 @@ export const quick: Call = async (name, summary, input) => {
     const options = { summary, scheduleToCloseTimeout: '5s', retry: { maximumAttempts: 1 } } as const;
     return await invoke(proxyLocalActivities(options), name, input);
   } catch (error) {
-    if (isCancellation(error)) throw error;
+    if (CancellationScope.current().consideredCancelled) throw error;
     return await queued(name, summary, input);
   }
 };

@@ -18,7 +18,7 @@ const QUIET_MS = 2000;
 export async function tearDown(run: Run): Promise<void> {
   while (await catchUp(run)) {
     await decide(run);
-    if (run.over || !run.ledger.teardown) return;
+    if (run.over || !run.ledger.teardown) return forget(run, 'barrier');
 
     const deleting = await deleteJobs(run, run.survey.leftovers);
     const clear = run.ledger.teardown === 'blocking' ? await passBarrier(run) : !deleting;

@@ -3,7 +3,7 @@ import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { follow } from '../../kube/watch.js';
 import { type JobView, viewJob } from '../../model/job-view.js';
-import type { Job } from '../../model/kubernetes.js';
+import type { Job, Pod } from '../../model/kubernetes.js';
 import { jobs, jobSets, pods, services } from '../../model/resources.js';
 import type { Rig } from './rig.js';
 
@@ -25,7 +25,7 @@ export class Stage extends EventEmitter {
     const changed = (job: Job, deleted: boolean) => {
       if (deleted) this.jobs.delete(job.metadata.name);
       else this.jobs.set(job.metadata.name, viewJob(job));
-      this.emit(deleted ? 'gone' : 'seen', job.metadata.name);
+
       this.emit('change');
     };
     const listed = (all: Job[]) => {
@@ -53,6 +53,18 @@ export class Stage extends EventEmitter {
 
   untilAll(count: number, holds: (job: JobView) => unknown = () => true) {
     return this.until(() => this.jobs.size === count && [...this.jobs.values()].every(holds));
+  }
+
+  async untilPodsRun(count: number, labelSelector: string) {
+    const running = new Set<string>();
+    const changed = ({ metadata, status }: Pod) => {
+      if (status?.phase === 'Running') running.add(metadata.uid);
+      this.emit('change');
+    };
+    const done = new AbortController();
+    const follower = { listed: (all: Pod[]) => all.forEach(changed), changed };
+    void follow(this.rig.kube, pods, this.rig, follower, { signal: done.signal, query: { labelSelector } });
+    return this.until(() => running.size >= count).finally(() => done.abort());
   }
 
   create(resource, object) {

@@ -1,4 +1,5 @@
 /** Each workload, and beside it its floor. */
+import { Label } from '../../model/names.js';
 import { jobs, jobSets, services } from '../../model/resources.js';
 import { jobSet } from '../support/manifests.js';
 import { bareObjects, type Floor } from './floor.js';
@@ -21,8 +22,7 @@ const recover: Workload = async (stage) => {
   );
   await stage.untilAll(8, (job) => job.ready);
   const cost = await stage.measure(['js'], async () => {
-    await stage.failPod('js-workers-0');
-    return stage.untilAll(8, (job) => job.attempt === 1 && job.ready);
+    return (await Promise.all([stage.untilPodsRun(32, `${Label.attempt}=1`), stage.failPod('js-workers-0')]))[0];
   });
   return { recover: { cost, floor: STOP_SECONDS } };
 };

@@ -88,18 +88,18 @@ export class Courier {
 
   private async deliver(ref: JobSetRef): Promise<void> {
     const { uid } = ref;
-    const view = this.mirror.jobSets.get(uid)?.view;
+    const known = this.mirror.jobSets.get(uid);
+    const view = known?.view;
     const parcel = this.parcels.get(uid);
     this.parcels.delete(uid);
     if (!view || !needsWorkflow(view) || view.revision > 0) this.unconfirmed.delete(uid);
     if (!parcel && !this.unconfirmed.has(uid)) return;
 
     try {
-      for (const news of this.pack(uid, parcel ?? { jobs: new Map() })) {
-        if (await this.signal(workflowId(this.watch.taskQueue, ref.namespace, ref.name), news)) continue;
-        if (view && needsWorkflow(view)) await this.start(ref);
-        break;
-      }
+      // A JobSet that has only just appeared is unlikely to have a workflow to ask.
+      const isNew = !parcel && !known?.applied && this.unconfirmed.get(uid) === 0;
+      const heard = !isNew && (await this.send(ref, parcel ?? { jobs: new Map() }));
+      if (!heard && view && needsWorkflow(view)) await this.start(ref);
     } catch (error) {
       const since = this.parcels.get(uid);
       if (parcel)
@@ -112,6 +112,13 @@ export class Courier {
     if (asked === undefined) return;
     this.unconfirmed.set(uid, asked + 1);
     this.agenda.add(uid, ref, Math.min(250 * 2 ** asked, 30_000));
+  }
+
+  private async send({ namespace, name, uid }: JobSetRef, parcel: Parcel): Promise<boolean> {
+    for (const news of this.pack(uid, parcel)) {
+      if (!(await this.signal(workflowId(this.watch.taskQueue, namespace, name), news))) return false;
+    }
+    return true;
   }
 
   private pack(uid: string, parcel: Parcel): News[] {
@@ -146,7 +153,7 @@ export class Courier {
     }
   }
 
-  /** The read comes after the workflow was found missing, so a JobSet that it ran to the end shows as finished. */
+  /** The picture may be old, and a finished JobSet never gets another run. So a live read comes first. */
   private async start(ref: JobSetRef): Promise<void> {
     const live = await getJobSet(this.watch, ref);
     if (!live || !needsWorkflow(inspect(this.watch, live).view)) return;
