@@ -29,7 +29,7 @@ const WRITES: [string, (call: Call) => unknown, ((scene: Scene) => Promise<unkno
   ['creates the JobSet', (c) => c.kind === 'create jobsets', (s) => wholeLife(Object.assign(s, { door: 'client' }))],
   ['creates the Service', (c) => c.kind === 'create services'],
   ['creates a claim', (c) => c.kind === 'create persistentvolumeclaims'],
-  ['creates a Job', (c) => c.kind === 'create jobs'],
+  ['creates a Job, which the next worker must know for its own', (c) => c.kind === 'create jobs'],
   ['obeys a suspend signal', (c) => c.kind === 'patch jobsets' && c.body.spec?.suspend],
   ['suspends a Job', (c) => c.kind === 'patch jobs' && c.body.spec?.suspend],
   ["clears a Job's start time", (c) => c.kind === 'patch jobs/status'],
@@ -48,17 +48,25 @@ const WRITES: [string, (call: Call) => unknown, ((scene: Scene) => Promise<unkno
   ],
 ];
 
+const CASES = WRITES.flatMap(([write, isTheWrite, life = wholeLife]) =>
+  ['before', 'after'].map((moment) => ({ name: `just ${moment} it ${write}`, moment, isTheWrite, life })),
+);
+
+const TIMEOUT_MS = 400_000;
+
 /**
  * One kill serves every case. Each JobSet runs up to its write, and from then on the worker gets no answer about
  * it, so that for this JobSet the worker dies at that very point.
  */
-async function killAtEachWrite(moment: 'before' | 'after') {
-  const site = await Site.open(sandbox().info, { proxy: true, namespaces: WRITES.length });
+async function killAtEachWrite() {
+  const site = await Site.open(sandbox().info, { proxy: true, namespaces: CASES.length });
   const victim = site.workers[0]!;
-  const cases = WRITES.map(([, isTheWrite, life = wholeLife]) => {
+  const cases = CASES.map(({ moment, isTheWrite, life }) => {
     let arrive;
     const arrived = new Promise((resolve) => (arrive = resolve));
     const played = site.play(async (scene) => {
+      // The first to arrive waits for all the others.
+      scene.stream.patienceMs = TIMEOUT_MS / 2;
       const here = (call: Call) => call.namespace === scene.namespace && call.worker === victim.name;
       const { hits } = site.proxy.inject(
         (call) => here(call) && isTheWrite(call),
@@ -75,23 +83,21 @@ async function killAtEachWrite(moment: 'before' | 'after') {
     return { played, settled: Promise.race([arrived, played]).catch(() => undefined) };
   });
   await Promise.all(cases.map(({ settled }) => settled));
-  await site.withoutWorkers(() => Promise.resolve());
+  await victim.kill();
+  await site.startWorker();
   return { site, plays: cases.map(({ played }) => played) };
 }
 
-describe.each(['before', 'after'] as const)(
-  'a JobSet ends as if undisturbed when the worker is killed just %s',
-  (moment) => {
-    let killing: ReturnType<typeof killAtEachWrite> | undefined;
+describe('a JobSet ends as if undisturbed when the worker is killed', () => {
+  let killing: ReturnType<typeof killAtEachWrite> | undefined;
 
-    afterAll(async () => {
-      const { site, plays = [] } = (await killing) ?? {};
-      await Promise.allSettled(plays);
-      await site?.close();
-    }, 200_000);
+  afterAll(async () => {
+    const { site, plays = [] } = (await killing) ?? {};
+    await Promise.allSettled(plays);
+    await site?.close();
+  }, TIMEOUT_MS);
 
-    for (const [i, [write]] of WRITES.entries()) {
-      test(`it ${write}`, async () => void (await (await (killing ??= killAtEachWrite(moment))).plays[i]), 200_000);
-    }
-  },
-);
+  for (const [i, { name }] of CASES.entries()) {
+    test(name, async () => void (await (await (killing ??= killAtEachWrite())).plays[i]), TIMEOUT_MS);
+  }
+});

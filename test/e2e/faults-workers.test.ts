@@ -1,5 +1,4 @@
 import { expect } from '@jest/globals';
-import { dies } from '../support/faults.js';
 import { jobSet, soloScenario } from '../support/harness.js';
 import { isDeleting, isTracked } from '../support/objects.js';
 import { QUIET_MS } from '../support/site.js';
@@ -30,27 +29,6 @@ soloScenario('a new worker finishes the blocking restart in which one was killed
   expect(await run.result()).toMatchObject({ terminalState: 'Completed', restarts: 1, restartsCountTowardsMax: 1 });
   expect(run.timesCreated()).toBe(8);
 });
-
-soloScenario(
-  'a worker that died after a create is followed by one that knows the Job',
-  { proxy: true },
-  async (scene) => {
-    const { submit, site } = scene;
-    const first = site.workers[0]!;
-    site.proxy.inject(
-      ({ kind }) => kind === 'create jobs',
-      dies('after', () => first.kill()),
-    );
-    const run = await submit(jobSet({ only: {} }));
-    await first.exited;
-    await site.startWorker();
-    await run.untilReady();
-    await run.succeed();
-    expect(await run.result()).toMatchObject({ terminalState: 'Completed', restarts: 0 });
-    expect(run.timesCreated()).toBe(1);
-    expect(run.condition('Blocked')).toBeUndefined();
-  },
-);
 
 soloScenario('finalizers that fell due while no worker ran are removed by the next', {}, async ({ submit, site }) => {
   const start = async (name) => {

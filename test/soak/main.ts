@@ -84,6 +84,6 @@ try {
     first = next;
   }
 } finally {
+  process.exitCode = summarise(results, (Date.now() - startedAt) / 1000) ? 0 : 1;
   await sandbox.stop();
 }
-process.exitCode = summarise(results, (Date.now() - startedAt) / 1000) ? 0 : 1;

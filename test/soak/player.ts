@@ -19,6 +19,8 @@ import type { History, Step } from './history.js';
 import { type Counts, countsOf } from './oracle.js';
 import { manifestOf, place } from './shape.js';
 
+const PATIENCE_MS = 150_000;
+
 export class Player {
   private run!: Run;
   private readonly injections: { remove(): void }[] = [];
@@ -31,6 +33,8 @@ export class Player {
   ) {}
 
   async play(history: History) {
+    // One step can span several restarts, while the workers are busy with other histories or being killed.
+    this.scene.stream.patienceMs = PATIENCE_MS;
     this.run = await this.scene.submit(manifestOf(history.shape), history.door);
     for (const [i, step] of history.steps.entries()) {
       await sleep(step.pauseMs);
@@ -80,10 +84,10 @@ export class Player {
       case 'restart':
         await this.untilCounted(step.before, 'restarts');
         await run.until((jobSet) => !holds(jobSet, 'Suspended'), 'the last resume is seen');
-        return run.handle.restart({ timeoutMs: 60_000 });
+        return run.handle.restart({ timeoutMs: PATIENCE_MS });
       case 'stop':
         await this.untilCounted(step.before, 'restarts');
-        return run.handle.stop({ timeoutMs: 60_000 });
+        return run.handle.stop({ timeoutMs: PATIENCE_MS });
       case 'expire':
         await this.untilCounted(step.before, 'restarts');
         return run.patch({ metadata: { annotations: prefixed(PREFIX, { deadline: '1s' }) } });

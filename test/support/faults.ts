@@ -27,18 +27,3 @@ export const landsLate =
     turnDown(504, 'Timeout')(exchange);
     return exchange.forwardAfter(moment());
   };
-
-/** The worker waits for its answer until `moment` comes. */
-export const heldUntil =
-  (moment: () => Promise<unknown>): Fault =>
-  async ({ answer, forwardAfter }) =>
-    answer(await forwardAfter(moment()));
-
-/** The worker dies without an answer, either `before` the API server has the request or `after` it has stored it. */
-export const dies =
-  (when: 'before' | 'after', kill: (worker: string) => Promise<unknown>): Fault =>
-  async ({ call, forward, hangUp }) => {
-    if (when === 'after') await forward();
-    await kill(call.worker);
-    hangUp();
-  };

@@ -184,14 +184,16 @@ export class Scene {
       .map(({ metadata, status }) => `${this.workflowId(metadata.name)}: ${JSON.stringify(status)}`);
     const isRelevant = (line: string) =>
       new RegExp(`${this.namespace}\\b`).test(line) || !line.includes(`${this.site.taskQueue}-`);
-    const logs = this.site.workers.slice(-3).flatMap(({ name, alive, log }) => [
-      `Worker ${name}${alive ? '' : ' (ended)'}:`,
-      ...log
-        .filter(isRelevant)
-        .slice(-12)
-        .map((line) => line.slice(0, 600)),
-    ]);
+    const logs = this.site.workers
+      .slice(-3)
+      .flatMap(({ name, alive, log }) => [
+        `Worker ${name}${alive ? '' : ' (ended)'}:`,
+        ...log.filter(isRelevant).slice(-12).map(brief),
+      ]);
     const lines = transcript(this.stream.changes).slice(-Number(process.env.JOBSET_TEST_LINES ?? 50));
     return ['', '', ...statuses, `The stream of ${this.namespace}:`, ...lines, ...logs, ''].join('\n');
   }
 }
+
+/** The SDK's own lines carry dozens of measurements. */
+const brief = (line: string) => line.replace(/"(payload\w+|sdkComponent|target)":("[^"]*"|\d+),/g, '').slice(0, 600);

@@ -23,6 +23,8 @@ export interface Change {
 export const PATIENCE_MS = 60_000;
 
 export class Stream {
+  /** How long a wait lasts unless it says otherwise. */
+  patienceMs = PATIENCE_MS;
   private readonly received: Change[] = [];
   private readonly latest = new Map<string, Change>();
   private readonly news = new EventEmitter().setMaxListeners(0);
@@ -54,7 +56,7 @@ export class Stream {
   }
 
   /** Resolves with the first truthy result of `check`, which runs again after each change. */
-  async until<T>(what: string, check: () => T | Promise<T>, patienceMs = PATIENCE_MS) {
+  async until<T>(what: string, check: () => T | Promise<T>, patienceMs = this.patienceMs) {
     const deadline = Date.now() + patienceMs;
     const timeout = new Error(`timed out waiting until ${what}`);
     for (;;) {
