@@ -1,7 +1,7 @@
 // Makes a checkout ready to run: installs the dependencies and builds, each only if it is missing or stale.
 // It runs before anything is installed, so it uses Node.js alone.
 import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -40,5 +40,12 @@ function run(what, command) {
   process.exit(1);
 }
 
-if (!isInstalled()) run('Installing dependencies', 'npm ci --include=dev --ignore-scripts --no-audit --no-fund');
+function install() {
+  // npm would empty the folder behind the link, which other checkouts may be using.
+  if (lstatSync(join(root, 'node_modules'), { throwIfNoEntry: false })?.isSymbolicLink()) {
+    console.error('warning: node_modules may not match package-lock.json, but it is a link and is left as it is');
+  } else run('Installing dependencies', 'npm ci --include=dev --ignore-scripts --no-audit --no-fund');
+}
+
+if (!isInstalled()) install();
 if (!isBuilt()) run('Building', 'npm run --silent build');
