@@ -31,7 +31,7 @@ export async function startCluster({ dir, ports, programs, runCommands, start }:
   const url = `https://${LOOPBACK}:${ports.apiServer}`;
   const credentials = writeCredentials(dir, url);
   const { kubeconfig, workerKubeconfig } = credentials;
-  await start(etcd(programs.etcd, dir));
+  await start(etcd(programs.etcd));
   const server = await start(apiServer(programs['kube-apiserver'], ports.apiServer, credentials));
   const kube = new Kube({ kubeconfig });
   await applyManifests(kube).finally(() => kube.close());

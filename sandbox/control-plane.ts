@@ -1,6 +1,4 @@
 /** How each program of the Kubernetes control plane is run. */
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { loadConfig } from '../kube/config.js';
 import { Transport } from '../kube/transport.js';
@@ -13,8 +11,9 @@ import type { ServiceSpec } from './service.js';
  * and takes that as a file name in its working directory.
  */
 const ETCD_SOCKET = 'etcd.sock:0';
+const ETCD_PEER_SOCKET = 'etcd-peer.sock:0';
 const ETCD_URL = `unix://${ETCD_SOCKET}`;
-const ETCD_PEER_URL = 'unix://etcd-peer.sock:0';
+const ETCD_PEER_URL = `unix://${ETCD_PEER_SOCKET}`;
 
 const CONTROLLERS = [
   'job',
@@ -33,7 +32,7 @@ const CONTROLLERS = [
   'persistentvolumeclaim-protection',
 ];
 
-export function etcd(program: string, dir: string): ServiceSpec {
+export function etcd(program: string): ServiceSpec {
   return {
     name: 'etcd',
     program,
@@ -52,7 +51,8 @@ export function etcd(program: string, dir: string): ServiceSpec {
     }),
     // etcd 3.4 refuses to start on arm64 unless it is told that this is meant.
     env: process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {},
-    ready: (output) => existsSync(join(dir, ETCD_SOCKET)) && output().includes('serving client traffic'),
+    leftovers: [ETCD_SOCKET, ETCD_PEER_SOCKET],
+    ready: (output) => output().includes('serving client traffic'),
     graceMs: 3000,
   };
 }

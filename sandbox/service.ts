@@ -1,5 +1,5 @@
 /** One of the sandbox's programs, kept running from `start` to `stop`. */
-import { closeSync, existsSync, openSync, readFileSync, renameSync, statSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SandboxError } from './errors.js';
@@ -19,8 +19,8 @@ export interface ServiceSpec {
   program: string;
   args: string[];
   env?: NodeJS.ProcessEnv;
-  /** Defaults to the sandbox's folder. */
-  cwd?: string;
+  /** Files in the sandbox's folder that it leaves if it is killed, and that would keep it from starting again. */
+  leftovers?: string[];
   /** Asked until it says yes. It may read what the program has written since it started. */
   ready?: (output: () => string) => boolean | Promise<boolean>;
   /** How long it gets between SIGTERM and SIGKILL. One that keeps no state needs none. */
@@ -80,12 +80,13 @@ export class Service {
   }
 
   private launch(): Group {
-    const { program, args, env, cwd = this.site.dir } = this.spec;
+    const { program, args, env, leftovers = [] } = this.spec;
     this.site.signal.throwIfAborted();
+    for (const file of leftovers) rmSync(join(this.site.dir, file), { force: true });
     const log = openSync(this.logFile, 'a', 0o600);
     this.logStart = statSync(this.logFile).size;
     this.group = this.site.groups.spawn(program, args, {
-      cwd,
+      cwd: this.site.dir,
       env: { ...withoutSettings(process.env), ...env },
       stdio: ['ignore', log, log],
     });

@@ -96,6 +96,7 @@ describe('jobset sandbox', () => {
   });
 
   test('with --context, starts only Temporal and a worker for that cluster', async () => {
+    // This also shows that a folder is still good after SIGKILL.
     const cluster = await startSandbox({ dir, worker: false });
     try {
       const own = join(root, 'with-context');
