@@ -5,7 +5,7 @@ import {
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
 import { workflowId } from '../model/names.js';
-import { JOB_SET_WORKFLOW, type JobSetWorkflow, verdictUpdate } from '../workflows/messages.js';
+import { JOB_SET_WORKFLOW, jobSetOptions, type JobSetWorkflow, verdictUpdate } from '../workflows/messages.js';
 import type { Abortable } from './abort.js';
 import { JobSetConnectionError, JobSetError, titleOf } from './errors.js';
 import type { NamedManifest } from './prepare.js';
@@ -47,8 +47,7 @@ async function create(temporal: Temporal, manifest: NamedManifest, signal?: Abor
   const send = temporal.call(
     async ({ workflow }) => {
       const start = new WithStartWorkflowOperation<JobSetWorkflow>(JOB_SET_WORKFLOW, {
-        workflowId: workflowId(temporal.taskQueue, manifest.metadata.namespace, manifest.metadata.name),
-        taskQueue: temporal.taskQueue,
+        ...jobSetOptions(temporal.taskQueue, manifest.metadata),
         args: [{ manifest }],
         workflowIdConflictPolicy: 'FAIL',
       });

@@ -10,7 +10,7 @@ import { GOALS, type Predicate, type WaitGoal } from './goals.js';
 import { changesSince, type Snapshot, snapshot } from './listing.js';
 import type { LogLine, LogOptions } from './logs.js';
 import { hasEnded, Observer, type Sighting, type Subject } from './observer.js';
-import { request } from './request.js';
+import { errorOf, request } from './request.js';
 import { unlessMissing } from './runs.js';
 import type { Temporal } from './temporal.js';
 
@@ -167,8 +167,19 @@ export class JobSetHandle {
     step: (sighting: Sighting, signal: AbortSignal) => Promise<boolean>,
   ): Promise<JobSetReport> {
     return this.#within(options, (signal) => {
-      const done = (sighting: Sighting): Promise<boolean> => {
-        if (sighting.foreign) throw new JobSetNotAllowedError(`${titleOf(this)} is run by another controller`);
+      let allowed = false;
+      const done = async (sighting: Sighting): Promise<boolean> => {
+        // A signal or a cancellation has no answer, so a refusal would look like an endless wait.
+        if (!allowed && !sighting.final) {
+          const { locked } = await request(
+            this.#temporal,
+            'get',
+            { ...this.#target, uid: sighting.report.uid },
+            signal,
+          );
+          if (locked) throw errorOf(locked);
+          allowed = true;
+        }
         return step(sighting, signal);
       };
       return this.#observer(signal).until(done, { endOnly, patient: false });

@@ -23,8 +23,6 @@ export interface Sighting {
   run?: Run;
   /** Of the latest run under this name, whichever JobSet it held. */
   mark?: string;
-  /** Another controller runs this JobSet. */
-  foreign?: boolean;
 }
 
 interface FollowOptions {
@@ -75,7 +73,7 @@ export class Observer {
       return { report: last, final: true };
     }
     if (told && story.uid === found.report.uid) return told;
-    return { report: found.report, final: hasEnded(found.report), mark: run?.mark, foreign: !found.ours };
+    return { report: found.report, final: hasEnded(found.report), mark: run?.mark };
   }
 
   /** Looks again after each change, until the JobSet has ended. */

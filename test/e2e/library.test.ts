@@ -106,9 +106,20 @@ scenario('watch gives what exists and then each change, within its selector', as
 scenario("another controller's JobSet can be read, but not stopped or restarted", async ({ submit }) => {
   const { handle } = await submit(jobSet({ w: {} }, { managedBy: 'example.com/other' }));
   expect(await handle.status()).toMatchObject({ name: 'js', attempts: [] });
-  await expect(handle.stop()).rejects.toThrow('is run by another controller');
+  await expect(handle.stop()).rejects.toThrow('is managed by example.com/other');
   await expect(handle.restart()).rejects.toThrow(library.JobSetNotAllowedError);
 });
+
+soloScenario(
+  'under --kubernetes-only, restart and stop are refused',
+  { flags: ['--kubernetes-only'] },
+  async (scene) => {
+    const { handle } = await scene.submit(jobSet({ w: {} }));
+    await handle.wait({ for: 'Ready' });
+    await expect(handle.restart()).rejects.toThrow('--kubernetes-only');
+    await expect(handle.stop()).rejects.toThrow('--kubernetes-only');
+  },
+);
 
 /** A way to Temporal that one test can cut, without stopping the server for the others. */
 async function relayTo(address: string) {
