@@ -3,7 +3,7 @@ import { defineSearchAttributeKey, type SearchAttributePair } from '@temporalio/
 import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import { SearchAttribute } from '../model/names.js';
 import type { Attempt, FailureCause, JobSetReport } from '../model/report.js';
-import { clip, escapeMarkdown } from '../model/text.js';
+import { clip, count, escapeMarkdown } from '../model/text.js';
 import type { Run } from './run.js';
 
 const ROLES_SHOWN = 30;
@@ -33,25 +33,26 @@ function details(report: JobSetReport): string {
     `**${state}**, attempt ${restarts}, ${used} of ${maxRestarts} restarts used`,
     waitingFor && `Waiting for ${escapeMarkdown(waitingFor)}`,
     ending && escapeMarkdown(clip(`${ending.reason}: ${ending.message}`, 1000)),
-    roleTable(report),
-    attempts.slice(-ATTEMPTS_SHOWN).reverse().map(attemptLine).join('\n'),
+    section('Roles', roleLines(report)),
+    section('Attempts', attempts.slice(-ATTEMPTS_SHOWN).reverse().map(attemptLine)),
   ]
     .filter(Boolean)
     .join('\n\n');
 }
 
-function roleTable({ roles, replicatedJobsStatus }: JobSetReport): string {
-  const rows = roles.slice(0, ROLES_SHOWN).map(({ name, replicas }, i) => {
+/** A list, since the UI draws a table's cells with no room between them. */
+function section(title: string, items: string[]): string | undefined {
+  return items.length > 0 ? [`**${title}**`, '', ...items.map((item) => `- ${item}`)].join('\n') : undefined;
+}
+
+function roleLines({ roles, replicatedJobsStatus }: JobSetReport): string[] {
+  const lines = roles.slice(0, ROLES_SHOWN).map(({ name, replicas }, i) => {
     const { active = 0, ready = 0, suspended = 0, succeeded = 0, failed = 0 } = replicatedJobsStatus[i] ?? {};
-    return `| ${[escapeMarkdown(name), replicas, active, ready, suspended, succeeded, failed].join(' | ')} |`;
+    const counters = Object.entries({ active, ready, suspended, succeeded, failed }).filter(([, n]) => n > 0);
+    const parts = [count(replicas, 'Job'), ...counters.map(([state, n]) => `${n} ${state}`)];
+    return `${escapeMarkdown(name)}: ${parts.join(', ')}`;
   });
-  const rest = roles.length > ROLES_SHOWN ? [`| and ${roles.length - ROLES_SHOWN} more |`] : [];
-  return [
-    '| Role | Jobs | Active | Ready | Suspended | Succeeded | Failed |',
-    '|---|---|---|---|---|---|---|',
-    ...rows,
-    ...rest,
-  ].join('\n');
+  return roles.length > ROLES_SHOWN ? [...lines, `and ${roles.length - ROLES_SHOWN} more`] : lines;
 }
 
 function attemptLine({ attempt, outcome, cause, secondsLost }: Attempt): string {
@@ -60,7 +61,7 @@ function attemptLine({ attempt, outcome, cause, secondsLost }: Attempt): string 
     cause && causeText(cause),
     secondsLost !== undefined && `${secondsLost.toFixed(1)} s lost`,
   ];
-  return `- Attempt ${attempt}: ${escapeMarkdown(parts.filter(Boolean).join('; '))}`;
+  return `Attempt ${attempt}: ${escapeMarkdown(parts.filter(Boolean).join('; '))}`;
 }
 
 function causeText({ job, reason, pod, node, exitCode, podReason }: FailureCause): string {

@@ -1,11 +1,31 @@
+import { connect, createServer } from 'node:http2';
 import { describe, expect, test } from '@jest/globals';
 import { FINALIZER, MANAGER } from '../../model/names.js';
 import { jobs } from '../../model/resources.js';
 import { newAccount, writeKubeconfig } from '../support/accounts.js';
 import { jobSet, onOwnSite, sharedSite, soloScenario } from '../support/harness.js';
-import { freeAddress } from '../support/relay.js';
+import { freeAddress, listen } from '../support/relay.js';
 
 const oneError = (text) => expect.stringMatching(new RegExp(`^error: .*${text}.*\\n$`));
+
+/** Passes calls on to Temporal, but denies the operator API. */
+function withoutOperatorApi(address) {
+  const temporal = connect(`http://${address}`);
+  const server = createServer().on('close', () => temporal.close());
+  return server.on('stream', (call, headers) => {
+    if (headers[':path']?.includes('OperatorService')) {
+      return call.respond({ 'content-type': 'application/grpc', 'grpc-status': 7 }, { endStream: true });
+    }
+    const reply = call.pipe(temporal.request(headers));
+    const ending = {};
+    reply.on('trailers', (trailers) => Object.assign(ending, trailers));
+    reply.on('response', (response) => {
+      if ('grpc-status' in response) return call.respond(response, { endStream: true });
+      call.respond(response, { waitForTrailers: true });
+      reply.pipe(call).on('wantTrailers', () => call.sendTrailers(ending));
+    });
+  });
+}
 
 describe('with a worker', () => {
   const { scenario } = sharedSite();
@@ -69,6 +89,12 @@ describe('with no worker', () => {
         stderr: oneError('run `jobset install`'),
       });
       expect((await there('doctor')).stdout).toMatch(/^FAIL +search attributes +missing.*\n +Run `jobset install`/m);
+      const cloud = withoutOperatorApi(site.info.temporalAddress);
+      const denied = await there('install', '--temporal-address', await listen(cloud)).finally(() => cloud.close());
+      expect(denied).toMatchObject({
+        code: 1,
+        stderr: expect.stringMatching(/JobSetRestarts \(Int\)[^]*Temporal Cloud/),
+      });
       expect(await there('install')).toMatchObject({
         code: 0,
         stdout: expect.stringMatching(/JobSetRestarts created/),

@@ -48,7 +48,8 @@ test(
         await page.getByRole('tab', { name: 'User Metadata' }).click();
         await page.waitForURL(/user-metadata/);
         const { text, markup } = await currentDetails(page);
-        expect(text).toMatch(/Running, attempt 1, 1 of 3 restarts used[^]*Waiting for 5 Jobs[^]*driver[^]*workers/);
+        expect(text).toMatch(/Running, attempt 1, 1 of 3 restarts used[^]*Waiting for 5 Jobs/);
+        expect(text).toMatch(/driver: 1 Job, 1 active, 1 ready\s+workers: 4 Jobs, 4 active, 4 ready/);
         expect(text).toMatch(/train-workers-2 failed.*exit code 137/);
         // What a container or a user wrote stays text.
         expect(text).toContain(reason);
