@@ -13,6 +13,8 @@ const sharedSandbox = {
 
 export default {
   testTimeout: 120_000,
+  // The end-to-end tests spend most of their time waiting.
+  maxConcurrency: 12,
   projects: [
     { ...common, displayName: 'unit', testMatch: ['<rootDir>/test/unit/**/*.test.ts'] },
     { ...common, ...sharedSandbox, displayName: 'e2e', testMatch: ['<rootDir>/test/e2e/**/*.test.ts'] },
