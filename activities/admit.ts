@@ -1,4 +1,6 @@
 /** A workflow's first step: create the object or find it, and judge it if it is new. */
+import { Context } from '@temporalio/activity';
+import { workflowId } from '../model/names.js';
 import type { Answer, Target } from '../model/requests.js';
 import type { JobSet, JobSetManifest, Problem } from '../model/types.js';
 import { validate } from '../model/validate.js';
@@ -18,15 +20,22 @@ export interface Admission extends Found {
 /** The output is null if there is no object to take up. */
 export async function admit(
   task: Task,
-  input: { manifest: JobSetManifest } | Target,
+  input: Target & { create?: { manifest: JobSetManifest; runId: string } },
 ): Promise<Answer<Admission | null>> {
   const { kubernetesOnly, maxHistoryEvents } = task.settings;
   const admitted = (found: Found, problems: Problem[]): Answer<Admission> => ({
     output: { ...found, problems, kubernetesOnly, maxHistoryEvents },
   });
 
-  if ('manifest' in input) {
-    const answer = await apply(task, input.manifest, { create: true, edit: true });
+  const { taskQueue, workflowExecution } = Context.current().info;
+  const expected = workflowId(taskQueue, input.namespace, input.name);
+  // Under another id the watcher would not find this workflow, and would start a second one.
+  if (workflowExecution?.workflowId !== expected)
+    return { refusal: { kind: 'notAllowed', message: `the workflow id must be ${expected}` } };
+
+  // A run that was reset has a new id. It never creates the object, which may have been deleted since.
+  if (input.create?.runId === workflowExecution.runId) {
+    const answer = await apply(task, input.create.manifest, { create: true, edit: true });
     if (answer.refusal) return answer;
     return answer.output.verdict === 'absent' ? { output: null } : admitted(describe(task, answer.output.jobSet), []);
   }

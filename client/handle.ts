@@ -117,10 +117,11 @@ export class JobSetHandle {
       }
       if (!run || (asked && asked.firstRunId === run.firstRunId)) return false;
       asked = { restarts: report.restarts, firstRunId: run.firstRunId };
-      // A second signal could cost a second restart, so this is not tried again.
-      const once = { signal, tries: 1 };
+
       await unlessMissing(
-        this.#temporal.call((c) => c.workflow.getHandle(this.workflowId).signal(restartSignal), once),
+        this.#temporal.call((c) => c.workflow.getHandle(this.workflowId).signal(restartSignal, report.restarts), {
+          signal,
+        }),
       );
       return false;
     });

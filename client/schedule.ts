@@ -32,7 +32,7 @@ export async function schedule(
       // Temporal appends the time. The slash keeps the result apart from the id of any JobSet.
       workflowId: `${scheduleId}/run`,
       taskQueue: temporal.taskQueue,
-      args: [{ manifest }],
+      args: [{ manifest, taskQueue: temporal.taskQueue }],
     },
   } satisfies Partial<ScheduleOptions>;
   try {

@@ -12,7 +12,6 @@ import { listen, STATUS_HELP } from './handlers.js';
 import { REFUSED, statusQuery, verdictUpdate } from './messages.js';
 import { Run } from './run.js';
 import { type Carried, firstState } from './state.js';
-import { workflowId } from '../model/names.js';
 
 export type Input = { manifest: JobSetManifest } | { takeUp: JobSetRef } | { carried: Carried };
 
@@ -61,23 +60,19 @@ function targetOf(input: Input): JobSetName {
 }
 
 async function begin(input: Input): Promise<Answer<Run | undefined>> {
-  const info = workflowInfo();
   const target = targetOf(input);
-  const expected = workflowId(info.taskQueue, target.namespace, target.name);
   if (!target.namespace || !target.name) {
     const message = 'the input must be { "manifest": <a JobSet with metadata.name and metadata.namespace> }';
     return { refusal: { kind: 'notAllowed', message } };
   }
-  // Under another id the watcher would not find this workflow, and would start a second one.
-  if (info.workflowId !== expected)
-    return { refusal: { kind: 'notAllowed', message: `the workflow id must be ${expected}` } };
-
-  // A run that was reset never creates the object: it may have been deleted since.
-  const creating = 'manifest' in input && info.runId === info.originalExecutionRunId;
   // Creating goes through the queue. That ends the first workflow task, so the client's update is safely accepted.
-  const answer = creating
-    ? await queued('admit', 'create the JobSet', { manifest: input.manifest })
-    : await quick('admit', 'take up the JobSet', target);
+  const answer =
+    'manifest' in input
+      ? await queued('admit', 'create the JobSet', {
+          ...target,
+          create: { manifest: input.manifest, runId: workflowInfo().originalExecutionRunId },
+        })
+      : await quick('admit', 'take up the JobSet', target);
   return answer.refusal ? answer : { output: answer.output ? runOf(answer.output) : undefined };
 }
 

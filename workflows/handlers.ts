@@ -19,9 +19,13 @@ export function listen(run: Run): Run {
   setHandler(resumeSignal, () => wish(run, { suspend: false }), {
     description: 'Clears spec.suspend: the Jobs go on with the present pod templates. Takes no input.',
   });
-  setHandler(restartSignal, () => wish(run, { restart: run.ledger.restarts }), {
-    description: 'Begins a new attempt that does not count towards maxRestarts. Takes no input.',
-  });
+  setHandler(
+    restartSignal,
+    (attempt) => wish(run, { restart: typeof attempt === 'number' ? attempt : run.ledger.restarts }),
+    {
+      description: 'Begins a new attempt that does not count towards maxRestarts. Takes no input.',
+    },
+  );
   setHandler(
     newsSignal,
     (news) => {

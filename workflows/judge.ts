@@ -157,7 +157,6 @@ function leaveAttempt(run: Run, ledger: Ledger, outcome: Attempt['outcome'], at 
 }
 
 function restartByHand(run: Run): void {
-  // The wish names the attempt to leave, so it is met once, even if a Reset delivers the signal again.
   if (run.state.wishes.restart !== run.ledger.restarts || run.state.kubernetesOnly) return;
   const cause = { reason: 'RestartRequested', message: 'a restart was asked for' };
   announce(run, { type: 'Normal', ...cause, reason: 'Restarted', restarted: true });

@@ -47,7 +47,8 @@ function signal<Args extends unknown[] = []>(name: string): SignalDefinition<Arg
 
 export const suspendSignal = signal('suspend');
 export const resumeSignal = signal('resume');
-export const restartSignal = signal('restart');
+/** Takes the attempt to leave, so that it is met once however often it is delivered. The default is the present one. */
+export const restartSignal = signal<[attempt?: number]>('restart');
 
 export const statusQuery = { type: 'query', name: 'status' } as QueryDefinition<JobSetReport>;
 

@@ -5,8 +5,15 @@ import { runJobSet } from './child.js';
 import { SCHEDULED_SUFFIX_LENGTH } from './messages.js';
 
 /** One run of a Schedule. It lasts as long as its JobSet, which is how the Schedule knows not to overlap it. */
-export function scheduledJobSet({ manifest }: { manifest: JobSetManifest }): Promise<JobSetReport> {
-  const { startTime, taskQueue } = workflowInfo();
+export function scheduledJobSet({
+  manifest,
+  taskQueue,
+}: {
+  manifest: JobSetManifest;
+  taskQueue: string;
+}): Promise<JobSetReport> {
+  // The task queue is in the input, as that of `workflowInfo()` is another when a saved history is replayed.
+  const { startTime } = workflowInfo();
   // Tenths of a second in base 36 come round after seven years, and no two runs begin within one.
   const stamp = Math.floor(startTime.getTime() / 100)
     .toString(36)
