@@ -17,7 +17,8 @@ const untilClosed = (run: Run) => run.until(async () => (await run.workflow.desc
 
 for (const [name, disturb] of Object.entries({
   Terminate: (run: Run) => run.workflow.terminate(),
-  Reset: (run: Run) => reset(run.workflow),
+  'Reset to the start': (run: Run) => reset(run.workflow),
+  'Reset to a late point': (run: Run) => reset(run.workflow, 0.5),
 })) {
   describe(`after a ${name}`, () => {
     throughEachDoor(

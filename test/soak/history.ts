@@ -18,7 +18,8 @@ export type Action =
   | { do: 'deleteJob'; job: string; cascade: Cascade }
   | { do: 'delete'; cascade: Cascade }
   /** `starve` lets no pod start, under a startup timeout. `expire` sets a deadline that has passed. */
-  | { do: 'restart' | 'stop' | 'starve' | 'expire' | 'rest' | 'terminateWorkflow' | 'resetWorkflow' }
+  | { do: 'restart' | 'stop' | 'starve' | 'expire' | 'rest' | 'terminateWorkflow' }
+  | { do: 'resetWorkflow'; point: number }
   | { do: 'breakWrites'; fault: keyof typeof FAULTS; times: number }
   | { do: 'delayWrite'; skip: number; ms: number }
   | { do: 'breakWatches'; how: 'cut' | 'flow' | 'expire'; ms: number }
@@ -120,7 +121,8 @@ function randomFault(random: Random, earlier: Step[]): Action {
       return { do: kind, how: random.weighted({ kill: 4, freeze: 1, terminate: 1 }) };
     case 'resetWorkflow':
       // A Reset delivers signals again, and a second `restart` is a second restart.
-      return { do: earlier.some((step) => step.do === 'restart') ? 'terminateWorkflow' : kind };
+      if (earlier.some((step) => step.do === 'restart')) return { do: 'terminateWorkflow' };
+      return { do: kind, point: random.pick([0, 0.3, 0.6, 1]) };
     case 'terminateWorkflow':
       return { do: kind };
   }

@@ -105,7 +105,7 @@ export class Player {
         return unlessUnknown(run.workflow.terminate());
       case 'resetWorkflow':
         await this.untilWorkflowRuns();
-        return reset(run.workflow);
+        return reset(run.workflow, step.point);
       case 'breakWrites':
         return this.inject(FAULTS[step.fault], 0, step.times);
       case 'delayWrite':

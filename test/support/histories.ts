@@ -70,21 +70,22 @@ export function timesSignalled(runs: RecordedRun[], workflowId: string, signal: 
   return new Set(signals.map((event) => JSON.stringify(event.eventTime))).size;
 }
 
-/** Takes the latest run back to its first task, as `temporal workflow reset --type FirstWorkflowTask` does. */
-export async function reset(workflow: WorkflowHandle) {
+/** Takes the latest run back to one of its workflow tasks: `point` is 0 for the first and 1 for the last. */
+export async function reset(workflow: WorkflowHandle, point = 0) {
   const { client, workflowId } = workflow;
   for (;;) {
     const { runId } = await workflow.describe();
     const { events } = await client.getHandle(workflowId, runId).fetchHistory();
-    const firstTask = events!.find((event) => event.workflowTaskCompletedEventAttributes);
-    if (!firstTask) {
+    const tasks = events!.filter((event) => event.workflowTaskCompletedEventAttributes);
+    const task = tasks[Math.round(point * (tasks.length - 1))];
+    if (!task) {
       await sleep(200);
       continue;
     }
     await client.workflowService.resetWorkflowExecution({
       namespace: client.options.namespace,
       workflowExecution: { workflowId, runId },
-      workflowTaskFinishEventId: firstTask.eventId,
+      workflowTaskFinishEventId: task.eventId,
       requestId: randomUUID(),
       reason: 'test',
     });
