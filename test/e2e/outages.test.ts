@@ -19,7 +19,6 @@ const outage = (name: string, body: Parameters<typeof onOwnSite>[1]) =>
   test(name, () => onOwnSite({}, body), TIMEOUT_MS);
 
 outage('while Temporal is down pods run on, and what fell due is done when it is back', async ({ submit }) => {
-  const { stopTemporal, startTemporal } = sandbox();
   const start = async (roles, spec) => {
     const run = await submit(jobSet(roles, spec));
     await run.untilReady();
@@ -35,7 +34,7 @@ outage('while Temporal is down pods run on, and what fell due is done when it is
   await timed.fail('a');
   await timed.untilGone();
 
-  await stopTemporal();
+  await sandbox().stopTemporal();
   try {
     await Promise.all([
       failing.fail('a'),
@@ -50,7 +49,7 @@ outage('while Temporal is down pods run on, and what fell due is done when it is
       'Running',
     ]);
   } finally {
-    await startTemporal();
+    await sandbox().startTemporal();
   }
 
   await Promise.all([failing.untilAttempt(1), suspended.untilSuspended(), deleted.untilDeleted()]);
@@ -63,19 +62,18 @@ outage('while Temporal is down pods run on, and what fell due is done when it is
 });
 
 outage('a restart of the API server loses neither a restart under way nor a signal', async ({ submit, stream }) => {
-  const { stopApiServer, startApiServer } = sandbox();
   const restarting = await submit(jobSet({ quick: {}, slow }, { name: 'restarting', failurePolicy }));
   const signalled = await submit(jobSet({ a: {} }, { name: 'signalled' }));
   await Promise.all([restarting.untilReady(), signalled.untilReady()]);
   await restarting.fail('quick');
   await restarting.until(() => restarting.pods('slow').some(isDeleting));
 
-  await stopApiServer();
+  await sandbox().stopApiServer();
   try {
     await signalled.workflow.signal('suspend');
     expect(await signalled.workflow.query('status')).toMatchObject({ state: 'Running' });
   } finally {
-    await startApiServer();
+    await sandbox().startApiServer();
   }
 
   await stream.catchUp();

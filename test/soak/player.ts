@@ -23,7 +23,7 @@ const PATIENCE_MS = 150_000;
 
 export class Player {
   private run!: Run;
-  private readonly injections: { remove(): void }[] = [];
+  private readonly injections: { remove: () => void }[] = [];
   /** The faults that are still to play out. */
   private readonly pending: Promise<unknown>[] = [];
 

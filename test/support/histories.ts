@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { type Client, type WorkflowHandle, WorkflowNotFoundError } from '@temporalio/client';
 import proto from '@temporalio/proto';
 import { runProgram, WORKFLOW_BUNDLE } from './programs.js';
+import { PATIENCE_MS } from './stream.js';
 
 const { WorkflowTaskFailedCause: Cause } = proto.temporal.api.enums.v1;
 
@@ -73,15 +74,12 @@ export function timesSignalled(runs: RecordedRun[], workflowId: string, signal: 
 /** Takes the latest run back to one of its workflow tasks: `point` is 0 for the first and 1 for the last. */
 export async function reset(workflow: WorkflowHandle, point = 0) {
   const { client, workflowId } = workflow;
-  for (;;) {
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(200)) {
     const { runId } = await workflow.describe();
     const { events } = await client.getHandle(workflowId, runId).fetchHistory();
     const tasks = events!.filter((event) => event.workflowTaskCompletedEventAttributes);
     const task = tasks[Math.round(point * (tasks.length - 1))];
-    if (!task) {
-      await sleep(200);
-      continue;
-    }
+    if (!task) continue;
     await client.workflowService.resetWorkflowExecution({
       namespace: client.options.namespace,
       workflowExecution: { workflowId, runId },
@@ -91,6 +89,7 @@ export async function reset(workflow: WorkflowHandle, point = 0) {
     });
     return;
   }
+  throw new Error(`timed out waiting until ${workflowId} has completed a task`);
 }
 
 /** Replays the runs against the built workflow code, and gives a line for each that it cannot follow. */

@@ -16,12 +16,12 @@ export interface Reply {
 export interface Exchange {
   call: Call;
   /** Sends the request on to the API server. */
-  forward(): Promise<Reply>;
+  forward: () => Promise<Reply>;
   /** Sends it on once `moment` has come, and tells the checker that it was held. */
-  forwardAfter(moment: Promise<unknown>): Promise<Reply>;
-  answer(reply: Reply): void;
+  forwardAfter: (moment: Promise<unknown>) => Promise<Reply>;
+  answer: (reply: Reply) => void;
   /** Closes the worker's connection without an answer. */
-  hangUp(): void;
+  hangUp: () => void;
 }
 
 export type Fault = (exchange: Exchange) => unknown;
