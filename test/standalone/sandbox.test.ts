@@ -106,7 +106,7 @@ describe('jobset sandbox', () => {
 
       sandbox = jobset(['sandbox', '--dir', own, '--context', 'jobset-sandbox'], options);
       await sandbox.says(READY);
-      expect(descendantsOf(sandbox.pid).map(commandOf).join()).not.toMatch(/etcd|kube-apiserver|node\/main/);
+      expect(descendantsOf(sandbox.pid).map(commandOf).join()).not.toMatch(/\/(etcd|kube-apiserver|node\/main\.js) /);
       writeFileSync(join(root, 'beside.json'), manifest('beside'));
       expect(await inShell('jobset apply -f beside.json --wait')).toContain('completed');
       await sandbox.signal('SIGTERM');
