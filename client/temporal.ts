@@ -1,6 +1,7 @@
 /** Calls to Temporal: each can be aborted, has a time limit, and fails with one of our errors. */
 import { setMaxListeners } from 'node:events';
 import { Client, Connection, isGrpcServiceError, NamespaceNotFoundError } from '@temporalio/client';
+import { type PayloadCodec, ValueError } from '@temporalio/common';
 import { type Abortable, scopeOf, sleep, untilAborted, within } from './abort.js';
 import { loadTemporalSettings, type TemporalSource } from './connection.js';
 import { JobSetConnectionError, JobSetError, JobSetNoWorkerError } from './errors.js';
@@ -40,7 +41,8 @@ export class Temporal {
   ): Promise<Temporal> {
     const { connection: options, namespace, dataConverter } = await loadTemporalSettings(source);
     const connection = lazyConnection(options);
-    const client = new Client({ connection, namespace, dataConverter });
+    const payloadCodecs = (dataConverter.payloadCodecs ?? []).map(explaining);
+    const client = new Client({ connection, namespace, dataConverter: { payloadCodecs } });
     const temporal = new Temporal(client, taskQueue, { ownsConnection: true, onOutage: source.onOutage });
     try {
       // Unlike `Connection.connect`, this fails at once on a closed port, with the cause, and checks the namespace.
@@ -122,6 +124,7 @@ export class Temporal {
       const message = `${this.title} has no namespace "${this.client.options.namespace}"; check TEMPORAL_NAMESPACE`;
       return new JobSetConnectionError(message, { cause });
     }
+    if (cause instanceof ValueError && cause.message.startsWith('Unknown encoding')) return undecodable(cause);
     if (!grpc) return cause;
     const reason = grpc.details.replace(
       /^No connection established\. Last error: (Error: )?|\.? Resolution note:.*/gs,
@@ -131,6 +134,27 @@ export class Temporal {
     const Refused = DENIED_CODES.includes(grpc.code) ? JobSetConnectionError : JobSetError;
     return new Refused(`${this.title} refused the request: ${reason}`, { cause });
   }
+}
+
+function undecodable(cause: unknown): JobSetError {
+  const reason = cause instanceof Error ? cause.message : String(cause);
+  return new JobSetError(`cannot decode the worker's answer (${reason}); give the same --codec as the workers have`, {
+    cause,
+  });
+}
+
+/** What a codec throws at another's payload, as with the wrong key, does not say that a codec threw it. */
+function explaining(codec: PayloadCodec): PayloadCodec {
+  return {
+    encode: (...args) => codec.encode(...args),
+    decode: async (...args) => {
+      try {
+        return await codec.decode(...args);
+      } catch (cause) {
+        throw undecodable(cause);
+      }
+    },
+  };
 }
 
 function lazyConnection(options: Parameters<typeof Connection.lazy>[0]): Connection {
