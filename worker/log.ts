@@ -44,9 +44,11 @@ export function sdkLogger(log: Logger): SdkLogger {
   });
 }
 
-function levelOf({ level, meta }: LogEntry): Level {
+function levelOf({ level, message, meta }: LogEntry): Level {
   // The SDK announces each change of its own state; `worker ready` and `worker stopped` say as much.
   if (level === 'INFO' && meta?.sdkComponent === 'worker') return 'debug';
+  // In an outage each poller reports each of its tries. `Temporal is unreachable` says it once.
+  if (meta?.target === 'temporalio_client::retry' && message.startsWith('gRPC call')) return 'debug';
   return level.toLowerCase() as Level;
 }
 

@@ -1,5 +1,12 @@
 /** The client through which the worker and the operator's commands call Temporal. */
-import { Client, Connection, isGrpcServiceError, type TLSConfig } from '@temporalio/client';
+import {
+  Client,
+  Connection,
+  defaultGrpcRetryOptions,
+  isGrpcServiceError,
+  makeGrpcRetryInterceptor,
+  type TLSConfig,
+} from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import { SetupError } from './errors.js';
 
@@ -11,7 +18,7 @@ export interface TemporalSettings {
 
 export const Grpc = { invalidArgument: 3, notFound: 5, denied: 7, unimplemented: 12, unauthenticated: 16 } as const;
 
-export const CALL_TIMEOUT_MS = 5000;
+const CALL_TIMEOUT_MS = 5000;
 
 /** A poll lasts a minute, and Temporal goes on listing a poller that died for five. */
 const POLLER_SILENCE_MS = 75_000;
@@ -22,8 +29,13 @@ export async function connectTemporal({
   namespace,
   dataConverter,
 }: TemporalSettings): Promise<Client> {
-  // Left alone, gRPC waits up to two minutes between tries after a long outage.
-  const connection = Connection.lazy({ ...options, channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000 } });
+  const connection = Connection.lazy({
+    ...options,
+    // Left alone, gRPC waits up to two minutes between tries after a long outage.
+    channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000 },
+    // The usual ten tries outlast a call's deadline, which then stands in the error in place of the cause.
+    interceptors: [makeGrpcRetryInterceptor(defaultGrpcRetryOptions({ maxAttempts: 5 }))],
+  });
   const client = new Client({ connection, namespace, dataConverter });
   try {
     await pingTemporal(client);
@@ -58,7 +70,10 @@ export function hasGrpcCode(error: unknown, ...codes: number[]): boolean {
 
 /** The server's own words, from under the SDK's wrappers. */
 export function reasonOf(error: unknown): string {
-  if (isGrpcServiceError(error)) return error.details.replace(/\.? Resolution note: *$/, '');
+  if (isGrpcServiceError(error))
+    return error.details
+      .replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note: *$/g, '')
+      .trim();
   if (!(error instanceof Error)) return String(error);
   return isGrpcServiceError(error.cause) ? reasonOf(error.cause) : error.message;
 }

@@ -66,7 +66,7 @@ describe('with no worker', () => {
     const nowhere = await freeAddress();
     expect(await worker('--temporal-address', nowhere)).toMatchObject({
       code: 1,
-      stderr: oneError(`cannot reach Temporal at ${nowhere}`),
+      stderr: oneError(`cannot reach Temporal at ${nowhere} .*ECONNREFUSED`),
     });
     expect(await worker('--metrics', site.info.temporalAddress)).toMatchObject({
       code: 1,

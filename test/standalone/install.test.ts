@@ -51,7 +51,7 @@ test('install says who may write the CRD', async () => {
 test('install creates the CRD, and brings an older one of ours up to date', async () => {
   expect(await jobset('install')).toMatchObject({ code: 0, stdout: expect.stringContaining(`${CRD_NAME} created`) });
   const { spec } = (await kube.get(crds, crd))!;
-  await kube.patch(crds, crd, 'json', [{ op: 'remove', path: `${schema}/properties/spec/properties/network` }]);
+  await kube.patch(crds, crd, 'json', [{ op: 'remove', path: '/spec/versions/0/additionalPrinterColumns' }]);
   expect((await jobset('install')).stdout).toContain(`${CRD_NAME} updated`);
   expect((await kube.get(crds, crd))!.spec).toEqual(spec);
 });
