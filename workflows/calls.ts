@@ -36,7 +36,11 @@ export const queued: Call = (name, summary, input) =>
  * while it runs, so it gets one short try and then goes through the queue. If the worker dies, the whole task runs
  * again and may decide otherwise; the ledger's revision on the object then shows the workflow that it is behind.
  */
-export const quick: Call = async (name, summary, input) => {
+export async function quick<Name extends keyof Activities>(
+  name: Name,
+  summary: string,
+  input: Input<Name>,
+): Promise<Output<Name>> {
   try {
     const options = { summary, scheduleToCloseTimeout: '5s', retry: { maximumAttempts: 1 } } as const;
     return await invoke(proxyLocalActivities(options), name, input);
@@ -44,4 +48,4 @@ export const quick: Call = async (name, summary, input) => {
     if (CancellationScope.current().consideredCancelled) throw error;
     return await queued(name, summary, input);
   }
-};
+}
