@@ -23,7 +23,10 @@ export async function podsOf({ kube, call }: Task, ref: JobSetRef, metadataOnly 
 }
 
 /** The pods of attempts that the object's ledger shows to be over; with `all`, those of any attempt. */
-export async function oldPods(lease: Lease, { metadataOnly = false, all = false }): Promise<Pod[]> {
+export async function oldPods(
+  lease: Lease,
+  { metadataOnly, all }: { metadataOnly?: boolean; all?: boolean },
+): Promise<Pod[]> {
   const ledger = ledgerOf(lease.jobSet, lease.spec);
   const isOld = (pod: Pod): boolean => {
     const { labels = {} } = pod.metadata;

@@ -57,7 +57,7 @@ async function aboutOne(task: Task, request: Request<'get' | 'suspend' | 'delete
         output: {
           jobSet: trimmed(jobSet),
           report: reportFromObject(jobSet),
-          ours: task.ownership.isOurs(jobSet.spec.managedBy),
+
           locked: refuseChange(task, jobSet),
         },
       };

@@ -6,7 +6,7 @@ import {
   WorkflowFailedError,
   WorkflowNotFoundError,
 } from '@temporalio/client';
-import { workflowId } from '../model/names.js';
+import { ttlWorkflowId, workflowId } from '../model/names.js';
 import type { JobSetReport } from '../model/report.js';
 import type { JobSetName } from '../model/types.js';
 import { FAILED, statusQuery } from '../workflows/messages.js';
@@ -48,7 +48,7 @@ export class Runs {
 
   /** Whether the JobSet finished with a TTL, which is then a workflow of its own. */
   async hadTtl(uid: string): Promise<boolean> {
-    const id = `${this.temporal.taskQueue}/ttl-${uid}`;
+    const id = ttlWorkflowId(this.temporal.taskQueue, uid);
     const call = this.temporal.call((c) => c.workflow.getHandle(id).describe(), { signal: this.signal });
     return (await unlessMissing(call)) !== undefined;
   }

@@ -38,7 +38,7 @@ export class Transport {
         agent,
         auth,
         signal,
-        headers: all as http.OutgoingHttpHeaders,
+        headers: all,
       });
       sent.setTimeout(timeoutMs, () => sent.destroy(new Error(`no answer in ${timeoutMs / 1000} s`)));
       sent.on('response', resolve).on('error', reject).end(body);

@@ -57,3 +57,11 @@ export function jobName(jobSet: string, role: string, index: number): string {
 export function workflowId(taskQueue: string, namespace: string, name: string): string {
   return `${taskQueue}/${namespace}/${name}`;
 }
+
+export function ttlWorkflowId(taskQueue: string, uid: string): string {
+  return `${taskQueue}/ttl-${uid}`;
+}
+
+export function watcherWorkflowId(taskQueue: string): string {
+  return `${taskQueue}/watcher`;
+}

@@ -27,28 +27,26 @@ export function blankReport(input: Input, state: 'Pending' | 'Deleted'): JobSetR
 
 /** Gives undefined if there is no object to take up. */
 export async function admit(input: Input): Promise<Run | undefined> {
-  let answer: Answer<Run | undefined> | undefined;
-  setHandler(
-    verdictUpdate,
-    async (): Promise<Answer<JobSetRef>> => {
-      await condition(() => answer !== undefined);
-      if (answer?.refusal) return answer;
-      return answer?.output
-        ? { output: answer.output.state.ref }
-        : { refusal: { kind: 'notFound', message: 'the JobSet is gone' } };
-    },
-    { description: 'Tells whether the manifest was accepted.' },
-  );
   setHandler(statusQuery, () => ({ ...blankReport(input, 'Pending'), waitingFor: 'admission' }), STATUS_HELP);
+  // State is taken only from an earlier run, never from whoever starts the workflow.
+  if ('carried' in input && workflowInfo().continuedFromExecutionRunId) return listen(new Run(input.carried));
 
-  answer =
-    'carried' in input && workflowInfo().continuedFromExecutionRunId
-      ? { output: new Run(input.carried) }
-      : await begin(input);
+  const admission = begin(input);
+  setHandler(verdictUpdate, () => admission.then(verdictOf), {
+    description: 'Tells whether the manifest was accepted.',
+  });
+  const answer = await admission;
   if (!answer.refusal && answer.output) return listen(answer.output);
   await condition(allHandlersFinished);
   if (answer.refusal) throw refusalFailure(answer.refusal);
   return undefined;
+}
+
+function verdictOf(answer: Answer<Run | undefined>): Answer<JobSetRef> {
+  if (answer.refusal) return answer;
+  return answer.output
+    ? { output: answer.output.state.ref }
+    : { refusal: { kind: 'notFound', message: 'the JobSet is gone' } };
 }
 
 function targetOf(input: Input): JobSetName {

@@ -8,7 +8,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { Kube } from '../../kube/client.js';
-import { workflowId } from '../../model/names.js';
+import { watcherWorkflowId, workflowId } from '../../model/names.js';
 import type { SandboxInfo } from '../../sandbox/info.js';
 import { startSandbox } from '../../sandbox/sandbox.js';
 import { WorkerProcess } from '../support/worker-process.js';
@@ -35,7 +35,7 @@ export class Ours {
     this.metrics = `127.0.0.1:${(server.address() as AddressInfo).port}`;
     await once(server.close(), 'close');
     const flags = ['--namespaces', this.namespace, '--metrics', this.metrics, '--kube-rate', String(rate)];
-    const env = { KUBECONFIG: this.info.workerKubeconfig!, TEMPORAL_ADDRESS: this.info.temporalAddress };
+    const env = { KUBECONFIG: this.info.workerKubeconfig, TEMPORAL_ADDRESS: this.info.temporalAddress };
     this.worker = new WorkerProcess('worker', ['--task-queue', this.taskQueue, ...flags], env);
     await this.worker.ready;
   }
@@ -78,7 +78,7 @@ export class Ours {
 
   async stop() {
     await this.worker?.terminate();
-    await this.temporal.workflow.getHandle(`${this.taskQueue}/watcher`).terminate();
+    await this.temporal.workflow.getHandle(watcherWorkflowId(this.taskQueue)).terminate();
     await this.temporal.connection.close();
   }
 }

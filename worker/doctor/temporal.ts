@@ -1,4 +1,5 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import { watcherWorkflowId } from '../../model/names.js';
 import { missingSearchAttributes } from '../search-attributes.js';
 import { codecHint, connectTemporal, promptly, reasonOf, type TemporalSettings, workersOf } from '../temporal.js';
 import { failed, type Finding, ok, type Outcome, runChecks, skipped } from './finding.js';
@@ -41,7 +42,7 @@ async function checkWorkers(client: Client, taskQueue: string): Promise<Outcome>
 }
 
 async function checkWatcher(client: Client, taskQueue: string): Promise<Outcome> {
-  const id = `${taskQueue}/watcher`;
+  const id = watcherWorkflowId(taskQueue);
   const description = await promptly(client, () => client.workflow.getHandle(id).describe()).catch((error: unknown) => {
     if (!(error instanceof WorkflowNotFoundError)) throw new Error(reasonOf(error) + codecHint(error));
   });

@@ -1,6 +1,7 @@
 /** Keeps one watcher going for the task queue. Its memo also records what the queue serves. */
 import { type Client, WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
 import { same } from '../../model/digest.js';
+import { watcherWorkflowId } from '../../model/names.js';
 
 export interface Scope {
   /** The UID of `kube-system`. */
@@ -13,7 +14,7 @@ export class ScopeError extends Error {
 }
 
 export async function ensureWatcher(temporal: Client, taskQueue: string, scope: Scope): Promise<void> {
-  const workflowId = `${taskQueue}/watcher`;
+  const workflowId = watcherWorkflowId(taskQueue);
   const ours = { cluster: scope.cluster, namespaces: scope.namespaces && [...new Set(scope.namespaces)].sort() };
   const last = await temporal.workflow
     .getHandle(workflowId)

@@ -4,7 +4,7 @@ import { follow, type WatchOptions } from '../../kube/watch.js';
 import { same } from '../../model/digest.js';
 import { hasEnded, type JobView } from '../../model/job-view.js';
 import type { JobSetView } from '../../model/jobset-view.js';
-import { Label } from '../../model/names.js';
+import { Label, ttlWorkflowId } from '../../model/names.js';
 import { jobs, jobSets, services } from '../../model/resources.js';
 import { escapeMarkdown } from '../../model/text.js';
 import type { JobSetRef } from '../../model/types.js';
@@ -17,10 +17,6 @@ import { type KnownJob, type KnownJobSet, type Listener, Mirror } from './mirror
 
 /** How long the workflow that created a JobSet gets to show itself before we ask after it. */
 const APPLIED_GRACE_MS = 500;
-
-export function ttlWorkflowId(taskQueue: string, uid: string): string {
-  return `${taskQueue}/ttl-${uid}`;
-}
 
 export class Post implements Listener {
   readonly mirror: Mirror;

@@ -1,12 +1,12 @@
 /** Finds what no event reports: a workflow that was terminated or reset, or that outlived its JobSet. */
 import pLimit from 'p-limit';
 import { hasEnded } from '../../model/job-view.js';
-import { workflowId } from '../../model/names.js';
+import { ttlWorkflowId, workflowId } from '../../model/names.js';
 import { JOB_SET_WORKFLOW } from '../../workflows/messages.js';
 import { callTemporal, type Watch } from './context.js';
 import { needsWorkflow } from './courier.js';
 import type { KnownJobSet, Mirror } from './mirror.js';
-import { type Post, ttlWorkflowId } from './post.js';
+import type { Post } from './post.js';
 
 /** Run ids by workflow id. */
 export type Runs = Map<string, string>;
