@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { describe, expect } from '@jest/globals';
+import { expect } from '@jest/globals';
 import { jobs, namespaces } from '../../model/resources.js';
 import { jobSet, sharedSite, soloScenario } from '../support/harness.js';
 import {
@@ -108,13 +108,10 @@ const MOMENTS = {
   },
 };
 
-describe.each([
-  ['foreground', ['client', 'kubectl']],
-  ['background', ['kubectl', 'client']],
-] as const)('a JobSet that is deleted in the %s leaves nothing', (cascade, doors) => {
+for (const [j, cascade] of (['foreground', 'background'] as const).entries()) {
   for (const [i, [moment, reach]] of Object.entries(MOMENTS).entries()) {
-    const door = doors[i % 2]!;
-    scenario(`${moment} (${door})`, async (scene) => {
+    const door = (i + j) % 2 ? 'kubectl' : 'client';
+    scenario(`a JobSet deleted in the ${cascade} ${moment} leaves nothing (${door})`, async (scene) => {
       const [run, most] = (await reach(Object.assign(scene, { door }))) as any;
       await run.delete(cascade);
       await letStop(run);
@@ -123,7 +120,7 @@ describe.each([
       expect(run.timesCreated()).toBeLessThanOrEqual(most);
     });
   }
-});
+}
 
 throughEachDoor('no finalizer is stranded by a deletion that follows a Terminate', async ({ submit }) => {
   const run = await submit(jobSet({ a: { replicas: 2 } }));
