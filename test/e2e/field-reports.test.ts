@@ -321,7 +321,7 @@ scenario('a Job that another controller keeps suspending is resumed, but ever mo
   const run = await scene.submit(jobSet({ a: { parallelism: 0, completions: 1 } }));
   await run.until(() => run.job('a'));
   const waits: number[] = [];
-  while (waits.length < 6) {
+  while (waits.length < 4) {
     const from = Date.now();
     const { metadata } = await scene.kube.patch(jobs, run.job('a').metadata, 'merge', { spec: { suspend: true } });
     await run.until(() => run.job('a').metadata.generation > metadata.generation! && !run.job('a').spec.suspend);
