@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import { KubeError } from '../kube/errors.js';
 import { type JobRef, type JobView, type Position, refOf, viewJob } from '../model/job-view.js';
 import type { Job } from '../model/kubernetes.js';
+import { jobName } from '../model/names.js';
 import type { Obstacle } from '../model/obstacles.js';
 import { clip } from '../model/text.js';
 import { Overtaken, type Reply } from './lease.js';
@@ -32,7 +33,7 @@ export function causeFrom(reason: string, message: string): Obstacle['cause'] {
 
 /** `reason` is what status calls a failure of this step. */
 export async function forEachJob<T extends Position>(
-  targets: T[],
+  { name, jobs: targets }: { name: string; jobs: T[] },
   reason: string,
   work: (target: T) => Promise<Outcome>,
 ): Promise<Reply> {
@@ -45,7 +46,9 @@ export async function forEachJob<T extends Position>(
     const { role, index } = target;
     if (interruption || isGivenUp(role) || performance.now() > stopAt) return { role, index };
     const outcome = await work(target).catch((error: Error): Outcome => {
-      if (error instanceof KubeError) return { stuck: error.message };
+      const job = jobName(name, role, index);
+      if (error instanceof KubeError)
+        return { stuck: error.message.includes(job) ? error.message : `${job}: ${error.message}` };
       interruption ??= error;
       return {};
     });

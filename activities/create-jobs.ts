@@ -32,7 +32,7 @@ export function createJobs(task: Task, input: CreateJobs): Promise<Reply & { pre
     // A Job that was deleted in the background is gone before its pods are.
     const lingering = input.replacing ? await oldPods(lease, { metadataOnly: true }) : [];
     const waiting = new Set(lingering.map((pod) => keyOf(positionOf(pod))));
-    const reply = await forEachJob(input.jobs, 'JobCreationFailed', async (job) =>
+    const reply = await forEachJob(input, 'JobCreationFailed', async (job) =>
       waiting.has(keyOf(job))
         ? { stuck: true }
         : create(lease, render({ ...job, attempt: input.attempt, round: input.round })),

@@ -18,7 +18,7 @@ export function deleteJobs(task: Task, input: DeleteJobs): Promise<Reply & { cau
   return withLease(task, input, async ({ kube, call }) => {
     // Only the culprit waits for this, and its pods are the ones that are stopping already.
     const inquest = input.culprit && findCause(task, addressOf(input, input.culprit));
-    const reply = await forEachJob(input.jobs, 'JobDeletionFailed', async (target) => {
+    const reply = await forEachJob(input, 'JobDeletionFailed', async (target) => {
       if (target.uid === input.culprit?.uid) await inquest;
       const address = addressOf(input, target);
       const existed = await kube.delete(jobs, address, { propagationPolicy: 'Foreground' }, call);

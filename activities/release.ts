@@ -27,7 +27,7 @@ export function releaseJob(kube: Kube, job: JobAddress, call?: CallOptions): Pro
 
 /** Needs no lease: once a Job may go, nothing can take that back. */
 export function releaseJobs({ kube, call }: Task, input: JobSetRef & { jobs: JobRef[] }): Promise<Reply> {
-  return forEachJob(input.jobs, 'JobUpdateFailed', async (target) => {
+  return forEachJob(input, 'JobUpdateFailed', async (target) => {
     const outcome = outcomeOf(target, await releaseJob(kube, addressOf(input, target), call));
     return outcome.job?.tracked ? { ...outcome, stuck: true } : outcome;
   });

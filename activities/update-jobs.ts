@@ -28,7 +28,7 @@ export function updateJobs(task: Task, input: UpdateJobs): Promise<Reply> {
       input.jobs.filter(({ change }) => change === 'resume'),
     );
 
-    return forEachJob(input.jobs, 'JobUpdateFailed', async (target) => {
+    return forEachJob(input, 'JobUpdateFailed', async (target) => {
       const address = addressOf(input, target);
       // With no version in it, a patch cannot conflict with the Job controller's status writes.
       const patch = async (metadata: object, spec: object, took: (job: JobView) => unknown): Promise<Outcome> => {
