@@ -1,0 +1,172 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { expect, test } from '@jest/globals';
+import { parse } from 'yaml';
+import { pods } from '../../model/resources.js';
+import { jobSet, sharedSite } from '../support/harness.js';
+import { attemptOf, isDeleting } from '../support/objects.js';
+import { runProgram } from '../support/programs.js';
+import { createdAt, setOptions, untilBlockedBy, withOwnNode } from '../support/recovery.js';
+import type { Run } from '../support/run.js';
+import type { Scene } from '../support/scene.js';
+
+const example = (name = '') => fileURLToPath(new URL(`../../examples/${name}`, import.meta.url));
+const manifestOf = (file: string) => parse(readFileSync(example(file), 'utf8'));
+const podSpecOf = (manifest, role: number) => manifest.spec.replicatedJobs[role].template.spec.template.spec;
+
+const { scenario } = sharedSite();
+
+// Those that run long enough for a reader to meddle are cut short.
+const endings: Record<string, { reason: string; restarts?: number; play?: (run: Run) => Promise<unknown> }> = {
+  'deadline.yaml': { reason: 'DeadlineExceeded' },
+  'demo.yaml': { reason: 'AllJobsCompleted' },
+  'force-delete-after.yaml': { reason: 'AllJobsCompleted', play: (run) => run.succeed() },
+  'gang.yaml': { reason: 'AllJobsCompleted', play: (run) => run.untilReady().then(() => run.succeed('workers')) },
+  'hello.yaml': { reason: 'AllJobsCompleted' },
+  'restart-backoff.yaml': { reason: 'AllJobsCompleted', restarts: 3 },
+  'startup-timeout.yaml': { reason: 'ReachedMaxRestarts', restarts: 1 },
+  'suspend-strategy.yaml': { reason: 'AllJobsCompleted', play: (run) => run.resume().then(() => run.succeed()) },
+};
+
+test('the example manifests are all run here', () => {
+  expect(readdirSync(example()).filter((file) => file.endsWith('.yaml'))).toEqual(Object.keys(endings));
+});
+
+for (const [file, { reason, restarts = 0, play }] of Object.entries(endings)) {
+  scenario(`the example ${file} ends with ${reason}`, async ({ kubectl, follow, simulate }) => {
+    await simulate({ 'run-for': '1s' });
+    await kubectl(['apply', '-f', example(file)]);
+    const run = await follow(manifestOf(file).metadata.name);
+    await play?.(run);
+    const report = await run.result();
+    expect([run.condition(report.state).reason, report.restarts]).toEqual([reason, restarts]);
+  });
+}
+
+scenario('a lost node costs the gang no restart, nor does an eviction, but a crash does', ({ submit, kube }) =>
+  withOwnNode(kube, 'node-3', async (node) => {
+    const manifest = manifestOf('gang.yaml');
+    const labelSelector = { matchLabels: { 'jobset.sigs.k8s.io/replicatedjob-name': 'workers' } };
+    const apart = [{ topologyKey: 'kubernetes.io/hostname', labelSelector }];
+    const { tolerations, affinity } = node.placement;
+    const podAntiAffinity = { requiredDuringSchedulingIgnoredDuringExecution: apart };
+    Object.assign(podSpecOf(manifest, 0), { tolerations, affinity: { ...affinity, podAntiAffinity } });
+    podSpecOf(manifest, 1).tolerations.push(...tolerations);
+    const run = await submit(manifest);
+    await run.untilReady();
+    const lost = run.pods().filter(({ spec }) => spec.nodeName === node.name);
+    expect(lost).toHaveLength(2);
+
+    await node.kill();
+    await createdAt(run, 1);
+    await run.untilReady();
+    expect(run.object.status).toMatchObject({ restarts: 1, restartsCountTowardsMax: 0 });
+    expect(run.pods().map(({ spec }) => spec.nodeName)).not.toContain(node.name);
+    const forced = (await run.events()).filter(({ reason }) => reason === 'PodForceDeleted');
+    for (const { metadata } of lost) {
+      expect(forced.map(({ message }) => message).join()).toContain(`${metadata.name} on node ${node.name}`);
+    }
+
+    const { name, namespace } = run.pods('workers')[0].metadata;
+    const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } };
+    await kube.request('POST', `/api/v1/namespaces/${namespace}/pods/${name}/eviction`, eviction);
+    await run.untilAttempt(2);
+    await run.fail('workers');
+    await run.untilAttempt(3);
+    await run.succeed('workers');
+    const report = await run.result();
+    expect(report).toMatchObject({ state: 'Completed', restarts: 3, restartsCountTowardsMax: 1 });
+    expect(report.attempts.map(({ cause }) => cause?.rule)).toEqual(['nodeLost', 'disrupted', undefined, undefined]);
+    expect(report.attempts[0]!.cause!.node).toBe(node.name);
+  }),
+);
+
+scenario(
+  'a lost node holds a restart, named in the status, until its pods are forced in any phase',
+  ({ submit, kube }) =>
+    withOwnNode(kube, 'node-6', async (node) => {
+      const pod = { ...node.placement, terminationGracePeriodSeconds: 2 };
+      const pulling = { pod, simulate: { 'waiting-reason': 'ContainerCreating' } };
+      const failurePolicy = { maxRestarts: 1, restartStrategy: 'BlockingRestart' };
+      const run = await submit(jobSet({ running: { pod }, pending: pulling, held: { pod } }, { failurePolicy }));
+      await run.untilReady('running');
+      await run.untilReady('held');
+      await run.until(() => run.pods('pending')[0]?.status.containerStatuses);
+      const lost = run.pods();
+      const held = run.pods('held')[0].metadata;
+      const theirs = 'example.com/audit';
+      await kube.patch(pods, held, 'strategic', { metadata: { finalizers: [theirs] } });
+
+      await node.kill();
+      for (const pod of lost) await untilBlockedBy(run, pod);
+      await run.untilQuiet(4000);
+      expect(
+        run
+          .pods()
+          .map(({ status }) => status.phase)
+          .sort(),
+      ).toEqual(['Pending', 'Running', 'Running']);
+      expect(run.pods().every(isDeleting)).toBe(true);
+
+      await setOptions(run, { 'force-delete-after': '1s' });
+      await run.until(() => run.pods().length === 1 && run.pods()[0].metadata.deletionGracePeriodSeconds === 0);
+      await run.untilQuiet(1000);
+      expect(run.pods()[0].metadata).toMatchObject({ name: held.name, finalizers: [theirs] });
+      expect(run.timesCreated()).toBe(3);
+
+      await kube.patch(pods, held, 'merge', { metadata: { finalizers: null } });
+      await run.untilReady('running');
+      expect(attemptOf(run.job('running'))).toBe(1);
+      expect((await run.events()).filter(({ reason }) => reason === 'PodForceDeleted')).toHaveLength(3);
+    }),
+);
+
+const sweep = ({ site, namespace }: Scene, ...rates: string[]) =>
+  runProgram(process.execPath, [example('sweep/run.js'), ...rates], {
+    env: { ...site.env, JOBSET_NAMESPACE: namespace },
+  });
+
+async function stepOf(scene: Scene, program: ReturnType<typeof sweep>, step: string) {
+  const name = await scene.until('the sweep starts', () => /started (\S+)/.exec(program.output.stdout)?.[1]);
+  return scene.follow(`${name}-${step}`);
+}
+
+scenario(
+  "a workflow of the user's own prepares, sweeps in parallel past a trial that fails, and evaluates the best",
+  async (scene) => {
+    const program = sweep(scene, '0.001', '0.01', '1');
+    const prepare = await stepOf(scene, program, 'prepare');
+    await prepare.untilReady();
+    expect(scene.stream.existing('JobSet')).toHaveLength(1);
+    await prepare.succeed();
+    for (const index of [0, 1, 2]) await (await stepOf(scene, program, `trial-${index}`)).untilReady();
+    await scene.simulate({ 'run-for': '0s' });
+
+    const { code, stdout, stderr } = await program;
+    expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+    expect(stdout).toContain('rate 0.001: loss 1.25\nrate 0.01: loss 0.25\nrate 1: diverged\nthe best rate is 0.01\n');
+    const evaluate = await stepOf(scene, program, 'evaluate');
+    expect(evaluate.object.status.terminalState).toBe('Completed');
+    expect(JSON.stringify(evaluate.object.spec)).toContain('the model of rate 0.01');
+  },
+);
+
+scenario("a workflow of the user's own is thrown the failure of its JobSet", async (scene) => {
+  const program = sweep(scene, '0.1');
+  await (await stepOf(scene, program, 'prepare')).fail('main');
+  expect(await program).toMatchObject({ code: 1, stderr: expect.stringMatching(/^JobSetFailed: FailedJobs: /) });
+  expect(scene.stream.existing('JobSet')).toHaveLength(1);
+});
+
+scenario("a workflow of the user's own stops its JobSets when it is cancelled", async (scene) => {
+  const program = sweep(scene, '0.1', '0.01');
+  await (await stepOf(scene, program, 'prepare')).succeed();
+  const trials = await Promise.all(['trial-0', 'trial-1'].map((step) => stepOf(scene, program, step)));
+  for (const run of trials) await run.untilReady();
+  program.child.kill('SIGINT');
+  expect(await program).toMatchObject({ code: 1, stderr: expect.stringMatching(/^CancelledFailure: /) });
+  for (const run of trials) {
+    expect((await run.untilCondition('Failed')).reason).toBe('Stopped');
+    await run.untilGone();
+  }
+});
