@@ -1,0 +1,48 @@
+/** What was written by an earlier release must stay readable: its histories, and its annotation. */
+import { readdirSync, readFileSync } from 'node:fs';
+import { expect, test } from '@jest/globals';
+import { historyFromJSON } from '@temporalio/common/lib/proto-utils';
+import { withDefaults } from '../../model/defaults.js';
+import { ledgerOf, storedLedger } from '../../model/ledger.js';
+import { replayFailures } from '../support/histories.js';
+import { jobSet } from '../support/manifests.js';
+import { CONTINUED, SCENARIOS } from '../support/saved-scenarios.js';
+
+const FOLDER = new URL('../histories/', import.meta.url);
+const files = readdirSync(FOLDER).filter((file) => file.endsWith('.json'));
+
+function saved(file: string, change = (text: string) => text) {
+  const history = historyFromJSON(JSON.parse(change(readFileSync(new URL(file, FOLDER), 'utf8'))));
+  const { workflowId, originalExecutionRunId } = history.events![0]!.workflowExecutionStartedEventAttributes!;
+  return { workflowId: workflowId!, runId: originalExecutionRunId!, history };
+}
+
+test('every scenario has a saved history', () => {
+  expect(files).toEqual(expect.arrayContaining([...SCENARIOS, ...CONTINUED].map(({ name }) => `${name}.json`)));
+});
+
+test('every saved history replays', async () => {
+  expect(await replayFailures(files.map((file) => saved(file)))).toEqual([]);
+});
+
+test('a history in which another step was taken does not replay', async () => {
+  const tampered = saved('blocking-restart.json', (text) =>
+    text.replace('"activityType":{"name":"record"}', '"activityType":{"name":"deleteJobs"}'),
+  );
+  expect(await replayFailures([tampered])).toEqual([expect.stringMatching(/nondeterminism/i)]);
+});
+
+test('a state annotation of format 1 opens whole', () => {
+  const annotation = `{"format":1,"uid":"u-1","revision":12,"restarts":3,"restartsCountTowardsMax":2,"round":1,
+    "roles":[{"name":"w","succeeded":"0-1","failed":"3","jobRestarts":[0,0,2,0],"jobRestartsCountTowardsMax":[0,0,1,0]}],
+    "teardown":"blocking","restarting":{"reason":"DefaultFailurePolicy","message":"first failed Job: js-w-3"},
+    "started":true,"ranMs":5000,"runningSince":1700000000000,"backoff":{"failedAt":1700000060000,"streak":2,"endedAt":1700000062000},
+    "lastFailure":{"job":"js-w-3","reason":"BackoffLimitExceeded","message":"","rule":"crash","action":"RestartJobSet",
+      "pod":"js-w-3-0-x7k2p","node":"node-3","container":"main","exitCode":137,"podReason":"OOMKilled"},
+    "end":{"state":"Failed","reason":"Stopped","message":"the JobSet was stopped"}}`;
+  const object: any = jobSet({ w: { replicas: 4 } }, { options: { state: annotation } });
+  object.metadata.uid = 'u-1';
+  const { format, uid, revision, ...ledger } = JSON.parse(annotation);
+  expect(storedLedger(object)).toEqual({ format, uid, revision, ...ledger });
+  expect(ledgerOf(object, withDefaults(object.spec, 'js'))).toEqual(ledger);
+});
