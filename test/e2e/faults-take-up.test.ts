@@ -79,6 +79,16 @@ for (const [name, disturb] of Object.entries({
       expect(await run.result()).toMatchObject({ terminalState: 'Completed', restarts: 1, restartsCountTowardsMax: 1 });
     });
 
+    scenario('a restart that was asked for once happens once', async ({ submit }) => {
+      const run = await submit(jobSet({ a: {} }));
+      await run.untilReady();
+      await run.handle.restart();
+      await run.untilReady();
+      await disturb(run);
+      await run.succeed();
+      expect(await run.result()).toMatchObject({ terminalState: 'Completed', restarts: 1 });
+    });
+
     scenario('an edit made since the JobSet was submitted stands', async ({ submit }) => {
       const run = await submit(jobSet({ a: {} }, { suspend: true }), 'client');
       await run.resume();

@@ -52,7 +52,7 @@ export function historyOf(seed: number): History {
   };
 
   for (let left = random.between(3, 7); left > 0 && !oracle.end; left--) {
-    if (random.chance(0.6)) take(randomFault(random, steps));
+    if (random.chance(0.6)) take(randomFault(random));
     take(randomEvent(random, oracle));
   }
   if (!oracle.end && random.chance(0.4)) take({ do: 'rest' });
@@ -95,7 +95,7 @@ function randomEvent(random: Random, oracle: Oracle): Action {
   }
 }
 
-function randomFault(random: Random, earlier: Step[]): Action {
+function randomFault(random: Random): Action {
   const ms = random.pick([300, 1000, 3000]);
   const weights = {
     breakWrites: 5,
@@ -120,8 +120,6 @@ function randomFault(random: Random, earlier: Step[]): Action {
     case 'breakWorker':
       return { do: kind, how: random.weighted({ kill: 4, freeze: 1, terminate: 1 }) };
     case 'resetWorkflow':
-      // A Reset delivers signals again, and a second `restart` is a second restart.
-      if (earlier.some((step) => step.do === 'restart')) return { do: 'terminateWorkflow' };
       return { do: kind, point: random.pick([0, 0.3, 0.6, 1]) };
     case 'terminateWorkflow':
       return { do: kind };

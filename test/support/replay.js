@@ -12,12 +12,7 @@ const runs = (await json(process.stdin)).map(({ workflowId, history }) => ({
 
 Runtime.install({ logger: new DefaultLogger('ERROR'), telemetryOptions: { logging: { forward: {} } } });
 const failures = [];
-// A workflow is told the replayer's task queue, not the one in its history.
-const taskQueue = runs[0]?.history.events[0].workflowExecutionStartedEventAttributes.taskQueue.name ?? 'none';
-for await (const result of Worker.runReplayHistories(
-  { taskQueue, workflowBundle: { codePath: process.argv[2] } },
-  runs,
-)) {
+for await (const result of Worker.runReplayHistories({ workflowBundle: { codePath: process.argv[2] } }, runs)) {
   if (result.error)
     failures.push(`${result.workflowId} (run ${result.runId}) does not replay: ${result.error.message}`);
 }
