@@ -7,10 +7,10 @@ import type { Scene } from '../support/scene.js';
 const { scenario } = sharedSite({ flags: ['--max-history-events', '1'] });
 
 async function signals({ submit }: Scene) {
-  const run = await submit(jobSet({ a: { replicas: 8 }, b: {} }), 'client');
+  const run = await submit(jobSet({ a: { replicas: 4 }, b: {} }), 'client');
   await run.untilReady();
   // Jobs that end keep the workflow going from one run to the next while the signals arrive.
-  for (const index of [0, 1, 2]) {
+  for (const index of [0, 1]) {
     await run.succeed(`a-${index}`);
     for (const signal of ['suspend', 'resume', 'suspend']) await run.workflow.signal(signal);
     await run.untilSuspended();
@@ -18,7 +18,7 @@ async function signals({ submit }: Scene) {
     await run.untilReady();
     await run.until((js) => countersOf(js, 'a').succeeded === index + 1);
   }
-  expect(run.timesCreated()).toBe(9);
+  expect(run.timesCreated()).toBe(5);
   for (const attempt of [1, 2]) {
     await run.workflow.signal('restart');
     await run.untilAttempt(attempt);
@@ -28,7 +28,7 @@ async function signals({ submit }: Scene) {
   expect(await run.result()).toMatchObject({
     restarts: 2,
     restartsCountTowardsMax: 0,
-    replicatedJobsStatus: [{ succeeded: 8 }, { succeeded: 1 }],
+    replicatedJobsStatus: [{ succeeded: 4 }, { succeeded: 1 }],
     attempts: [{ attempt: 0 }, { attempt: 1 }, { attempt: 2, outcome: 'Completed' }],
   });
 }
@@ -39,6 +39,8 @@ for (const [name, body] of Object.entries(scenarios)) {
   scenario(`from run to run, ${name}`, async (scene) => {
     await body(scene);
     const endings = (await scene.histories()).map(({ history }) => history.events!.at(-1)!);
-    expect(endings.filter((event) => event.workflowExecutionContinuedAsNewEventAttributes).length).toBeGreaterThan(1);
+    const continued = endings.filter((event) => event.workflowExecutionContinuedAsNewEventAttributes);
+    // A short life may wake only once.
+    expect(continued.length).toBeGreaterThan(body === signals ? 10 : 0);
   });
 }

@@ -179,7 +179,7 @@ scenario(
       ],
     });
     const { currentDetails } = JSON.parse(await temporal('metadata')).queryResult[0];
-    expect(currentDetails).toMatch(/attempt 1.*Waiting for [^\n]*loader.*\| loader \| 2 \|.*\| trainer \| 1 \|/s);
+    expect(currentDetails).toMatch(/attempt 1.*Waiting for [^\n]*loader.*loader: 2 Jobs.*trainer: 1 Job/s);
 
     await temporal('signal', '--name', 'suspend');
     await run.untilSuspended();
