@@ -118,7 +118,7 @@ soloScenario(
 
       toCluster.cut();
       await untilReadiness('503 Kubernetes is unreachable');
-      expect(await get(metrics, '/metrics')).toContain('jobset_kube_requests_total{code="0",method="GET"}');
+      expect(await get(metrics, '/metrics')).toContain('jobset_kube_requests_total{code="0",method="WATCH"}');
       await run.succeed('a');
       toCluster.mend();
       await untilReadiness('200 ok');
