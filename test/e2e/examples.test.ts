@@ -46,6 +46,7 @@ for (const [file, { reason, restarts = 0, play }] of Object.entries(endings)) {
 scenario('a lost node costs the gang no restart, nor does an eviction, but a crash does', ({ submit, kube }) =>
   withOwnNode(kube, 'node-3', async (node) => {
     const manifest = manifestOf('gang.yaml');
+    delete manifest.spec.replicatedJobs[0].template.spec.template.metadata;
     const labelSelector = { matchLabels: { 'jobset.sigs.k8s.io/replicatedjob-name': 'workers' } };
     const apart = [{ topologyKey: 'kubernetes.io/hostname', labelSelector }];
     const { tolerations, affinity } = node.placement;
@@ -119,6 +120,19 @@ scenario(
       expect(attemptOf(run.job('running'))).toBe(1);
       expect((await run.events()).filter(({ reason }) => reason === 'PodForceDeleted')).toHaveLength(3);
     }),
+);
+
+scenario('a lost node keeps no pod of a Job that a stop deletes, if the JobSet opts in', ({ submit, kube }) =>
+  withOwnNode(kube, 'node-2', async (node) => {
+    // It is never evicted, so its Job still runs when the stop comes.
+    const pod = { ...node.placement, tolerations: [{ operator: 'Exists' }], terminationGracePeriodSeconds: 2 };
+    const run = await submit(jobSet({ w: { pod } }, { options: { 'force-delete-after': '1s' } }));
+    await run.untilReady();
+    await node.kill();
+    expect(await run.handle.stop()).toMatchObject({ state: 'Failed' });
+    await run.until(() => run.pods().length === 0);
+    expect((await run.untilEvent('PodForceDeleted')).message).toContain(node.name);
+  }),
 );
 
 const sweep = ({ site, namespace }: Scene, ...rates: string[]) =>
