@@ -4,11 +4,12 @@
  */
 import type { JobSetReport } from '../model/report.js';
 import type { Requests, Target } from '../model/requests.js';
+import { scopeOf, untilAborted } from './abort.js';
 import { JobSetDeletedError, JobSetNotFoundError } from './errors.js';
 import { missed } from './goals.js';
 import { request } from './request.js';
 import { type Run, Runs } from './runs.js';
-import { Outage, type Temporal } from './temporal.js';
+import type { Temporal } from './temporal.js';
 
 export interface Subject extends Target {
   /** The run that created the JobSet, if this client started it. */
@@ -32,8 +33,7 @@ interface FollowOptions {
   patient?: boolean;
 }
 
-const FIRST_QUERY_MS = 2000;
-const QUERY_MS = 30_000;
+const SLOW_QUERY_MS = 2000;
 const POLL_MS = { least: 100, most: 1000 };
 /** How often the object is asked for while no workflow holds it. */
 const ASK_OBJECT_MS = 5000;
@@ -146,22 +146,21 @@ export class Observer {
   }
 
   private async query(): Promise<JobSetReport | undefined> {
-    if (!this.patient) {
-      try {
-        return await this.runs.query(FIRST_QUERY_MS);
-      } catch (error) {
-        if (!(error instanceof Outage)) throw error;
-        // A query cannot tell a missing worker from a slow one. A request can.
-        await this.object();
-      }
-    }
-    return this.runs.query(QUERY_MS);
+    if (this.patient) return this.runs.query(this.signal);
+    const scope = scopeOf(this.signal);
+    // A query cannot tell a missing worker from a slow one. A request can.
+    const checkWorker = async (): Promise<never> => {
+      await this.temporal.sleep(SLOW_QUERY_MS, scope.signal);
+      await this.object(scope.signal);
+      return untilAborted(scope.signal);
+    };
+    return Promise.race([this.runs.query(scope.signal), checkWorker()]).finally(() => scope.end());
   }
 
-  private async object(): Promise<Requests['get']['output'] | JobSetNotFoundError> {
+  private async object(signal = this.signal): Promise<Requests['get']['output'] | JobSetNotFoundError> {
     const { namespace, name } = this.subject;
     try {
-      return await request(this.temporal, 'get', { namespace, name, uid: this.uid }, this.signal);
+      return await request(this.temporal, 'get', { namespace, name, uid: this.uid }, signal);
     } catch (error) {
       if (error instanceof JobSetNotFoundError) return error;
       throw error;

@@ -17,6 +17,7 @@ const TIMEOUT_MS = 45_000;
 const PICK_UP_MS = 4000;
 /** A worker that is merely busy asks for its next task more often than this. */
 const POLLER_SILENCE_MS = 10_000;
+const LONG_POLL_MS = 70_000;
 const TASK_QUEUE_TYPES = { workflow: 1, activity: 2 };
 
 export async function request<K extends RequestKind>(
@@ -117,29 +118,41 @@ async function untilNoWorker(temporal: Temporal, id: string, signal: AbortSignal
   const startedAt = performance.now();
   await temporal.sleep(PICK_UP_MS, signal);
   for (; ; await temporal.sleep(1000, signal)) {
-    const polledAt = await lastPoll(temporal, signal);
+    const { polledAt, backlog } = await queueState(temporal, signal);
     const run = await temporal.call(({ workflow }) => workflow.getHandle(id).describe(), { signal });
     // The first two events are the start and the scheduling of the first task.
     if (run.historyLength > 2) return untilAborted(signal);
     // By the server's clock, as ours may be off.
     const now = run.startTime.getTime() + performance.now() - startedAt;
-    if (now - polledAt > POLLER_SILENCE_MS) throw new JobSetNoWorkerError(temporal.taskQueue);
+    // An idle worker is silent for a whole long poll. Only a task that lies in the queue shows that none is open.
+    if (now - polledAt > (backlog ? POLLER_SILENCE_MS : LONG_POLL_MS))
+      throw new JobSetNoWorkerError(temporal.taskQueue);
   }
 }
 
 /** Temporal lists a poller for minutes after it died, so only the time of its last poll tells. */
-async function lastPoll(temporal: Temporal, signal: AbortSignal): Promise<number> {
+async function queueState(temporal: Temporal, signal: AbortSignal): Promise<{ polledAt: number; backlog: boolean }> {
   const queues = await Promise.all(
     Object.values(TASK_QUEUE_TYPES).map((taskQueueType) =>
       temporal.call(
         ({ workflowService, options: { namespace } }) =>
-          workflowService.describeTaskQueue({ namespace, taskQueue: { name: temporal.taskQueue }, taskQueueType }),
+          workflowService.describeTaskQueue({
+            namespace,
+            taskQueue: { name: temporal.taskQueue },
+            taskQueueType,
+            reportStats: true,
+          }),
         { signal },
       ),
     ),
   );
   const pollers = queues.flatMap((queue) => queue.pollers);
-  return Math.max(0, ...pollers.map(({ lastAccessTime }) => Number(lastAccessTime?.seconds ?? 0) * 1000));
+  const stats = queues[0]?.stats;
+  return {
+    polledAt: Math.max(0, ...pollers.map(({ lastAccessTime }) => Number(lastAccessTime?.seconds ?? 0) * 1000)),
+    // An older server does not tell.
+    backlog: !stats || Number(stats.approximateBacklogCount ?? 0) > 0,
+  };
 }
 
 async function withdraw(temporal: Temporal, id: string): Promise<void> {

@@ -10,8 +10,8 @@ import { ttlWorkflowId, workflowId } from '../model/names.js';
 import type { JobSetReport } from '../model/report.js';
 import type { JobSetName } from '../model/types.js';
 import { FAILED, statusQuery } from '../workflows/messages.js';
-import { JobSetError } from './errors.js';
-import { Outage, type Temporal } from './temporal.js';
+import { within } from './abort.js';
+import { grpcErrorOf, Outage, type Temporal } from './temporal.js';
 
 export interface Run {
   runId: string;
@@ -21,6 +21,13 @@ export interface Run {
   /** Changes whenever anything happens in the workflow, which Temporal can tell without a worker. */
   mark: string;
 }
+
+/**
+ * How Temporal turns down a query that may be asked again. RESOURCE_EXHAUSTED: it holds only one while the workflow
+ * is busy, and that is another client's. FAILED_PRECONDITION: it knows of no worker, or the workflow is not ready.
+ */
+const NOT_NOW = [8, 9];
+const QUERY_MS = 30_000;
 
 export class Runs {
   readonly id: string;
@@ -54,20 +61,22 @@ export class Runs {
   }
 
   /** Undefined if the latest run has not taken up a JobSet yet. Needs a worker. */
-  async query(timeoutMs: number): Promise<JobSetReport | undefined> {
-    const options = { signal: this.signal, timeoutMs, tries: 1 };
-    try {
-      const query = this.temporal.call((c) => c.workflow.getHandle(this.id).query(statusQuery), options);
-      const report = await unlessMissing(query);
-      return report?.uid ? report : undefined;
-    } catch (cause) {
-      if (cause instanceof QueryNotRegisteredError) return undefined;
-      // Temporal turns a query down while it knows of no worker, and while the workflow's task is failing.
-      if (cause instanceof JobSetError && /no poller|Workflow Task in failed state|not ready/i.test(cause.message)) {
-        throw new Outage(`no worker answers for ${this.id}; run \`jobset doctor\``, { cause });
+  async query(parent?: AbortSignal): Promise<JobSetReport | undefined> {
+    const late = (): Error => new Outage(`no worker answers for ${this.id}; run \`jobset doctor\``);
+    return within(QUERY_MS, parent, late, async (signal) => {
+      for (let pause = 50; ; pause = Math.min(pause * 2, 2000)) {
+        try {
+          const options = { signal, timeoutMs: Infinity, tries: 1 };
+          const query = this.temporal.call((c) => c.workflow.getHandle(this.id).query(statusQuery), options);
+          const report = await unlessMissing(query);
+          return report?.uid ? report : undefined;
+        } catch (error) {
+          if (error instanceof QueryNotRegisteredError) return undefined;
+          if (!NOT_NOW.includes(grpcErrorOf(error)?.code ?? 0)) throw error;
+        }
+        await this.temporal.sleep(pause * (0.5 + Math.random()), signal);
       }
-      throw cause;
-    }
+    });
   }
 
   /**

@@ -4,9 +4,9 @@ import { workflowId } from '../model/names.js';
 import { quote } from '../model/problems.js';
 import type { JobSetName } from '../model/types.js';
 import { SCHEDULED_WORKFLOW } from '../workflows/messages.js';
-import { invalid, JobSetError } from './errors.js';
+import { invalid } from './errors.js';
 import type { NamedManifest } from './prepare.js';
-import type { Temporal } from './temporal.js';
+import { grpcErrorOf, type Temporal } from './temporal.js';
 
 export interface JobSetSchedule extends JobSetName {
   /** What `temporal schedule` and Temporal's UI know it by. */
@@ -53,8 +53,7 @@ export async function schedule(
     return { namespace, name, scheduleId, verdict };
   } catch (error) {
     // The SDK turns Temporal's verdict on the expression into a TypeError, but only that of a create.
-    const refused = error instanceof JobSetError && (error.cause as { cause?: { code?: number } })?.cause?.code;
-    if (!(error instanceof TypeError) && refused !== INVALID_ARGUMENT) throw error;
+    if (!(error instanceof TypeError) && grpcErrorOf(error)?.code !== INVALID_ARGUMENT) throw error;
     throw invalid(`cannot schedule by ${quote(cron)}: ${(error as Error).message}`);
   }
 }

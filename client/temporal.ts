@@ -119,7 +119,7 @@ export class Temporal {
 
   /** Leaves alone what tells of a workflow, such as its failure or that it is not found. */
   private translate(cause: unknown): unknown {
-    const grpc = [cause, (cause as Error | undefined)?.cause].find(isGrpcServiceError);
+    const grpc = grpcErrorOf(cause);
     if (cause instanceof NamespaceNotFoundError || (grpc && /^Namespace .* not found/.test(grpc.details))) {
       const message = `${this.title} has no namespace "${this.client.options.namespace}"; check TEMPORAL_NAMESPACE`;
       return new JobSetConnectionError(message, { cause });
@@ -134,6 +134,13 @@ export class Temporal {
     const Refused = DENIED_CODES.includes(grpc.code) ? JobSetConnectionError : JobSetError;
     return new Refused(`${this.title} refused the request: ${reason}`, { cause });
   }
+}
+
+/** The gRPC error at the root of `error`, however often it was wrapped. */
+export function grpcErrorOf(error: unknown): { code: number; details: string } | undefined {
+  if (isGrpcServiceError(error)) return error;
+  const cause = (error as Error | undefined)?.cause;
+  return cause ? grpcErrorOf(cause) : undefined;
 }
 
 function undecodable(cause: unknown): JobSetError {

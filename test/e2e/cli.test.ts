@@ -133,7 +133,7 @@ scenario('a wait exits 101 at its timeout, 130 at Ctrl-C and 103 when the JobSet
     jobset('wait js --timeout 0'),
     jobset('apply -f - --watch --timeout 1s', manifest),
   ]);
-  expect(late.map(({ code }) => code)).toEqual([101, 101, 101]);
+  expect(late).toMatchObject(Array(3).fill({ code: 101, stderr: expect.stringContaining('timed out') }));
 
   await scene.until('both wait', () => interrupted.output.stderr.includes('Running') && orphaned.output.stdout);
   interrupted.child.kill('SIGINT');

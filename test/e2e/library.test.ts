@@ -121,6 +121,26 @@ soloScenario(
   },
 );
 
+soloScenario('many clients at once all get the status of a busy workflow', {}, async (scene) => {
+  const run = await scene.submit(jobSet({ w: {} }));
+  await run.untilReady();
+  const {
+    info,
+    taskQueue,
+    liveWorkers: [worker],
+  } = scene.site;
+  const client = await JobSetClient.connect({ address: info.temporalAddress, taskQueue, namespace: scene.namespace });
+  worker!.freeze();
+  // Queries now queue behind the workflow task of this signal, and Temporal has room for one.
+  await run.workflow.signal('resume');
+  const answers = Promise.all([1, 2, 3, 4].map(() => client.handle('js').status())).finally(() => client.close());
+  answers.catch(() => undefined);
+  const query = `TaskQueue = "${taskQueue}" AND WorkflowType = "jobSetRequest"`;
+  await scene.until('all four have tried', async () => (await scene.site.temporal.workflow.count(query)).count >= 4);
+  worker!.thaw();
+  expect((await answers).map(({ attempts }) => attempts.length)).toEqual([1, 1, 1, 1]);
+});
+
 /** A way to Temporal that one test can cut, without stopping the server for the others. */
 async function relayTo(address: string) {
   const [host, port] = address.split(':');
