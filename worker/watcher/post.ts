@@ -94,7 +94,11 @@ export class Post implements Listener {
   ): Promise<void> {
     const { kube, log, signal } = this.watch;
     const { namespace } = this;
-    const alive = (): void => void this.heardAt.set(resource.plural, performance.now());
+    let broken = false;
+    const alive = (): void => {
+      broken = false;
+      this.heardAt.set(resource.plural, performance.now());
+    };
     alive();
     const follower = {
       listed: (all: T[]): void => {
@@ -103,8 +107,10 @@ export class Post implements Listener {
       },
       changed,
       alive,
-      failed: (error: Error): void =>
-        log.warn({ namespace, error: error.message }, `the watch of ${resource.plural} broke`),
+      failed: (error: Error): void => {
+        if (!broken) log.warn({ namespace, error: error.message }, `the watch of ${resource.plural} broke`);
+        broken = true;
+      },
     };
     return follow(kube, resource, { namespace }, follower, { ...options, signal });
   }
