@@ -1,5 +1,6 @@
 /** What the library throws. An aborted call throws its signal's reason instead, as Node's own calls do. */
 import type { JobSetReport } from '../model/report.js';
+import { holds } from '../model/status.js';
 import type { JobSetName, Problem } from '../model/types.js';
 
 /** The base of them all, and the error for what has no class of its own. */
@@ -14,7 +15,7 @@ export class JobSetFailedError extends JobSetError {
   readonly reason: string;
 
   constructor(readonly report: JobSetReport) {
-    const failed = report.conditions.find(({ type, status }) => type === 'Failed' && status === 'True');
+    const failed = holds(report, 'Failed');
     super(`${titleOf(report)} failed${failed ? ` (${failed.reason}): ${failed.message}` : ''}`);
     this.reason = failed?.reason ?? 'Unknown';
   }

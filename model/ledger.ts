@@ -6,7 +6,7 @@ import type { Position } from './job-view.js';
 import { STATE_ANNOTATION } from './names.js';
 import { fromRanges, toRanges } from './ranges.js';
 import type { FailureCause } from './report.js';
-import type { JobSet, Role, Spec } from './types.js';
+import type { JobSet, JobSetStatus, Role, Spec } from './types.js';
 
 export interface RoleLedger {
   name: string;
@@ -116,9 +116,10 @@ export function withOutcomes(ledger: Ledger, role: Role, outcome: 'succeeded' | 
   });
 }
 
-/** How much of `maxRestarts` is spent. */
-export function restartsUsed(ledger: Ledger): number {
-  const perJob = ledger.roles.flatMap((role) => role.jobRestartsCountTowardsMax ?? []);
+/** How much of `maxRestarts` is spent, by a ledger or by a status. */
+export function restartsUsed(ledger: Ledger | JobSetStatus): number {
+  const roles = 'replicatedJobsStatus' in ledger ? ledger.replicatedJobsStatus : ledger.roles;
+  const perJob = roles.flatMap((role) => role.jobRestartsCountTowardsMax ?? []);
   return perJob.reduce((sum, restarts) => sum + restarts, ledger.restartsCountTowardsMax);
 }
 

@@ -1,6 +1,7 @@
 /** What the Temporal UI shows of a JobSet. */
 import { defineSearchAttributeKey, type SearchAttributePair } from '@temporalio/common';
 import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
+import { restartsUsed } from '../model/ledger.js';
 import { SearchAttribute } from '../model/names.js';
 import type { Attempt, FailureCause, JobSetReport } from '../model/report.js';
 import { clip, count, escapeMarkdown } from '../model/text.js';
@@ -25,9 +26,8 @@ export function show(run: Run): JobSetReport {
 }
 
 function details(report: JobSetReport): string {
-  const { state, restarts, restartsCountTowardsMax, maxRestarts, waitingFor, attempts } = report;
-  const jobRestarts = report.replicatedJobsStatus.flatMap((role) => role.jobRestartsCountTowardsMax ?? []);
-  const used = jobRestarts.reduce((sum, n) => sum + n, restartsCountTowardsMax);
+  const { state, restarts, maxRestarts, waitingFor, attempts } = report;
+  const used = restartsUsed(report);
   const ending = report.conditions.find(({ type }) => type === report.terminalState);
   return [
     `**${state}**, attempt ${restarts}, ${used} of ${maxRestarts} restarts used`,

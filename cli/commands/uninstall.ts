@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { count } from '../../model/text.js';
 import { type ClusterFlags, namespacesOption, withClusterFlags } from '../cluster-flags.js';
 import { CommandError } from '../errors.js';
 import { type TemporalFlags, temporalSource, withExamples, withTemporalFlags } from '../flags.js';
@@ -26,7 +27,7 @@ async function run(flags: ClusterFlags & TemporalFlags & { dryRun?: boolean }): 
   print(live.length === 0 ? 'No JobSet of ours is live.' : 'Live JobSets, which no worker will restart or finish:');
   print(live.map(({ namespace, name, caveat }) => `  ${namespace}/${name}${caveat ? ` (${caveat})` : ''}`));
   const verb = flags.dryRun ? 'Would free' : 'Freed';
-  print(`${verb} ${freed} ${freed === 1 ? 'Job' : 'Jobs'} of our finalizer. The CRD and every workload stay.`);
+  print(`${verb} ${count(freed, 'Job')} of our finalizer. The CRD and every workload stay.`);
   if (workers.length > 0) {
     note(`warning: workers seem to be running (${workers.join(', ')}), and each Job they create has the finalizer.`);
     note('Stop them, then run `jobset uninstall` again.');

@@ -1,6 +1,8 @@
 /** The page of `jobset describe`. Its length depends on the roles, never on the number of Jobs. */
+import { restartsUsed } from '../../model/ledger.js';
 import { APPLIED_ANNOTATION, jobName, PREFIX, STATE_ANNOTATION } from '../../model/names.js';
 import type { JobSetReport, RoleReport } from '../../model/report.js';
+import { holds } from '../../model/status.js';
 import { clip, count } from '../../model/text.js';
 import type { JobSet } from '../../model/types.js';
 import { type Colors, printable } from '../terminal.js';
@@ -16,7 +18,7 @@ const LONGEST_MESSAGE = 500;
 
 export function describe(jobSet: JobSet, report: JobSetReport, colors: Colors, now: number): string[] {
   const { labels = {}, annotations = {}, creationTimestamp, deletionTimestamp } = jobSet.metadata;
-  const ending = report.conditions.find(({ type, status }) => type === report.state && status === 'True');
+  const ending = holds(report, report.state);
   const options = Object.entries(annotations).filter(([key]) => key.startsWith(PREFIX) && !BOOKKEEPING.includes(key));
   const failed = report.attempts.findLast(({ cause }) => cause);
   const cause = failed?.cause ?? report.lastFailure;
@@ -37,17 +39,10 @@ export function describe(jobSet: JobSet, report: JobSetReport, colors: Colors, n
   return [...fieldLines(fields), '', 'Roles:', ...tree(report, colors), ...conditionLines(report, now)];
 }
 
-export function restartsOf({
-  restarts,
-  restartsCountTowardsMax,
-  maxRestarts,
-  replicatedJobsStatus,
-}: JobSetReport): string {
-  const sum = (key: 'jobRestarts' | 'jobRestartsCountTowardsMax'): number =>
-    replicatedJobsStatus.flatMap((role) => role[key] ?? []).reduce((total, n) => total + n, 0);
-  const single = sum('jobRestarts');
-  const used = restartsCountTowardsMax + sum('jobRestartsCountTowardsMax');
-  return `${restarts}${single > 0 ? `, and ${single} of single Jobs` : ''} (${used} of ${maxRestarts} allowed used)`;
+export function restartsOf(report: JobSetReport): string {
+  const single = report.replicatedJobsStatus.flatMap((role) => role.jobRestarts ?? []).reduce((sum, n) => sum + n, 0);
+  const budget = `${restartsUsed(report)} of ${report.maxRestarts} allowed used`;
+  return `${report.restarts}${single > 0 ? `, and ${single} of single Jobs` : ''} (${budget})`;
 }
 
 function text(value: string): string {

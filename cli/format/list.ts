@@ -1,4 +1,5 @@
 /** The rows of `jobset get`. */
+import { holds } from '../../model/status.js';
 import { clip } from '../../model/text.js';
 import type { Condition, JobSet } from '../../model/types.js';
 import { age } from './words.js';
@@ -49,7 +50,7 @@ const STATES = {
 function stateOf({ metadata, status }: JobSet): [string, Condition?] {
   if (metadata.deletionTimestamp) return ['Deleting'];
   for (const [type, state] of Object.entries(STATES)) {
-    const condition = status?.conditions?.find((found) => found.type === type && found.status === 'True');
+    const condition = holds(status, type);
     if (condition) return [state, condition];
   }
   return [status?.replicatedJobsStatus ? 'Running' : 'Pending'];
