@@ -87,7 +87,8 @@ export class Service {
     this.logStart = statSync(this.logFile).size;
     this.group = this.site.groups.spawn(program, args, {
       cwd: this.site.dir,
-      env: { ...withoutSettings(process.env), ...env },
+      // Go's servers spend much of their time collecting garbage, unless they may use more memory.
+      env: { GOGC: '300', GOMEMLIMIT: '2GiB', ...withoutSettings(process.env), ...env },
       stdio: ['ignore', log, log],
     });
     closeSync(log);

@@ -128,6 +128,11 @@ scenario('exclusive placement gives each Job a domain that no Job of the same pr
     await late.untilReady('lower');
     await late.until(() => late.pods('equal')[0]?.status.conditions?.[0].reason === 'Unschedulable');
     await run.succeed('a-2');
+    // The scheduler of 1.34 can take five minutes to look again at a pod that others kept out. A new pod it tries at once.
+    await late.suspend();
+    await late.untilSuspended();
+    await late.until(() => late.pods().length === 0);
+    await late.resume();
     await late.untilReady('equal');
     expect([zoneOf(late.pods('equal')[0])]).toEqual(zones[2]);
   } finally {
