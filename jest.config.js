@@ -13,14 +13,14 @@ const sharedSandbox = {
 
 export default {
   testTimeout: 120_000,
-  // Only tests that run in jest's own process can stop the sandbox's servers. `npm test` raises this for the others.
-  maxWorkers: 1,
+
   // The end-to-end tests spend most of their time waiting.
   maxConcurrency: 12,
   projects: [
     { ...common, displayName: 'unit', testMatch: ['<rootDir>/test/unit/**/*.test.ts'] },
     { ...common, ...sharedSandbox, displayName: 'e2e', testMatch: ['<rootDir>/test/e2e/**/*.test.ts'] },
-    // These stop servers, kill nodes or replace the CRD, so they run one file at a time, with nothing beside them.
+    { ...common, ...sharedSandbox, displayName: 'faults', testMatch: ['<rootDir>/test/faults/**/*.test.ts'] },
+    // These stop servers, kill nodes or replace the CRD, so no other tests may share their sandbox.
     { ...common, ...sharedSandbox, displayName: 'exclusive', testMatch: ['<rootDir>/test/exclusive/**/*.test.ts'] },
     // This one needs Chromium, so it is left to `npm run test:ui`.
     { ...common, ...sharedSandbox, displayName: 'ui', testMatch: ['<rootDir>/test/ui/**/*.test.ts'] },

@@ -8,10 +8,9 @@ const CONTROLS = ['stopApiServer', 'startApiServer', 'stopTemporal', 'startTempo
 export default async function setUp() {
   const dir = process.env.JOBSET_TEST_SANDBOX;
   globalThis.sandbox = dir ? await attach(dir) : await start();
-  process.env.SHARED_SANDBOX_DIR = globalThis.sandbox.info.dir;
 }
 
-async function start() {
+export async function start() {
   const { startSandbox } = await import('../../dist/sandbox/sandbox.js');
   const dir = mkdtempSync(join(tmpdir(), 'jobset-test-'));
   const log = (line) => process.stderr.write(`${line}\n`);
@@ -23,10 +22,10 @@ async function start() {
   return { ...sandbox, attached: false, stop };
 }
 
-export async function attach(dir) {
+async function attach(dir) {
   const { runningSandbox } = await import('../../dist/sandbox/info.js');
   const info = await runningSandbox(dir);
   if (!info) throw new Error(`JOBSET_TEST_SANDBOX names ${dir}, where no sandbox is running`);
-  const refuse = () => Promise.reject(new Error('this test stops a server, so it needs a sandbox to itself'));
+  const refuse = () => Promise.reject(new Error('this test stops a server, so it cannot use JOBSET_TEST_SANDBOX'));
   return { info, attached: true, ...Object.fromEntries(CONTROLS.map((name) => [name, refuse])) };
 }

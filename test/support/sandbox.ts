@@ -3,7 +3,7 @@ import type { SandboxControls } from '../../sandbox/sandbox.js';
 
 export interface TestSandbox extends SandboxControls {
   info: SandboxInfo & { caFile: string };
-  /** Another process runs it, so its controls reject. */
+  /** It was running before the tests (JOBSET_TEST_SANDBOX), so its controls reject. */
   attached: boolean;
 }
 

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { unless } from '../../kube/errors.js';
 import { API_VERSION, workflowId } from '../../model/names.js';
-import { jobs, jobSets, namespaces } from '../../model/resources.js';
+import { jobs, jobSets, namespaces, pods } from '../../model/resources.js';
 import type { JobSetManifest } from '../../model/types.js';
 import { Admin } from './admin.js';
 import { failedTasks, historiesOf, type RecordedRun, timesSignalled } from './histories.js';
@@ -156,7 +156,14 @@ export class Scene {
   async close() {
     const { kube, namespace } = this;
     try {
-      await unless([404, 409], kube.request('DELETE', `/api/v1/namespaces/${namespace}`));
+      // The namespace stays, since deleting one takes the control plane more requests than most tests do.
+      for (const { apiVersion, plural } of [jobSets, jobs, pods]) {
+        const path = `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}/namespaces/${namespace}/${plural}`;
+        await unless(
+          [404, 409],
+          kube.request('DELETE', path, { propagationPolicy: 'Background', gracePeriodSeconds: 0 }),
+        );
+      }
       // Only a failed test leaves any, and the workers may be gone before they get to them.
       for (const { metadata } of this.stream.existing('Job').filter(isTracked)) {
         const patch = { metadata: { finalizers: null } };
