@@ -15,9 +15,10 @@ export interface DeleteJobs extends Basis {
 
 /** The decision that dooms these Jobs is stored by now, so they need our finalizer no longer. */
 export function deleteJobs(task: Task, input: DeleteJobs): Promise<Reply & { cause?: PodCause }> {
-  return withLease(task, input, async ({ kube, call }) => {
+  return withLease(task, input, async ({ kube, call, view }) => {
     // Only the culprit waits for this, and its pods are the ones that are stopping already.
-    const inquest = input.culprit && findCause(task, addressOf(input, input.culprit));
+    const inquest =
+      input.culprit && findCause(task, addressOf(input, input.culprit), view.finished ? 'end' : 'restart');
     const reply = await forEachJob(input, 'JobDeletionFailed', async (target) => {
       if (target.uid === input.culprit?.uid) await inquest;
       const address = addressOf(input, target);

@@ -10,7 +10,8 @@ import type { Task } from './context.js';
 import { type Basis, type Reply, withLease } from './lease.js';
 import { addressOf, type JobAddress } from './release.js';
 
-const LOG_WAIT_MS = 2000;
+/** The log comes from the node, which may be dead. At the end of a JobSet no restart is waiting. */
+const LOG_WAIT_MS = { restart: 3000, end: 10_000 };
 const LINES_KEPT = 10;
 const LINE_LENGTH = 200;
 
@@ -19,13 +20,13 @@ async function podsOfJob({ kube, call }: Task, job: JobAddress): Promise<Pod[]> 
   return (await kube.list(pods, job, { ...call, query })).items;
 }
 
-/** Never fails, and soon gives up on the log: it comes from the node, which may be dead. */
-export async function findCause(task: Task, job: JobAddress): Promise<PodCause> {
+/** Gives what it can learn, and never fails. */
+export async function findCause(task: Task, job: JobAddress, at: keyof typeof LOG_WAIT_MS): Promise<PodCause> {
   const { previous, ...cause } = firstToFail(await podsOfJob(task, job).catch(() => [])) ?? {};
   if (!cause.container) return cause;
   const address = { namespace: job.namespace, name: cause.pod, subresource: 'log' };
   const query = { container: cause.container, previous, tailLines: LINES_KEPT, limitBytes: 256 * 1024 };
-  const signal = AbortSignal.timeout(LOG_WAIT_MS);
+  const signal = AbortSignal.timeout(LOG_WAIT_MS[at]);
   const log = await task.kube
     .stream(pods, address, { query, signal })
     .then(text)

@@ -369,7 +369,8 @@ scenario('Jobs that still run are deleted at once, however long the TTL', async 
   await run.untilReady();
   await run.succeed('a');
   await run.untilGone('b');
-  expect([run.object.status.terminalState, isDeleting(run.object), run.pods('b')]).toEqual(['Completed', false, []]);
+  await run.until(() => run.pods('b').length === 0);
+  expect([run.object.status.terminalState, isDeleting(run.object)]).toEqual(['Completed', false]);
 });
 
 scenario('the final status is stored before the TTL, or another controller, deletes the JobSet', async (scene) => {
