@@ -19,6 +19,7 @@ export interface Surroundings {
 }
 
 const RETRY_MS = 500;
+const REMOVAL_WAIT_MS = 5000;
 
 export class PodRun implements Host {
   readonly alarm = new Alarm();
@@ -63,10 +64,10 @@ export class PodRun implements Host {
     await this.alarm.until(() => this.gone || (this.around.defaults(namespace) !== undefined && !this.down));
     if (!this.over) await Promise.all([this.runContainers(), this.enforceDeadline(), this.report()]);
     await this.alarm.until(() => this.gone || (this.deletedAt !== undefined && !this.down));
-    // With no grace period left, the pod waits for its finalizers alone.
-    if (this.pod.metadata.deletionGracePeriodSeconds) {
-      await this.insist(() => this.around.kube.delete(pods, this.pod.metadata, { gracePeriodSeconds: 0 }));
-    }
+    // With no grace period left the API server removes the pod itself, unless it died half way through that.
+    const removeAt = Date.now() + (this.pod.metadata.deletionGracePeriodSeconds ? 0 : REMOVAL_WAIT_MS);
+    await this.alarm.until(() => this.gone || removeAt);
+    await this.insist(() => this.around.kube.delete(pods, this.pod.metadata, { gracePeriodSeconds: 0 }));
     await this.alarm.until(() => this.gone);
   }
 
