@@ -109,17 +109,19 @@ export class JobSetHandle {
   /** Begins a new attempt that does not count towards `maxRestarts`. Resolves once `restarts` has risen. */
   restart(options: WaitOptions = {}): Promise<JobSetReport> {
     let asked: { restarts: number; firstRunId?: string } | undefined;
-    return this.#command(options, false, async ({ report, run }, signal) => {
+    return this.#command(options, false, async ({ report, run }, signal, stored) => {
       if (asked && report.restarts > asked.restarts) return true;
       if (hasEnded(report) || report.state === 'Suspended') {
         const advice = hasEnded(report) ? 'delete it and apply it again' : 'resume it first';
         throw new JobSetNotAllowedError(`${titleOf(this)} is ${report.state} and cannot be restarted; ${advice}`);
       }
       if (!run || (asked && asked.firstRunId === run.firstRunId)) return false;
-      asked = { restarts: report.restarts, firstRunId: run.firstRunId };
+      // The workflow's report trails the object by a moment, and the caller may have seen the object.
+      const restarts = Math.max(report.restarts, stored?.restarts ?? 0);
+      asked = { restarts, firstRunId: run.firstRunId };
 
       await unlessMissing(
-        this.#temporal.call((c) => c.workflow.getHandle(this.workflowId).signal(restartSignal, report.restarts), {
+        this.#temporal.call((c) => c.workflow.getHandle(this.workflowId).signal(restartSignal, restarts), {
           signal,
         }),
       );
@@ -165,23 +167,23 @@ export class JobSetHandle {
   #command(
     options: WaitOptions,
     endOnly: boolean,
-    step: (sighting: Sighting, signal: AbortSignal) => Promise<boolean>,
+    step: (sighting: Sighting, signal: AbortSignal, stored?: JobSetReport) => Promise<boolean>,
   ): Promise<JobSetReport> {
     return this.#within(options, (signal) => {
-      let allowed = false;
+      let stored: JobSetReport | undefined;
       const done = async (sighting: Sighting): Promise<boolean> => {
         // A signal or a cancellation has no answer, so a refusal would look like an endless wait.
-        if (!allowed && !sighting.final) {
-          const { locked } = await request(
+        if (!stored && !sighting.final) {
+          const { locked, report } = await request(
             this.#temporal,
             'get',
             { ...this.#target, uid: sighting.report.uid },
             signal,
           );
           if (locked) throw errorOf(locked);
-          allowed = true;
+          stored = report;
         }
-        return step(sighting, signal);
+        return step(sighting, signal, stored);
       };
       return this.#observer(signal).until(done, { endOnly, patient: false });
     });

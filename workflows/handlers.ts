@@ -1,5 +1,7 @@
 /** Signals and queries. A handler only takes note; the main flow acts. */
-import { setHandler } from '@temporalio/workflow';
+import { defineSignal, setDefaultSignalHandler, setHandler } from '@temporalio/workflow';
+import type { News } from '../model/jobset-view.js';
+import { own } from '../model/json.js';
 import { newsSignal, restartSignal, resumeSignal, statusQuery, suspendSignal } from './messages.js';
 import type { Run } from './run.js';
 import type { State } from './state.js';
@@ -12,29 +14,36 @@ export function wish(run: Run, wishes: State['wishes']): void {
 }
 
 export function listen(run: Run): Run {
+  const signals: Record<string, { handle: (input?: never) => void; description: string }> = {
+    [suspendSignal.name]: {
+      handle: () => wish(run, { suspend: true }),
+      description: 'Sets spec.suspend: the pods stop, and finished Jobs stay finished. Takes no input.',
+    },
+    [resumeSignal.name]: {
+      handle: () => wish(run, { suspend: false }),
+      description: 'Clears spec.suspend: the Jobs go on with the present pod templates. Takes no input.',
+    },
+    [restartSignal.name]: {
+      handle: (attempt: unknown) => wish(run, { restart: typeof attempt === 'number' ? attempt : run.ledger.restarts }),
+      description: 'Begins a new attempt that does not count towards maxRestarts. Needs no input.',
+    },
+    [newsSignal.name]: {
+      handle: (news?: News) => hear(run, news),
+      description: "The watcher's reports of what changed in the cluster. Not for use by hand.",
+    },
+  };
+  // Signals that came before now wait in the SDK, which hands each named handler all of its own at once. That would
+  // make suspend, resume, suspend end as resumed. A default handler gets them in the order in which they came.
+  setDefaultSignalHandler((name, input) => own(signals, name)?.handle(input as never));
+  for (const [name, { handle, description }] of Object.entries(signals))
+    setHandler(defineSignal(name), handle, { description });
   setHandler(statusQuery, () => run.report(), STATUS_HELP);
-  setHandler(suspendSignal, () => wish(run, { suspend: true }), {
-    description: 'Sets spec.suspend: the pods stop, and finished Jobs stay finished. Takes no input.',
-  });
-  setHandler(resumeSignal, () => wish(run, { suspend: false }), {
-    description: 'Clears spec.suspend: the Jobs go on with the present pod templates. Takes no input.',
-  });
-  setHandler(
-    restartSignal,
-    (attempt) => wish(run, { restart: typeof attempt === 'number' ? attempt : run.ledger.restarts }),
-    {
-      description: 'Begins a new attempt that does not count towards maxRestarts. Takes no input.',
-    },
-  );
-  setHandler(
-    newsSignal,
-    (news) => {
-      if (news?.uid === run.state.ref.uid) return run.absorb(news);
-      // It is of another JobSet of this name, or the watcher knows of none. A read tells whether ours is gone.
-      run.state.stale = true;
-      run.stirred = true;
-    },
-    { description: "The watcher's reports of what changed in the cluster. Not for use by hand." },
-  );
   return run;
+}
+
+function hear(run: Run, news: News | undefined): void {
+  if (news?.uid === run.state.ref.uid) return run.absorb(news);
+  // It is of another JobSet of this name, or the watcher knows of none. A read tells whether ours is gone.
+  run.state.stale = true;
+  run.stirred = true;
 }
