@@ -10,6 +10,7 @@ import { JOB_SET_WORKFLOW, jobSetOptions, newsSignal } from '../../workflows/mes
 import { Agenda } from './agenda.js';
 import { callTemporal, warner, type Watch } from './context.js';
 import type { Mirror } from './mirror.js';
+import { Rush, RUSH_MS } from './rush.js';
 
 /** `now` cannot wait; `soon` lets something go on; `later` only changes the status. */
 export type Urgency = 'now' | 'soon' | 'later';
@@ -20,6 +21,8 @@ interface Parcel {
   census?: boolean;
   noService?: boolean;
   pressing?: boolean;
+  /** How long it has given way to more pressing work. */
+  heldMs?: number;
 }
 
 const JOBS_PER_SIGNAL = 400;
@@ -36,6 +39,7 @@ export class Courier {
   private readonly sentAt = new Map<string, number>();
   /** JobSets whose workflow is not known to hold their UID, with how often we have asked. */
   private readonly unconfirmed = new Map<string, number>();
+  private readonly rush: Rush;
   private readonly agenda: Agenda<JobSetRef>;
   private readonly lanes = pLimit(16);
 
@@ -43,6 +47,7 @@ export class Courier {
     private readonly watch: Watch,
     private readonly mirror: Mirror,
   ) {
+    this.rush = new Rush(mirror);
     this.agenda = new Agenda<JobSetRef>(
       (ref) => this.dispatch(ref),
       warner(watch, 'cannot reach the workflow; trying again'),
@@ -80,9 +85,13 @@ export class Courier {
   }
 
   private async dispatch(ref: JobSetRef): Promise<void> {
-    const routine = this.parcels.get(ref.uid)?.pressing !== true && !this.unconfirmed.has(ref.uid);
-    // While there is a queue, counters wait, and so are overtaken by newer ones at no cost.
-    if (routine && this.lanes.pendingCount > 0) return this.agenda.add(ref.uid, ref, LATER_MS);
+    const parcel = this.parcels.get(ref.uid);
+    if (parcel && !parcel.pressing && !this.unconfirmed.has(ref.uid)) {
+      // While there is a queue, counters wait, and so are overtaken by newer ones at no cost.
+      parcel.heldMs = (parcel.heldMs ?? 0) + LATER_MS;
+      const givesWay = this.lanes.pendingCount > 0 || (this.rush.isOn() && parcel.heldMs <= RUSH_MS);
+      if (givesWay) return this.agenda.add(ref.uid, ref, LATER_MS);
+    }
     await this.lanes(() => this.deliver(ref));
   }
 
@@ -94,6 +103,9 @@ export class Courier {
     this.parcels.delete(uid);
     if (!view || !needsWorkflow(view) || view.revision > 0) this.unconfirmed.delete(uid);
     if (!parcel && !this.unconfirmed.has(uid)) return;
+    // Noted first, so that news that comes during the delivery waits its turn.
+    if (view && needsWorkflow(view)) this.sentAt.set(uid, performance.now());
+    else this.sentAt.delete(uid);
 
     try {
       // A JobSet that has only just appeared is unlikely to have a workflow to ask.
@@ -106,8 +118,6 @@ export class Courier {
         this.parcels.set(uid, { ...parcel, ...since, jobs: new Map([...parcel.jobs, ...(since?.jobs ?? [])]) });
       throw error;
     }
-    if (view && needsWorkflow(view)) this.sentAt.set(uid, performance.now());
-    else this.sentAt.delete(uid);
     const asked = this.unconfirmed.get(uid);
     if (asked === undefined) return;
     this.unconfirmed.set(uid, asked + 1);
@@ -161,6 +171,7 @@ export class Courier {
     try {
       await callTemporal(this.watch, (temporal) => temporal.workflow.start(JOB_SET_WORKFLOW, options));
       this.unconfirmed.delete(ref.uid);
+      this.rush.add(ref.uid);
     } catch (error) {
       if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
     }

@@ -16,7 +16,7 @@ export interface KnownJobSet {
   status?: Partial<JobSetStatus>;
   service?: string;
   expiresAt?: number;
-  /** Some role waits for another, or a restart for all of them, so that readiness is pressing news. */
+  /** Some role waits for another to be ready, or a restart for all of them, so that readiness is pressing news. */
   awaitsReadiness: boolean;
   /** It came through the client door, so it most likely has a workflow. */
   applied: boolean;
@@ -54,6 +54,11 @@ export class Mirror {
     return this.owned.get(jobSetUid)?.size ?? 0;
   }
 
+  hasDeletingJob(uid: string): boolean {
+    for (const { view } of this.owned.get(uid)?.values() ?? []) if (view.deleting) return true;
+    return false;
+  }
+
   lacksService({ ref, service }: KnownJobSet): boolean {
     return service !== undefined && this.services?.has(`${ref.namespace}/${service}`) === false;
   }
@@ -63,7 +68,8 @@ export class Mirror {
     if (deleted) return this.loseJobSet(uid);
     const { view, spec } = inspect(this.cluster, jobSet);
     const ordered =
-      spec.startupPolicy.startupPolicyOrder === 'InOrder' || spec.replicatedJobs.some((role) => role.dependsOn.length);
+      spec.startupPolicy.startupPolicyOrder === 'InOrder' ||
+      spec.replicatedJobs.some((role) => role.dependsOn.some(({ status }) => status === 'Ready'));
     const known = {
       ref: { namespace, name, uid },
       view,

@@ -74,8 +74,10 @@ export class Post implements Listener {
   job(before: JobView | undefined, after: KnownJob): void {
     this.janitor.consider(after);
     const owner = after.owner && this.mirror.jobSets.get(after.owner.uid);
-    if (owner && needsWorkflow(owner.view))
-      this.courier.post(owner.ref, urgencyOf(before, after.view, owner), { job: after.view });
+    if (!owner || !needsWorkflow(owner.view)) return;
+    const isOld = after.view.attempt < (owner.status?.restarts ?? 0);
+    const lastToGo = isOld && after.view.gone && !this.mirror.hasDeletingJob(owner.ref.uid);
+    this.courier.post(owner.ref, lastToGo ? 'now' : urgencyOf(before, after.view, owner), { job: after.view });
   }
 
   serviceGone({ ref, view }: KnownJobSet): void {
