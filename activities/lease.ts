@@ -32,7 +32,9 @@ export class Overtaken extends Error {
   }
 }
 
-const LEASE_MS = 250;
+/** A read is renewed well before it runs out, so that a batch need not stand still for it. */
+const RENEW_MS = 250;
+const LEASE_MS = 750;
 
 /** With the spec only if the workflow lacks it. */
 export function viewFor(cluster: Cluster, basis: Basis, jobSet: JobSet): JobSetView {
@@ -57,14 +59,21 @@ export async function withLease<R extends Reply>(
   try {
     let readAt = performance.now();
     const jobSet = await confirm(task.call);
-    let renewal: Promise<unknown> | undefined;
+    let renewal: Promise<void> | undefined;
+    const renew = async (now: number): Promise<void> => {
+      await confirm({ ...task.call, nested: true });
+      readAt = now;
+      renewal = undefined;
+    };
     const before = async (): Promise<void> => {
       await task.call.before?.();
-      if (!renewal && performance.now() - readAt > LEASE_MS) {
-        readAt = performance.now();
-        // One that fails stays, and so stops every later request.
-        renewal = confirm({ ...task.call, nested: true }).then(() => (renewal = undefined));
+      const now = performance.now();
+      if (!renewal && now - readAt > RENEW_MS) {
+        renewal = renew(now);
+        // One that fails stays, and ends the lease, and so stops every later request.
+        renewal.catch(() => (readAt = -Infinity));
       }
+      if (now - readAt <= LEASE_MS) return;
       await renewal;
       await task.call.before?.();
     };

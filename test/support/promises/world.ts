@@ -40,7 +40,7 @@ export interface Life {
   stray?: boolean;
 }
 
-/** A worker reads the JobSet at most 250 ms before it sends a create. The rest allows for a busy machine. */
+/** A worker reads the JobSet at most 750 ms before it sends a create. The rest allows for a busy machine. */
 export const IN_FLIGHT_MS = 2500;
 
 export class World {
