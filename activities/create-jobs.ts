@@ -30,7 +30,7 @@ export function createJobs(task: Task, input: CreateJobs): Promise<Reply & { pre
 
     const render = await rendererFor(lease, input.jobs);
     // A Job that was deleted in the background is gone before its pods are.
-    const lingering = input.replacing ? await oldPods(lease, { metadataOnly: true }) : [];
+    const lingering = input.replacing && input.jobs.length > 0 ? await oldPods(lease, { near: input.jobs }) : [];
     const waiting = new Set(lingering.map((pod) => keyOf(positionOf(pod))));
     const reply = await forEachJob(input, 'JobCreationFailed', async (job) =>
       waiting.has(keyOf(job))

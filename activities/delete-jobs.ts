@@ -23,7 +23,7 @@ export function deleteJobs(task: Task, input: DeleteJobs): Promise<Reply & { cau
       if (target.uid === input.culprit?.uid) await inquest;
       const address = addressOf(input, target);
       const existed = await kube.delete(jobs, address, { propagationPolicy: 'Foreground' }, call);
-      return outcomeOf(target, existed ? await releaseJob(kube, address, call) : undefined);
+      return outcomeOf(target, existed ? await releaseJob(kube, address, call, true) : undefined);
     });
     return { ...reply, cause: await inquest };
   });

@@ -15,14 +15,20 @@ const LOG_WAIT_MS = { restart: 3000, end: 10_000 };
 const LINES_KEPT = 10;
 const LINE_LENGTH = 200;
 
-async function podsOfJob({ kube, call }: Task, job: JobAddress): Promise<Pod[]> {
-  const query = { labelSelector: `batch.kubernetes.io/controller-uid=${job.uid}` };
+/** A list that is not `cached` may have etcd go through all the pods of the namespace. */
+async function podsOfJob({ kube, call }: Task, job: JobAddress, { cached = false } = {}): Promise<Pod[]> {
+  const query = {
+    labelSelector: `batch.kubernetes.io/controller-uid=${job.uid}`,
+    resourceVersion: cached ? 0 : undefined,
+  };
   return (await kube.list(pods, job, { ...call, query })).items;
 }
 
 /** Gives what it can learn, and never fails. */
 export async function findCause(task: Task, job: JobAddress, at: keyof typeof LOG_WAIT_MS): Promise<PodCause> {
-  const { previous, ...cause } = firstToFail(await podsOfJob(task, job).catch(() => [])) ?? {};
+  const look = (cached: boolean): Promise<ReturnType<typeof firstToFail>> =>
+    podsOfJob(task, job, { cached }).then(firstToFail, () => undefined);
+  const { previous, ...cause } = (await look(true)) ?? (await look(false)) ?? {};
   if (!cause.container) return cause;
   const address = { namespace: job.namespace, name: cause.pod, subresource: 'log' };
   const query = { container: cause.container, previous, tailLines: LINES_KEPT, limitBytes: 256 * 1024 };

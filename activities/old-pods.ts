@@ -15,18 +15,17 @@ export function positionOf({ metadata: { labels = {} } }: Pod): Position {
   return { role: labels[Label.role] ?? '', index: Number(labels[Label.jobIndex]) };
 }
 
-export async function podsOf({ kube, call }: Task, ref: JobSetRef, metadataOnly = false): Promise<Pod[]> {
-  const query = { labelSelector: `${Label.jobSetName}=${ref.name}`, limit: 2000 };
-  const { items } = await kube.list(pods, ref, { ...call, query, metadataOnly });
+/** With `near`, only the metadata of the pods that have the index of one of those Jobs, which is far less to send. */
+export async function podsOf({ kube, call }: Task, ref: JobSetRef, near?: Position[]): Promise<Pod[]> {
+  const indexes = near ? `,${Label.jobIndex} in (${[...new Set(near.map(({ index }) => index))].join()})` : '';
+  const query = { labelSelector: `${Label.jobSetName}=${ref.name}${indexes}`, limit: 2000 };
+  const { items } = await kube.list(pods, ref, { ...call, query, metadataOnly: near !== undefined });
   // Early releases of upstream's controller set no UID label.
   return items.filter(({ metadata }) => (metadata.labels?.[Label.jobSetUid] ?? ref.uid) === ref.uid);
 }
 
 /** The pods of attempts that the object's ledger shows to be over; with `all`, those of any attempt. */
-export async function oldPods(
-  lease: Lease,
-  { metadataOnly, all }: { metadataOnly?: boolean; all?: boolean },
-): Promise<Pod[]> {
+export async function oldPods(lease: Lease, { near, all }: { near?: Position[]; all?: boolean }): Promise<Pod[]> {
   const ledger = ledgerOf(lease.jobSet, lease.spec);
   const isOld = (pod: Pod): boolean => {
     const { labels = {} } = pod.metadata;
@@ -34,7 +33,7 @@ export async function oldPods(
     const jobAttempt = roleLedger(ledger, role).jobRestarts?.[index] ?? 0;
     return Number(labels[Label.attempt]) < ledger.restarts || Number(labels[Label.jobAttempt]) < jobAttempt;
   };
-  return (await podsOf(lease, lease.jobSet.metadata, metadataOnly)).filter((pod) => all || isOld(pod));
+  return (await podsOf(lease, lease.jobSet.metadata, near)).filter((pod) => all || isOld(pod));
 }
 
 /** Meets no obstacle only if no old pod is left. Forces out those whose time is up, if the JobSet opts in. */
