@@ -61,7 +61,7 @@ try {
   for (const [, workload] of chosen(workloads)) {
     const results: Samples[] = [];
     for (let run = 0; run < runs; run++) {
-      results.push(await workload(stage, floor));
+      results.push(await workload(stage, floor, run));
       await stage.clear();
     }
     for (const name of Object.keys(results[0]!))

@@ -63,13 +63,13 @@ export class Ours {
     }
   }
 
-  /** The history events of these JobSets' present runs. */
+  /** The history events of these JobSets' open runs. A closed one is that of an earlier JobSet of the name. */
   async events(names: string[]) {
     let sum = 0;
     for (const name of names) {
       const handle = this.temporal.workflow.getHandle(workflowId(this.taskQueue, this.namespace, name));
       sum += await handle.describe().then(
-        ({ historyLength }) => historyLength,
+        ({ historyLength, closeTime }) => (closeTime ? 0 : historyLength),
         () => 0,
       );
     }

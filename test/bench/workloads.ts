@@ -6,7 +6,14 @@ import { bareObjects, type Floor } from './floor.js';
 import type { Cost, Stage } from './stage.js';
 
 export type Samples = Record<string, { cost: Cost; floor?: number }>;
-type Workload = (stage: Stage, floor?: Floor) => Promise<Samples>;
+type Workload = (stage: Stage, floor: Floor | undefined, run: number) => Promise<Samples>;
+
+/** What goes second finds the servers warmer and fuller, so the two take turns at going first. */
+async function inTurn<A, B>(run: number, a: () => Promise<A>, b: () => Promise<B>): Promise<[A, B]> {
+  if (run % 2 === 0) return [await a(), await b()];
+  const second = await b();
+  return [await a(), second];
+}
 
 export const FOREVER = { 'run-for': 'forever' };
 export const STOP_SECONDS = 10;
@@ -30,7 +37,7 @@ const recover: Workload = async (stage) => {
 const LARGE = 500;
 
 /** Creates, restarts and suspends 500 running Jobs. */
-const large: Workload = async (stage) => {
+const large: Workload = async (stage, _, run) => {
   const { kube, namespace } = stage.rig;
   const manifest = jobSet({ w: { replicas: LARGE, simulate: FOREVER } }, { failurePolicy: { maxRestarts: 1 } });
   const script = async (names: string[], act: Record<'create' | 'restart' | 'suspend', () => Promise<unknown>>) => {
@@ -56,17 +63,20 @@ const large: Workload = async (stage) => {
     await stage.until(() => !stage.jobs.has(name));
     await stage.create(jobs, draft);
   };
-  const floor = await script([], {
-    create: () => Promise.all(first.map((draft) => stage.create(jobs, draft))),
-    restart: () => Promise.all(bareObjects(manifest, namespace, 1).jobs.map(replace)),
-    suspend: () =>
-      Promise.all(first.map(({ metadata }) => stage.patch(jobs, metadata.name, { spec: { suspend: true } }))),
-  });
-  const costs = await script(['js'], {
-    create: () => stage.create(jobSets, manifest),
-    restart: () => Promise.resolve(),
-    suspend: () => stage.patch(jobSets, 'js', { spec: { suspend: true } }),
-  });
+  const bare = () =>
+    script([], {
+      create: () => Promise.all(first.map((draft) => stage.create(jobs, draft))),
+      restart: () => Promise.all(bareObjects(manifest, namespace, 1).jobs.map(replace)),
+      suspend: () =>
+        Promise.all(first.map(({ metadata }) => stage.patch(jobs, metadata.name, { spec: { suspend: true } }))),
+    });
+  const ours = () =>
+    script(['js'], {
+      create: () => stage.create(jobSets, manifest),
+      restart: () => Promise.resolve(),
+      suspend: () => stage.patch(jobSets, 'js', { spec: { suspend: true } }),
+    });
+  const [floor, costs] = await inTurn(run, bare, ours);
   return Object.fromEntries(Object.entries(costs).map(([name, cost]) => [name, { cost, floor: floor[name].seconds }]));
 };
 
@@ -114,7 +124,7 @@ const react: Workload = async (stage, floor) => {
 
 const BURST = 100;
 
-const burst: Workload = async (stage, floor) => {
+const burst: Workload = async (stage, floor, run) => {
   const names = times(BURST, (i) => `js${i}`);
   const manifests = names.map((name) => jobSet({ w: { replicas: 2, simulate: FOREVER } }, { name }));
   const bare = async (floor: Floor) => {
@@ -132,11 +142,15 @@ const burst: Workload = async (stage, floor) => {
     await stage.clear();
     return seconds;
   };
-  const least = floor && (await bare(floor));
-  const cost = await stage.measure(names, async () => {
-    await Promise.all(manifests.map((manifest) => stage.create(jobSets, manifest)));
-    return stage.untilAll(2 * BURST);
-  });
+  const ours = async () => {
+    const cost = await stage.measure(names, async () => {
+      await Promise.all(manifests.map((manifest) => stage.create(jobSets, manifest)));
+      return stage.untilAll(2 * BURST);
+    });
+    await stage.clear();
+    return cost;
+  };
+  const [least, cost] = await inTurn(run, async () => floor && (await bare(floor)), ours);
   return { burst: { cost, floor: least } };
 };
 
