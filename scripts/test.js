@@ -15,7 +15,7 @@ const shared = await Promise.all([
   lane(['e2e'], { env, flags: ['--maxConcurrency', '8'] }),
   lane(['faults'], { env }),
 ]).finally(sandbox.stop);
-const apart = await Promise.all([lane(['unit', 'standalone']), lane(['exclusive'])]);
+const apart = await Promise.all([lane(['standalone']), lane(['unit', 'exclusive'])]);
 
 const failed = [...shared, ...apart].flat();
 console.log(failed.length > 0 ? `\nTests failed in: ${failed.join('; ')}` : '\nAll tests passed.');
