@@ -15,12 +15,14 @@ export async function runAttempt(run: Run): Promise<void> {
 
     await alignJobs(run);
     await deleteJobs(run, run.survey.leftovers);
-    await createJobs(run);
+    const created = await createJobs(run);
     await watchOldPods(run);
 
     // Jobs may have ended meanwhile, and a status must never show an outcome without its consequence.
     judge(run);
-    if (await record(run)) await releaseJobs(run);
+    // A first status would be all zeros, and the news of the Jobs just made is about to bring another pass.
+    const tooEarly = created && run.state.revision === 0;
+    if (!tooEarly && (await record(run))) await releaseJobs(run);
     await untilStirred(run);
   }
 }

@@ -23,7 +23,8 @@ function rolesInOrder(run: Run): (RoleSurvey & { mayStart: boolean })[] {
   return roles.map((role, i) => ({ ...role, mayStart: !unmet[i] }));
 }
 
-export async function createJobs(run: Run): Promise<void> {
+/** Gives true if it made Jobs and met no obstacle. */
+export async function createJobs(run: Run): Promise<boolean> {
   const { state, ledger } = run;
   const { spec, options } = state;
   const blocking = spec.failurePolicy?.restartStrategy === 'BlockingRecreate';
@@ -37,7 +38,7 @@ export async function createJobs(run: Run): Promise<void> {
     .filter(({ job, outcome, occupied }) => !job && !outcome && !occupied);
 
   const prepare = !state.prepared;
-  await tryBatch(run, { step: 'create', wanted: vacant, regardless: prepare }, async (call, batch) => {
+  const result = await tryBatch(run, { step: 'create', wanted: vacant, regardless: prepare }, async (call, batch) => {
     // Set first, so that news of a missing Service that comes meanwhile is not overwritten.
     state.prepared = true;
     let prepared = !prepare;
@@ -60,6 +61,7 @@ export async function createJobs(run: Run): Promise<void> {
       state.prepared &&= prepared;
     }
   });
+  return Boolean(result?.jobs?.length) && !result?.obstacles?.length;
 }
 
 /** Suspends, resumes and resizes, which also undoes what others did to the Jobs. */
@@ -87,8 +89,11 @@ export function awaitsDeletion(job: JobView): boolean {
 export async function deleteJobs(run: Run, doomed: JobView[]): Promise<boolean> {
   const { state } = run;
   const { culprit } = state;
-  const step = { step: 'delete', wanted: doomed.filter(awaitsDeletion), regardless: culprit !== undefined } as const;
-  const reply = await tryBatch(run, step, (call, batch) => {
+  const regardless = culprit !== undefined;
+  // Temporal runs a workflow's last task again if a signal comes meanwhile, and by then the pods may be gone.
+  const durable = regardless && run.ledger.end !== undefined;
+  const wanted = doomed.filter(awaitsDeletion);
+  const reply = await tryBatch(run, { step: 'delete', wanted, regardless, durable }, (call, batch) => {
     const what =
       batch.length > 0
         ? summary(run, 'delete', batch, run.ledger.end ? 'Job' : 'old Job')

@@ -23,6 +23,8 @@ export class Run {
   failureSeen = false;
   /** The last pass ended in a wait, so no local activity has run in the present workflow task. */
   rested = false;
+  /** How many old Jobs there were in the pass before. */
+  leftBefore = 0;
   private surveyed?: { spec: Spec; ledger: Ledger; survey: Survey };
 
   constructor({ jobs, ...state }: Carried) {

@@ -30,10 +30,19 @@ export async function tryStep<R extends Reply>(
   return reply;
 }
 
-/** Acts on the next batch of `wanted`. With `regardless`, the step has work to do even if no Job is wanted. */
+interface Work<T> {
+  step: Step;
+  wanted: T[];
+  /** There is work to do even if no Job is wanted. */
+  regardless?: boolean;
+  /** The reply cannot be had a second time, so it must be in the history before the workflow goes on. */
+  durable?: boolean;
+}
+
+/** Acts on the next batch of what is wanted. */
 export async function tryBatch<T extends Position, R extends Reply>(
   run: Run,
-  { step, wanted, regardless = false }: { step: Step; wanted: T[]; regardless?: boolean },
+  { step, wanted, regardless = false, durable = false }: Work<T>,
   act: (call: Call, batch: T[]) => Promise<R>,
 ): Promise<R | undefined> {
   if (run.interrupted) return undefined;
@@ -45,7 +54,7 @@ export async function tryBatch<T extends Position, R extends Reply>(
   if (batch.length === 0 && !regardless) return void (state.holds = afterTry(state.holds, step, [], now, now));
 
   const troubled = state.holds.some((hold) => hold.step === step && hold.cause);
-  const call = batch.length <= QUICK_BATCH && !troubled ? quick : queued;
+  const call = batch.length <= QUICK_BATCH && !troubled && !durable ? quick : queued;
   return tryStep(run, step, () => unlessInterrupted(run, () => act(call, batch)));
 }
 

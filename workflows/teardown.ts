@@ -49,6 +49,10 @@ export async function watchOldPods(run: Run): Promise<void> {
   // A Job whose old pods outlive it is held back without a cause.
   const awaitsPods = state.holds.some(({ step, cause }) => step === 'create' && !cause);
   if (leftovers.length === 0 && !awaitsPods) return forget(run, 'pods');
+  // Listing pods is costly. While Jobs are going nothing is stuck, so the first look is put off.
+  const going = leftovers.length < run.leftBefore && state.options.forceDeleteAfter === undefined;
+  run.leftBefore = leftovers.length;
+  if (going) state.holds = state.holds.filter(({ step, cause }) => step !== 'pods' || cause);
   if (!state.holds.some(({ step }) => step === 'pods')) {
     state.holds.push({ step: 'pods', tries: 5, retryAt: Date.now() + QUIET_MS });
   }

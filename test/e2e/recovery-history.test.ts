@@ -63,6 +63,18 @@ scenario('the attempt history keeps the last lines of a fatal failure, few and s
   expect(stateOf(run.object).lastFailure).not.toHaveProperty('lastLines');
 });
 
+scenario('the attempt history keeps the cause of a fatal failure amid signals', async ({ submit }) => {
+  const run = await submit(jobSet({ w: {} }));
+  await run.untilReady();
+  await run.fail('w', { exitCode: 3, log: 'diverged' });
+  await run.until((js) => js.status.terminalState);
+  // A signal during the last workflow task makes Temporal run that task again.
+  const closed = () => run.workflow.describe().then(({ closeTime }) => closeTime);
+  while (!(await closed())) await run.workflow.signal('resume').catch(() => undefined);
+  const { attempts } = await run.result();
+  expect(attempts).toMatchObject([{ cause: { exitCode: 3, lastLines: ['diverged'] } }]);
+});
+
 scenario('the attempt history keeps the latest twenty attempts', async ({ submit }) => {
   // Jobs without pods come and go at little cost.
   const run = await submit(jobSet({ w: { parallelism: 0, completions: 1 } }));

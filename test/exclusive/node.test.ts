@@ -1,4 +1,5 @@
 /** The stand-in for nodes keeps the kubelet's contract, as seen through the API server. */
+import { setMaxListeners } from 'node:events';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { get } from 'node:https';
@@ -22,6 +23,7 @@ const SIMULATED = unique('node');
 const DEFAULTS = unique('node-defaults');
 const COMMANDS = 'run-commands';
 const done = new AbortController();
+setMaxListeners(0, done.signal);
 const seen: { pod: Pod; deleted: boolean }[] = [];
 
 beforeAll(async () => {
