@@ -1,7 +1,6 @@
 /** The stand-in for nodes keeps the kubelet's contract, as seen through the API server. */
-import { setMaxListeners } from 'node:events';
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import { get } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';

@@ -50,24 +50,33 @@ async function snapshot(): Promise<string> {
   return copy;
 }
 
+async function pack() {
+  // npm runs `prepare` whenever it packs a folder. A copy without it keeps dist/ from being rebuilt under other tests.
+  const copy = join(root, 'built');
+  const { scripts, ...manifest } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
+  cpSync(packageFile('.'), copy, { recursive: true, filter: (path) => !/[/\\](node_modules|\.git)$/.test(path) });
+  writeFileSync(join(copy, 'package.json'), JSON.stringify(manifest));
+  return join(copy, (await sh(copy, 'npm', 'pack', '--silent')).trim());
+}
+
+let installing: Promise<string> | undefined;
+const fromTarball = () => (installing ??= pack().then((tarball) => install('from-tarball', tarball)));
+
 test(
   'from npm pack, the demo runs and the library imports with its types',
-  async () => {
-    // npm runs `prepare` whenever it packs a folder. A copy without it keeps dist/ from being rebuilt under other tests.
-    const copy = join(root, 'built');
-    const { scripts, ...manifest } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
-    cpSync(packageFile('.'), copy, { recursive: true, filter: (path) => !/[/\\](node_modules|\.git)$/.test(path) });
-    writeFileSync(join(copy, 'package.json'), JSON.stringify(manifest));
-    const tarball = (await sh(copy, 'npm', 'pack', '--silent')).trim();
-    await expectUsable(await install('from-tarball', join(copy, tarball)));
-  },
+  async () => expectUsable(await fromTarball()),
   SLOW,
 );
 
 test(
-  'from a git URL, the demo runs and the library imports with its types',
+  'from a git URL, the package is built and has the same files',
   async () => {
-    await expectUsable(await install('from-git', `git+file://${await snapshot()}`));
+    const filesOf = (project: string) =>
+      readdirSync(join(project, 'node_modules/temporal-jobset'), { recursive: true }).sort();
+    const project = await install('from-git', `git+file://${await snapshot()}`);
+    expect(filesOf(project)).toEqual(filesOf(await fromTarball()));
+    const hello = packageFile('examples/hello.yaml');
+    expect(await sh(project, join(project, 'node_modules/.bin/jobset'), 'render', '-f', hello)).toContain('kind: Job');
   },
   SLOW,
 );

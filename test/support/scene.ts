@@ -44,12 +44,23 @@ export class Scene {
   submit = async (manifest: JobSetManifest, door = this.door) => {
     const placed = this.place(manifest);
     if (door === 'client') {
-      const { name, uid } = await this.site.client.apply(placed);
+      const { name, uid } = await this.apply(placed, Date.now() + this.stream.patienceMs);
       return this.follow(name, { door, uid });
     }
     const { metadata } = await this.kube.create(jobSets, { namespace: this.namespace }, placed);
     return this.follow(metadata.name, { door, uid: metadata.uid });
   };
+
+  /** A test that holds the worker up may have more patience than the library, which then advises applying again. */
+  private async apply(manifest: JobSetManifest, giveUpAt: number) {
+    for (;;) {
+      try {
+        return await this.site.client.apply(manifest);
+      } catch (error: any) {
+        if (!error.message.includes('applying again is safe') || Date.now() > giveUpAt) throw error;
+      }
+    }
+  }
 
   /** The run of a JobSet that was created in some other way, once it exists. */
   follow = async (name: string, { door = this.door, uid }: { door?: Door; uid?: string } = {}) => {
