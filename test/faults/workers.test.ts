@@ -74,6 +74,8 @@ soloScenario('a worker hands over on SIGTERM, and exits with 0', { workers: 2 },
 
 soloScenario('a worker that thaws does not act on what it had decided', { workers: 0, proxy: true }, async (scene) => {
   const { submit, site } = scene;
+  // A frozen worker's open polls swallow one retry after another, until they expire after a minute or so.
+  scene.stream.patienceMs *= 2.5;
   // With one request at a time, the other creates are still queued inside the process when it freezes.
   const sleeper = await site.startWorker(['--kube-concurrency', '1']);
   const { hits } = site.proxy.inject(

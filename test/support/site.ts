@@ -136,7 +136,7 @@ export class Site {
       await this.killWorkers();
       const { workflow } = this.temporal;
       const problems = [
-        ...this.workers.filter((w) => w.crashed).map((w) => `a worker crashed:\n${w.log.slice(-20).join('\n')}`),
+        ...this.workers.filter((w) => w.crashed).map((w) => `a worker crashed: ${w.lastWords}`),
         ...failedTasks(await historiesOf(this.temporal, [`${this.taskQueue}/watcher`])),
       ];
       const query = `TaskQueue = "${this.taskQueue}" AND ExecutionStatus = "Running"`;

@@ -48,6 +48,10 @@ export class WorkerProcess {
     return !this.ending && (this.child.exitCode !== null || this.child.signalCode !== null);
   }
 
+  get lastWords() {
+    return `${this.name} ended with ${this.child.signalCode ?? this.child.exitCode}:\n${this.log.slice(-20).join('\n')}`;
+  }
+
   kill() {
     return this.end('SIGKILL');
   }
