@@ -13,6 +13,7 @@ import {
 } from '../support/main-scenarios.js';
 import { attemptOf, countersOf, hasFailed, holds, isDeleting } from '../support/objects.js';
 import { courseOf, first, firstCreated, lastTrace, versions } from '../support/order.js';
+import { withUnservedNode } from '../support/recovery.js';
 import { claimPolicy, expectRefusal, MOUNTING } from '../support/refusals.js';
 import type { Run } from '../support/run.js';
 import type { Scene } from '../support/scene.js';
@@ -21,7 +22,6 @@ import { DENIAL, EXEMPT, withWebhook } from '../support/webhook.js';
 const { scenario, throughEachDoor } = sharedSite();
 
 const quotas = { apiVersion: 'v1', plural: 'resourcequotas' };
-const nodes = { apiVersion: 'v1', plural: 'nodes' };
 
 const untilBlocked = (run: Run, reason: string, ...mentions: string[]) =>
   run.until(
@@ -113,12 +113,8 @@ scenario('a healthy JobSet runs through a restart while many others are stuck', 
   });
 });
 
-scenario('a pod on a dead node holds the barrier, and the status names both', async (scene) => {
-  const { kube, namespace, submit } = scene;
-  // No kubelet serves this node, so none confirms that its pods have stopped.
-  const node = await kube.create<any>(nodes, {}, { metadata: { name: namespace }, spec: { unschedulable: true } });
-  try {
-    const lost = { pod: { nodeName: namespace, terminationGracePeriodSeconds: 1 } };
+scenario('a pod on a dead node holds the barrier, and the status names both', async ({ kube, namespace, submit }) => {
+  await withUnservedNode(kube, namespace, async (lost) => {
     const run = await submit(jobSet({ quick: {}, lost }, blocking()));
     const { metadata } = await run.until(() => run.pods('lost')[0]);
     await run.fail('quick');
@@ -128,9 +124,7 @@ scenario('a pod on a dead node holds the barrier, and the status names both', as
     await kube.delete(pods, metadata, { gracePeriodSeconds: 0 });
     await run.until(() => run.timesCreated() === 4);
     await run.untilCondition('Blocked', 'False');
-  } finally {
-    await kube.delete(nodes, node.metadata);
-  }
+  });
 });
 
 scenario('a pod that has stopped but does not go away holds the barrier too', async ({ submit, kube }) => {

@@ -2,6 +2,7 @@ import { createHash, randomInt } from 'node:crypto';
 import { expect } from '@jest/globals';
 import { KUEUE_LABEL, Label, PREFIX, UPSTREAM_MANAGER } from '../../model/names.js';
 import { claims, jobs, jobSets, priorityClasses, services } from '../../model/resources.js';
+import { nodes } from '../../sandbox/node/nodes.js';
 import { jobSet, POOL_LABEL, sharedSite } from '../support/harness.js';
 import { applied, blocking, uidsOf } from '../support/main-scenarios.js';
 import { controllerOf, countersOf, holds, isDeleting } from '../support/objects.js';
@@ -11,7 +12,6 @@ import { QUIET_MS } from '../support/site.js';
 
 const { scenario, throughEachDoor } = sharedSite();
 
-const nodes = { apiVersion: 'v1', plural: 'nodes' };
 const podSpecOf = (js, role = 0) => js.spec.replicatedJobs[role].template.spec.template.spec;
 
 // What is created

@@ -2,28 +2,30 @@ import { afterAll, describe, expect, test } from '@jest/globals';
 import { jobSet } from '../support/harness.js';
 import { stateOf } from '../support/objects.js';
 import type { Call } from '../support/proxy-calls.js';
+import { withUnservedNode } from '../support/recovery.js';
 import { sandbox } from '../support/sandbox.js';
 import type { Scene } from '../support/scene.js';
 import { Site } from '../support/site.js';
 import { wholeLife } from '../support/whole-life.js';
 
-async function lifeOnADeadNode({ submit }: Scene) {
-  const run = await submit(
-    jobSet(
-      { alive: {}, lost: { pod: { nodeName: 'no-such-node', terminationGracePeriodSeconds: 1 } } },
-      {
-        failurePolicy: { maxRestarts: 3, restartStrategy: 'BlockingRestart' },
-        successPolicy: { operator: 'All', targetReplicatedJobs: ['alive'] },
-        options: { 'force-delete-after': '1s' },
-      },
-    ),
-  );
-  await run.until(() => run.pods('lost').length === 1);
-  await run.fail('alive');
-  await run.untilAttempt(1);
-  await run.succeed('alive');
-  expect(await run.untilEnded()).toMatchObject({ terminalState: 'Completed', restarts: 1 });
-}
+const lifeOnADeadNode = ({ kube, namespace, submit }: Scene) =>
+  withUnservedNode(kube, namespace, async (lost) => {
+    const run = await submit(
+      jobSet(
+        { alive: {}, lost },
+        {
+          failurePolicy: { maxRestarts: 3, restartStrategy: 'BlockingRestart' },
+          successPolicy: { operator: 'All', targetReplicatedJobs: ['alive'] },
+          options: { 'force-delete-after': '1s' },
+        },
+      ),
+    );
+    await run.until(() => run.pods('lost').length === 1);
+    await run.fail('alive');
+    await run.untilAttempt(1);
+    await run.succeed('alive');
+    expect(await run.untilEnded()).toMatchObject({ terminalState: 'Completed', restarts: 1 });
+  });
 
 const WRITES: [string, (call: Call) => unknown, ((scene: Scene) => Promise<unknown>)?][] = [
   ['creates the JobSet', (c) => c.kind === 'create jobsets', (s) => wholeLife(Object.assign(s, { door: 'client' }))],

@@ -31,6 +31,19 @@ export function untilBlockedBy(run: Run, { metadata, spec }) {
   return run.until(() => isNamed(), `the status names ${words}`);
 }
 
+/**
+ * Lends `work` a role on a node that no kubelet serves, so that nothing confirms that its pods have stopped. The Node
+ * must exist, or the pod garbage collector fails its pods within a minute.
+ */
+export async function withUnservedNode(kube: Kube, name: string, work: (role: object) => Promise<unknown>) {
+  const node = await kube.create<any>(nodes, {}, { metadata: { name }, spec: { unschedulable: true } });
+  try {
+    await work({ pod: { nodeName: name, terminationGracePeriodSeconds: 1 } });
+  } finally {
+    await kube.delete(nodes, node.metadata);
+  }
+}
+
 const RESERVED = `${SANDBOX}reserved`;
 
 /** Lends `work` a node to kill, on which no other test's pods run, and brings it back afterwards. */
