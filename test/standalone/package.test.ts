@@ -1,5 +1,5 @@
 /** The package as others get it: installed outside the checkout. */
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
@@ -18,20 +18,25 @@ export const wrong: JobSetManifest['spec'] = { replicatedJobs: 'many' };
 console.log(typeof JobSetClient.connect, JobSetError.name);
 `;
 
-async function install(name: string, source: string) {
-  const project = join(root, name);
-  mkdirSync(project);
+const project = join(root, 'project');
+const installed = join(project, 'node_modules/temporal-jobset');
+
+/** Gives the package's files. Each install replaces the last one, and so finds the dependencies in place. */
+async function install(source: string) {
+  rmSync(installed, { recursive: true, force: true });
+  rmSync(join(project, 'package-lock.json'), { force: true });
+  mkdirSync(project, { recursive: true });
   writeFileSync(join(project, 'package.json'), JSON.stringify({ private: true, type: 'module' }));
   await sh(project, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', source);
-  return project;
+  return readdirSync(installed, { recursive: true }).sort();
 }
 
-async function expectUsable(project: string) {
+async function expectUsable() {
   writeFileSync(join(project, 'consumer.ts'), CONSUMER);
   const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
   await sh(project, 'node', tsc, '--strict', '--skipLibCheck', '--module', 'nodenext', 'consumer.ts');
   expect(await sh(project, 'node', 'consumer.js')).toBe('function JobSetError\n');
-  expect(readdirSync(join(project, 'node_modules/temporal-jobset'))).toContain('LICENSE');
+  expect(readdirSync(installed)).toContain('LICENSE');
   const story = await sh(project, join(project, 'node_modules/.bin/jobset'), 'demo', '--dir', 'sandbox');
   expect(story).toContain('result: 5761455 primes');
 }
@@ -59,22 +64,20 @@ async function pack() {
   return join(copy, (await sh(copy, 'npm', 'pack', '--silent')).trim());
 }
 
-let installing: Promise<string> | undefined;
-const fromTarball = () => (installing ??= pack().then((tarball) => install('from-tarball', tarball)));
+let installing: ReturnType<typeof install> | undefined;
+const fromTarball = () => (installing ??= pack().then(install));
 
 test(
   'from npm pack, the demo runs and the library imports with its types',
-  async () => expectUsable(await fromTarball()),
+  () => fromTarball().then(expectUsable),
   SLOW,
 );
 
 test(
   'from a git URL, the package is built and has the same files',
   async () => {
-    const filesOf = (project: string) =>
-      readdirSync(join(project, 'node_modules/temporal-jobset'), { recursive: true }).sort();
-    const project = await install('from-git', `git+file://${await snapshot()}`);
-    expect(filesOf(project)).toEqual(filesOf(await fromTarball()));
+    const packed = await fromTarball();
+    expect(await install(`git+file://${await snapshot()}`)).toEqual(packed);
     const hello = packageFile('examples/hello.yaml');
     expect(await sh(project, join(project, 'node_modules/.bin/jobset'), 'render', '-f', hello)).toContain('kind: Job');
   },
