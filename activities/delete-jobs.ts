@@ -1,16 +1,30 @@
+import type { CallOptions, Kube } from '../kube/client.js';
 import type { JobRef } from '../model/job-view.js';
+import type { Job } from '../model/kubernetes.js';
 import type { PodCause } from '../model/pod-causes.js';
 import { jobs } from '../model/resources.js';
 import { forEachJob, outcomeOf } from './batch.js';
 import type { Task } from './context.js';
 import { findCause } from './diagnose.js';
 import { type Basis, type Reply, withLease } from './lease.js';
-import { addressOf, releaseJob } from './release.js';
+import { addressOf, type JobAddress, releaseJob } from './release.js';
 
 export interface DeleteJobs extends Basis {
   jobs: JobRef[];
   /** The Job whose failure is to be explained, before its pods go. */
   culprit?: JobRef;
+}
+
+/**
+ * Deletes in the foreground. Gives undefined if the Job is gone.
+ *
+ * Our finalizer goes first. If it held a Job that the garbage collector is done with, a delete would put back
+ * `foregroundDeletion`, and a collector that misses that change, as in a restart of the API server, never removes it.
+ */
+export async function deleteJob(kube: Kube, job: JobAddress, call: CallOptions): Promise<Job | undefined> {
+  if (!(await releaseJob(kube, job, call, true))) return undefined;
+  const reply = await kube.delete(jobs, job, { propagationPolicy: 'Foreground' }, call);
+  return reply && 'spec' in reply ? reply : undefined;
 }
 
 /** The decision that dooms these Jobs is stored by now, so they need our finalizer no longer. */
@@ -21,9 +35,7 @@ export function deleteJobs(task: Task, input: DeleteJobs): Promise<Reply & { cau
       input.culprit && findCause(task, addressOf(input, input.culprit), view.finished ? 'end' : 'restart');
     const reply = await forEachJob(input, 'JobDeletionFailed', async (target) => {
       if (target.uid === input.culprit?.uid) await inquest;
-      const address = addressOf(input, target);
-      const existed = await kube.delete(jobs, address, { propagationPolicy: 'Foreground' }, call);
-      return outcomeOf(target, existed ? await releaseJob(kube, address, call, true) : undefined);
+      return outcomeOf(target, await deleteJob(kube, addressOf(input, target), call));
     });
     return { ...reply, cause: await inquest };
   });

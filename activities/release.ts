@@ -20,9 +20,9 @@ export function addressOf({ namespace, name }: JobSetName, { role, index, uid }:
 }
 
 /** Gives undefined if the Job is gone. The patch names our finalizer alone, so it cannot drop another's. */
-export function releaseJob(kube: Kube, job: JobAddress, call?: CallOptions, deleted = false): Promise<Job | undefined> {
-  // Keeping track of who set which field is half the API server's work on a write, and of no use on a deleted Job.
-  const untrack = deleted && { managedFields: [{}] };
+export function releaseJob(kube: Kube, job: JobAddress, call?: CallOptions, doomed = false): Promise<Job | undefined> {
+  // Keeping track of who set which field is half the API server's work on a write, and of no use on a doomed Job.
+  const untrack = doomed && { managedFields: [{}] };
   const patch = { metadata: { uid: job.uid, '$deleteFromPrimitiveList/finalizers': [FINALIZER], ...untrack } };
   return kube.unlessGone(jobs, job, kube.patch(jobs, job, 'strategic', patch, call), call);
 }

@@ -112,17 +112,20 @@ export class Kube {
     return this.request('PATCH', pathOf(resource, address), patch, options, PATCH_TYPES[type]);
   }
 
-  /** Deletes the object with this UID and no other. Gives false if it was gone already. */
-  async delete<T>(
+  /**
+   * Deletes the object with this UID and no other. Gives undefined if it was gone already, and else the object as it
+   * is now, or a Status for some kinds that go at once.
+   */
+  delete<T>(
     resource: Resource<T>,
     address: Address & { uid: string },
     how: { propagationPolicy?: 'Foreground' | 'Background' | 'Orphan'; gracePeriodSeconds?: number } = {},
     options?: CallOptions,
-  ): Promise<boolean> {
+  ): Promise<T | { kind: 'Status' } | undefined> {
     // With a body, the API server ignores options in the query string.
     const body = { ...how, preconditions: { uid: address.uid } };
-    const request = this.request('DELETE', pathOf(resource, address), body, options);
-    return (await this.unlessGone(resource, address, request, options)) !== undefined;
+    const request = this.request<T>('DELETE', pathOf(resource, address), body, options);
+    return this.unlessGone(resource, address, request, options);
   }
 
   /**

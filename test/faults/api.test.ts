@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect } from '@jest/globals';
 import { FAULTS, landsLate } from '../support/faults.js';
 import { jobSet, sharedSite } from '../support/harness.js';
-import { attemptOf, isDeleting } from '../support/objects.js';
+import { attemptOf, awaitsCollector, isDeleting } from '../support/objects.js';
 import type { Call } from '../support/proxy-calls.js';
 import type { Fault } from '../support/proxy.js';
 import { Random } from '../support/random.js';
@@ -77,6 +77,28 @@ describe('a JobSet ends as if undisturbed', () => {
       expect(disturbed).toBeGreaterThan(5);
     });
   }
+});
+
+scenario('a delete that is repeated does not hand the Job to the garbage collector a second time', async (scene) => {
+  const run = await scene.submit(jobSet({ a: {} }, blocking));
+  await run.untilReady();
+  const { uid } = run.job('a').metadata;
+  const turns = () =>
+    run
+      .changes('Job')
+      .filter(({ object }) => object.metadata.uid === uid)
+      .map(({ type, object }) => type !== 'DELETED' && awaitsCollector(object))
+      .filter((awaits, i, all) => awaits !== all[i - 1]);
+  const isDelete = (call: Call) => call.kind === 'delete jobs' && call.namespace === scene.namespace;
+  inject(scene, isDelete, async ({ forward, hangUp }) => {
+    await forward();
+    await run.until(() => turns().length === 3, 'the garbage collector is done with the Job');
+    hangUp();
+  });
+  await run.fail('a');
+  await run.until(() => scene.site.proxy.writes.filter(isDelete).length > 1, 'the delete is repeated');
+  await run.until(() => run.timesCreated() === 2);
+  expect(turns()).toEqual([false, true, false]);
 });
 
 describe('a write that lands late', () => {

@@ -6,6 +6,7 @@ export const holds = (object, type) => object?.status?.conditions?.find((c) => c
 
 export const isDeleting = (object) => object.metadata.deletionTimestamp !== undefined;
 export const isTracked = (job) => job.metadata.finalizers?.includes(FINALIZER) ?? false;
+export const awaitsCollector = (job) => job.metadata.finalizers?.includes('foregroundDeletion') ?? false;
 export const hasSucceeded = (job) => Boolean(holds(job, 'Complete') ?? holds(job, 'SuccessCriteriaMet'));
 export const hasFailed = (job) => Boolean(holds(job, 'FailureTarget') ?? holds(job, 'Failed'));
 export const hasEnded = (job) => hasSucceeded(job) || hasFailed(job);

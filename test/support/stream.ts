@@ -3,7 +3,7 @@ import { EventEmitter, once } from 'node:events';
 import type { Kube } from '../../kube/client.js';
 import { follow } from '../../kube/watch.js';
 import { claims, jobs, jobSets, pods, services } from '../../model/resources.js';
-import { attemptOf, isDeleting, isTracked } from './objects.js';
+import { attemptOf, awaitsCollector, isDeleting, isTracked } from './objects.js';
 
 const KINDS = { JobSet: jobSets, Job: jobs, Pod: pods, Service: services, Claim: claims };
 export type Kind = keyof typeof KINDS;
@@ -150,6 +150,7 @@ function factsOf(kind: Kind, object) {
         `attempt=${attemptOf(object)}`,
         spec.suspend && 'suspend',
         isTracked(object) && 'finalizer',
+        awaitsCollector(object) && 'foreground',
         ...counters(status, ['ready']),
         ...conditions,
       ];

@@ -1,10 +1,10 @@
 /** Looks after the Jobs that no workflow will: those whose JobSet is gone, deleting, finished or another's. */
 import pLimit from 'p-limit';
+import { deleteJob } from '../../activities/delete-jobs.js';
 import { forceOverduePods, podsOf } from '../../activities/old-pods.js';
 import { getJobSet, inspect } from '../../activities/read.js';
 import { releaseJob } from '../../activities/release.js';
 import { hasEnded } from '../../model/job-view.js';
-import { jobs } from '../../model/resources.js';
 import type { JobSetRef } from '../../model/types.js';
 import { Agenda } from './agenda.js';
 import { warner, type Watch } from './context.js';
@@ -63,14 +63,10 @@ export class Janitor {
     await pLimit(50).map(owned, async (job) => {
       const { namespace, name, view } = job;
       if (finished && !hasEnded(view) && !view.deleting) {
-        await kube.delete(
-          jobs,
-          { namespace, name, uid: view.uid },
-          { propagationPolicy: 'Foreground' },
-          { ...call, lane: owner.uid },
-        );
+        await deleteJob(kube, { namespace, name, uid: view.uid }, { ...call, lane: owner.uid });
+      } else {
+        await this.release(job, owner.uid);
       }
-      await this.release(job, owner.uid);
     });
 
     const afterMs = finished ? jobSet.options.forceDeleteAfter : undefined;
