@@ -50,10 +50,10 @@ const RESERVED = `${SANDBOX}reserved`;
 export async function withOwnNode(kube: Kube, name: string, work: (node: OwnNode) => Promise<unknown>) {
   const setDown = (down: string | null) =>
     kube.patch(nodes, { name }, 'merge', { metadata: { annotations: { [`${SANDBOX}down`]: down } } });
-  await reserve(kube, name, [{ key: RESERVED, effect: 'NoSchedule' }]);
+  await reserve(kube, name, [{ key: RESERVED, value: name, effect: 'NoSchedule' }]);
   try {
     await untilVacant(kube, name);
-    const tolerations = [{ key: RESERVED, operator: 'Exists' }];
+    const tolerations = [{ key: RESERVED, value: name }];
     const preference = { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: [name] }] };
     const nodeAffinity = { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] };
     await work({ name, placement: { tolerations, affinity: { nodeAffinity } }, kill: () => setDown('true') });
