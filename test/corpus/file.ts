@@ -1,0 +1,45 @@
+/** A release's corpus: workflow histories and state annotations, compressed together in one file. */
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { brotliCompressSync, brotliDecompressSync, constants } from 'node:zlib';
+import proto from '@temporalio/proto';
+import type { RecordedRun } from '../support/histories.js';
+
+const { History } = proto.temporal.api.history.v1;
+const FOLDER = new URL('../histories/', import.meta.url);
+const SUFFIX = '.json.br';
+
+export interface Corpus {
+  runs: RecordedRun[];
+  annotations: string[];
+}
+
+export const releases = () =>
+  readdirSync(FOLDER).flatMap((file) => (file.endsWith(SUFFIX) ? file.slice(0, -SUFFIX.length) : []));
+
+export function runFrom(bytes: Uint8Array): RecordedRun {
+  const history = History.decode(bytes);
+  const { workflowId, originalExecutionRunId } = history.events[0]!.workflowExecutionStartedEventAttributes!;
+  return { workflowId: workflowId!, runId: originalExecutionRunId!, history };
+}
+
+export const bytesOf = ({ history }: RecordedRun) => Buffer.from(History.encode(history).finish());
+
+export function readCorpus(release: string): Corpus {
+  const text = brotliDecompressSync(readFileSync(new URL(release + SUFFIX, FOLDER))).toString();
+  const { histories, annotations } = JSON.parse(text);
+  return { runs: histories.map((each) => runFrom(Buffer.from(each, 'latin1'))), annotations };
+}
+
+/** Refuses to write over a corpus. Each history is protobuf with a character for each byte, which compresses well. */
+export function writeCorpus(release: string, { runs, annotations }: Corpus) {
+  const text = JSON.stringify({ histories: runs.map((run) => bytesOf(run).toString('latin1')), annotations });
+  const packed = brotliCompressSync(text, { params: { [constants.BROTLI_PARAM_LGWIN]: 24 } });
+  writeFileSync(new URL(release + SUFFIX, FOLDER), packed, { flag: 'wx' });
+}
+
+/** The first argument of a workflow or an activity, unless it is encrypted. */
+export function inputOf(attributes) {
+  const [payload] = attributes?.input?.payloads ?? [];
+  const isJson = payload && Buffer.from(payload.metadata.encoding).toString() === 'json/plain';
+  return isJson ? JSON.parse(Buffer.from(payload.data).toString()) : undefined;
+}
