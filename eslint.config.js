@@ -26,7 +26,7 @@ const onlyMessages = {
 };
 
 export default typescript.config(
-  { ignores: ['dist'] },
+  { ignores: ['dist', '.releases'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   {
@@ -55,7 +55,11 @@ export default typescript.config(
     ),
   },
   mayImport('model/**', ['model'], [noNode, noTemporal]),
-  mayImport('kube/**', ['kube'], [noTemporal]),
+  mayImport(
+    'kube/**',
+    ['kube', 'model'],
+    [noTemporal, { regex: '^\\.\\./model/(?!versions\\.js$)', message: 'kube/ knows no JobSet.' }],
+  ),
   mayImport(
     'workflows/**',
     ['workflows', 'model', 'activities'],

@@ -2,7 +2,7 @@ const common = {
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
   moduleNameMapper: { '^(\\.{1,2}/(?!.*/dist/).*)\\.js$': '$1' },
-  modulePathIgnorePatterns: ['<rootDir>/dist/package.json'],
+  modulePathIgnorePatterns: ['<rootDir>/dist/package.json', '<rootDir>/.releases'],
 };
 
 const sharedSandbox = {
@@ -22,6 +22,8 @@ export default {
     { ...common, ...sharedSandbox, displayName: 'faults', testMatch: ['<rootDir>/test/faults/**/*.test.ts'] },
     // These stop servers, kill nodes or replace the CRD, so no other tests may share their sandbox.
     { ...common, ...sharedSandbox, displayName: 'exclusive', testMatch: ['<rootDir>/test/exclusive/**/*.test.ts'] },
+    // What real clusters do to a worker. These wait out timeouts, so they are left to `npm run test:field`.
+    { ...common, ...sharedSandbox, displayName: 'field', testMatch: ['<rootDir>/test/field/**/*.test.ts'] },
     // This one needs Chromium, so it is left to `npm run test:ui`.
     { ...common, ...sharedSandbox, displayName: 'ui', testMatch: ['<rootDir>/test/ui/**/*.test.ts'] },
     // These start sandboxes of their own.

@@ -3,14 +3,16 @@ import { hasCode, KubeError } from '../kube/errors.js';
 import { applyManifest, inUpstreamTerms, usersAnnotations } from '../model/apply.js';
 import { withDefaults } from '../model/defaults.js';
 import { same } from '../model/digest.js';
-import { judgeEdit } from '../model/edits.js';
+import { holdsRefusedEdit, judgeEdit, REFUSED_EDIT } from '../model/edits.js';
+import { storedLedger } from '../model/ledger.js';
 import { MANAGER } from '../model/names.js';
 import type { Answer, Refusal } from '../model/requests.js';
 import { jobSets } from '../model/resources.js';
-import type { JobSet, JobSetManifest, JobSetName, Problem } from '../model/types.js';
+import { holds } from '../model/status.js';
+import type { JobSet, JobSetManifest, JobSetName, Problem, Spec } from '../model/types.js';
 import { validate } from '../model/validate.js';
 import type { Task } from './context.js';
-import { refuseChange, refuseNamespace, refuseResume } from './permission.js';
+import { refuseChange, refuseNamespace } from './permission.js';
 import { checkJobs, DRY_RUN, preflight, problemsIn } from './preflight.js';
 import { getJobSet } from './read.js';
 
@@ -35,6 +37,10 @@ export async function apply(task: Task, manifest: JobSetManifest, writes: Writes
   for (let tries = 1; ; tries++) {
     try {
       const live = await getJobSet(task, { namespace, name });
+      if (writes.create && live?.status?.terminalState && !live.metadata.deletionTimestamp) {
+        const message = `the JobSet ${name} has ${live.status.terminalState.toLowerCase()} already; delete it, or use another name`;
+        return { refusal: { kind: 'notAllowed', message } };
+      }
       return await (live
         ? edit(task, manifest, live, writes.edit)
         : create(task, manifest, { namespace, name }, writes.create));
@@ -78,7 +84,7 @@ async function edit(task: Task, manifest: JobSetManifest, live: JobSet, real: bo
   // The manifest of a JobSet that was created suspended still says so when the JobSet has finished.
   if (finished) edited.spec = { ...edited.spec, suspend: live.spec.suspend };
 
-  const refusal = refuseChange(task, live) ?? (edited.spec.suspend ? undefined : refuseResume(live));
+  const refusal = refuseChange(task, live);
   if (refusal) return { refusal };
   if (deletionTimestamp) {
     return {
@@ -88,7 +94,7 @@ async function edit(task: Task, manifest: JobSetManifest, live: JobSet, real: bo
 
   const [before, after] = [withDefaults(live.spec, name), withDefaults(edited.spec, name)];
   const metadataOf = (jobSet: JobSetManifest): unknown => [jobSet.metadata.labels ?? {}, usersAnnotations(jobSet)];
-  const { spec: accepted, problems } = judgeEdit(before, after);
+  const { spec: accepted, problems } = judgeLiveEdit(live, before, after);
   if (problems.length > 0) return invalid(problems);
   const sameSpec = same(before, accepted);
   if (sameSpec && same(metadataOf(live), metadataOf(edited))) return { output: { verdict: 'unchanged', jobSet: live } };
@@ -105,6 +111,20 @@ async function edit(task: Task, manifest: JobSetManifest, live: JobSet, real: bo
     query: real ? {} : DRY_RUN,
   });
   return { output: { verdict: 'configured', jobSet } };
+}
+
+/** The object may hold an edit that was refused, and that does not run. Then all that can be applied is its undoing. */
+function judgeLiveEdit(live: JobSet, before: Spec, after: Spec): ReturnType<typeof judgeEdit> {
+  const judged = judgeEdit(before, after);
+  const { accepted } = storedLedger(live) ?? {};
+  const told = holds(live.status, 'EditRefused')?.message;
+  const refused = { ...REFUSED_EDIT, ...(told && { message: `${REFUSED_EDIT.message} (${told})` }) };
+  if (holdsRefusedEdit(before, accepted)) {
+    return { spec: after, problems: holdsRefusedEdit(after, accepted) ? [refused] : [] };
+  }
+  // The digest leaves out the fields that may change at times, and a ledger of format 1 may have none.
+  if (!told?.match(accepted ? /can change only/ : /(^|; )spec\./) || holdsRefusedEdit(after, accepted)) return judged;
+  return { spec: after, problems: same(before.replicatedJobs, after.replicatedJobs) ? [refused] : [] };
 }
 
 function forCluster({ ownership }: Task, jobSet: JobSetManifest): JobSetManifest {

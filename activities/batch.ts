@@ -48,7 +48,7 @@ export async function forEachJob<T extends Position>(
     const outcome = await work(target).catch((error: Error): Outcome => {
       const job = jobName(name, role, index);
       if (error instanceof KubeError)
-        return { stuck: error.message.includes(job) ? error.message : `${job}: ${error.message}` };
+        return { stuck: error.message.includes(job) ? error.explanation : `${job}: ${error.explanation}` };
       interruption ??= error;
       return {};
     });

@@ -1,6 +1,8 @@
 import { unless } from '../kube/errors.js';
+import { holdsRefusedEdit, REFUSED_EDIT } from '../model/edits.js';
 import { keyOf, ownerOf, type Position, viewJob } from '../model/job-view.js';
 import type { Draft, JobSpec } from '../model/kubernetes.js';
+import { storedLedger } from '../model/ledger.js';
 import { jobs } from '../model/resources.js';
 import { causeFrom, forEachJob, type Outcome } from './batch.js';
 import type { Task } from './context.js';
@@ -25,12 +27,17 @@ export function createJobs(task: Task, input: CreateJobs): Promise<Reply & { pre
       const message = 'under --kubernetes-only no Job is created while the spec holds a refused edit; undo it';
       return { obstacles: [{ cause: causeFrom('JobCreationFailed', message) }] };
     }
+    if (holdsRefusedEdit(lease.spec, storedLedger(lease.jobSet)?.accepted)) {
+      const message = `no Job is created, since the spec ${REFUSED_EDIT.message}`;
+      return { obstacles: [{ cause: causeFrom('JobCreationFailed', message) }] };
+    }
     const obstacles = input.prepare ? await prepare(lease) : [];
     if (obstacles.length > 0) return { obstacles };
 
     const render = await rendererFor(lease, input.jobs);
     // A Job that was deleted in the background is gone before its pods are.
-    const lingering = input.replacing && input.jobs.length > 0 ? await oldPods(lease, { near: input.jobs }) : [];
+    const lingering =
+      input.replacing && input.jobs.length > 0 ? await oldPods(lease, { ledger: input.ledger, near: input.jobs }) : [];
     const waiting = new Set(lingering.map((pod) => keyOf(positionOf(pod))));
     const reply = await forEachJob(input, 'JobCreationFailed', async (job) =>
       waiting.has(keyOf(job))

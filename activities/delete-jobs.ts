@@ -1,4 +1,5 @@
 import type { CallOptions, Kube } from '../kube/client.js';
+import { KubeError } from '../kube/errors.js';
 import type { JobRef } from '../model/job-view.js';
 import type { Job } from '../model/kubernetes.js';
 import type { PodCause } from '../model/pod-causes.js';
@@ -22,8 +23,15 @@ export interface DeleteJobs extends Basis {
  * `foregroundDeletion`, and a collector that misses that change, as in a restart of the API server, never removes it.
  */
 export async function deleteJob(kube: Kube, job: JobAddress, call: CallOptions): Promise<Job | undefined> {
-  if (!(await releaseJob(kube, job, call, true))) return undefined;
-  const reply = await kube.delete(jobs, job, { propagationPolicy: 'Foreground' }, call);
+  const remove = (): Promise<Job | object | undefined> =>
+    kube.delete(jobs, job, { propagationPolicy: 'Foreground' }, call);
+  const released = await releaseJob(kube, job, call, true).catch(async (error: unknown) => {
+    // A Job that we may not release must stop its pods all the same.
+    const live = error instanceof KubeError ? await kube.get(jobs, job, call) : undefined;
+    if (live && !live.metadata.deletionTimestamp) await remove();
+    throw error;
+  });
+  const reply = released && (await remove());
   return reply && 'spec' in reply ? reply : undefined;
 }
 

@@ -1,5 +1,6 @@
 /** Asks a Job's pods what went wrong. */
 import { text } from 'node:stream/consumers';
+import { KubeError } from '../kube/errors.js';
 import type { JobRef } from '../model/job-view.js';
 import type { Pod } from '../model/kubernetes.js';
 import { firstToFail, type PodCause, whyNotReady } from '../model/pod-causes.js';
@@ -12,6 +13,8 @@ import { addressOf, type JobAddress } from './release.js';
 
 /** The log comes from the node, which may be dead. At the end of a JobSet no restart is waiting. */
 const LOG_WAIT_MS = { restart: 3000, end: 10_000 };
+/** Pods only explain a failure, so nothing waits long for them. */
+const PODS_WAIT_MS = 5000;
 const LINES_KEPT = 10;
 const LINE_LENGTH = 200;
 
@@ -21,7 +24,7 @@ async function podsOfJob({ kube, call }: Task, job: JobAddress, { cached = false
     labelSelector: `batch.kubernetes.io/controller-uid=${job.uid}`,
     resourceVersion: cached ? 0 : undefined,
   };
-  return (await kube.list(pods, job, { ...call, query })).items;
+  return (await kube.list(pods, job, { ...call, query, timeoutMs: PODS_WAIT_MS })).items;
 }
 
 /** Gives what it can learn, and never fails. */
@@ -49,7 +52,10 @@ export async function findCause(task: Task, job: JobAddress, at: keyof typeof LO
 export function checkStartup(task: Task, input: Basis & { job: JobRef }): Promise<Reply & { why?: string }> {
   return withLease(task, input, async (lease) => {
     const address = addressOf(input, input.job);
-    const why = whyNotReady(await podsOfJob(lease, address));
+    const why = await podsOfJob(lease, address).then(whyNotReady, (error: unknown) => {
+      if (error instanceof KubeError) return clip(error.explanation, 300);
+      throw error;
+    });
     const live = await lease.kube.get(jobs, address, lease.call);
     const { job, vanished } = outcomeOf(input.job, live?.metadata.uid === address.uid ? live : undefined);
     return { why, jobs: job && [job], vanished: vanished && [vanished] };

@@ -10,7 +10,7 @@ import type { Task } from './context.js';
 /** `id` makes the Event's name, so that posting it again adds nothing. */
 export type Announcement = Notice & { id: string };
 
-/** An Event that is refused, as in a terminating namespace, is dropped: nothing depends on it. */
+/** An Event that is refused, as in a terminating namespace, or that hangs is dropped: nothing depends on it. */
 export async function postEvent(
   { kube, call }: Task,
   { namespace, name, uid }: JobSetRef,
@@ -30,7 +30,7 @@ export async function postEvent(
     count: 1,
   };
   try {
-    await kube.create(events, { namespace }, event, call);
+    await kube.create(events, { namespace }, event, { ...call, timeoutMs: 3000 });
   } catch (error) {
     if (!(error instanceof KubeError)) throw error;
   }

@@ -2,6 +2,7 @@ import { jobSets } from '../model/resources.js';
 import { holds } from '../model/status.js';
 import type { JobSet, JobSetRef } from '../model/types.js';
 import type { Task } from './context.js';
+import { namingFailures } from './failures.js';
 import { getJobSet } from './read.js';
 
 /** When the TTL of a finished JobSet runs out. */
@@ -18,6 +19,6 @@ export async function expire(task: Task, ref: JobSetRef): Promise<number | null>
   const at = expiresAt(jobSet);
   if (at === undefined) return null;
   if (at > Date.now()) return at - Date.now();
-  await task.kube.delete(jobSets, ref, { propagationPolicy: 'Foreground' }, task.call);
+  await namingFailures(task, ref, task.kube.delete(jobSets, ref, { propagationPolicy: 'Foreground' }, task.call));
   return null;
 }

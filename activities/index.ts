@@ -7,6 +7,7 @@ import { createJobs } from './create-jobs.js';
 import { deleteJobs } from './delete-jobs.js';
 import { checkStartup } from './diagnose.js';
 import { expire } from './expire.js';
+import { failureOf } from './failures.js';
 import { withHeartbeat } from './heartbeat.js';
 import { checkOldPods } from './old-pods.js';
 import { refuseNamespace } from './permission.js';
@@ -61,7 +62,15 @@ export function createActivities(cluster: Cluster): Activities {
   const priorities = new Priorities();
   const entries = Object.entries(implementations).map(([name, work]: [string, Implementation<never, unknown>]) => [
     name,
-    (input: never) => withHeartbeat((call) => work({ ...cluster, call, priorities }, input)),
+    (input: never) =>
+      withHeartbeat(async (call) => {
+        const task = { ...cluster, call, priorities };
+        try {
+          return await work(task, input);
+        } catch (error) {
+          throw await failureOf(task, error);
+        }
+      }),
   ]);
   return Object.fromEntries(entries) as Activities;
 }

@@ -1,19 +1,24 @@
 /** Keeps an activity from acting on a decision that has been overtaken. */
 import type { CallOptions } from '../kube/client.js';
 import type { JobSetView, News } from '../model/jobset-view.js';
+import type { Ledger } from '../model/ledger.js';
 import type { Obstacle } from '../model/obstacles.js';
 import type { Owner } from '../model/render.js';
 import type { JobSet, JobSetRef, Spec } from '../model/types.js';
+import { isOlder, type Version } from '../model/versions.js';
 import type { Cluster, Task } from './context.js';
 import { getJobSet, inspect } from './read.js';
 
 /** The state of the object on which the workflow based a step. */
 export interface Basis extends JobSetRef {
+  version?: Version;
   generation: number;
   revision: number;
   specDigest: string;
   /** Only where the object's own spec holds an edit that was refused. Otherwise templates stay out of history. */
   spec?: Spec;
+  /** Only where the cluster refuses to store it. */
+  ledger?: Ledger;
 }
 
 export type Reply = Omit<News, 'uid'> & { obstacles?: Obstacle[] };
@@ -52,7 +57,7 @@ export async function withLease<R extends Reply>(
     if (!jobSet) throw new Overtaken(null);
     const view = viewFor(task, basis, jobSet);
     const holds = view.generation === basis.generation && view.revision <= basis.revision;
-    if (!holds || view.deleting || view.foreign) throw new Overtaken(view);
+    if (!holds || isOlder(view.version, basis.version ?? 0) || view.deleting || view.foreign) throw new Overtaken(view);
     return jobSet;
   };
 

@@ -1,7 +1,7 @@
 /** The pods that a restart waits for. */
 import type { Position } from '../model/job-view.js';
 import type { Pod } from '../model/kubernetes.js';
-import { ledgerOf, roleLedger } from '../model/ledger.js';
+import { type Ledger, ledgerOf, roleLedger } from '../model/ledger.js';
 import { Label } from '../model/names.js';
 import { pods } from '../model/resources.js';
 import { count, listSome } from '../model/text.js';
@@ -24,20 +24,37 @@ export async function podsOf({ kube, call }: Task, ref: JobSetRef, near?: Positi
   return items.filter(({ metadata }) => (metadata.labels?.[Label.jobSetUid] ?? ref.uid) === ref.uid);
 }
 
-/** The pods of attempts that the object's ledger shows to be over; with `all`, those of any attempt. */
-export async function oldPods(lease: Lease, { near, all }: { near?: Position[]; all?: boolean }): Promise<Pod[]> {
-  const ledger = ledgerOf(lease.jobSet, lease.spec);
+interface Choice {
+  /** In place of the object's. */
+  ledger?: Ledger;
+  near?: Position[];
+  /** The pods of the present attempt too. */
+  all?: boolean;
+  /** Of the present attempt, the terminating pods of these Jobs. */
+  stopping?: string[];
+}
+
+/** The pods of attempts that the ledger shows to be over. */
+export async function oldPods(lease: Lease, { near, all, stopping = [], ...given }: Choice): Promise<Pod[]> {
+  const ledger = given.ledger ?? ledgerOf(lease.jobSet, lease.spec);
   const isOld = (pod: Pod): boolean => {
     const { labels = {} } = pod.metadata;
     const { role, index } = positionOf(pod);
     const jobAttempt = roleLedger(ledger, role).jobRestarts?.[index] ?? 0;
     return Number(labels[Label.attempt]) < ledger.restarts || Number(labels[Label.jobAttempt]) < jobAttempt;
   };
-  return (await podsOf(lease, lease.jobSet.metadata, near)).filter((pod) => all || isOld(pod));
+  const isStopping = (pod: Pod): unknown => pod.metadata.deletionTimestamp && mayRunFor(stopping, pod);
+  return (await podsOf(lease, lease.jobSet.metadata, near)).filter((pod) => all || isOld(pod) || isStopping(pod));
+}
+
+/** Whether the pod is of one of these Jobs, by UID, and may still have processes. */
+export function mayRunFor(jobs: string[], { metadata, status }: Pod): boolean {
+  const ended = status?.phase === 'Succeeded' || status?.phase === 'Failed';
+  return !ended && jobs.includes(metadata.labels?.['batch.kubernetes.io/controller-uid'] ?? '');
 }
 
 /** Meets no obstacle only if no old pod is left. Forces out those whose time is up, if the JobSet opts in. */
-export function checkOldPods(task: Task, input: Basis & { all: boolean }): Promise<Reply> {
+export function checkOldPods(task: Task, input: Basis & { all: boolean; stopping?: string[] }): Promise<Reply> {
   return withLease(task, input, async (lease) => {
     const left = await oldPods(lease, input);
     if (left.length === 0) return {};

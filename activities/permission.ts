@@ -1,4 +1,6 @@
 /** What a worker turns down, whoever asks. */
+import { withDefaults } from '../model/defaults.js';
+import { isQueued } from '../model/kueue.js';
 import { KUEUE_LABEL } from '../model/names.js';
 import type { Refusal } from '../model/requests.js';
 import type { JobSet, JobSetManifest } from '../model/types.js';
@@ -28,8 +30,17 @@ export function refuseChange(
   return notAllowed(`the JobSet is managed by ${spec.managedBy ?? "upstream's controller"}, not by temporal-jobset`);
 }
 
-export function refuseResume({ metadata, spec }: JobSet): Refusal | undefined {
-  const queue = metadata.labels?.[KUEUE_LABEL];
-  if (queue === undefined || !spec.suspend) return undefined;
-  return notAllowed(`the JobSet is in Kueue's queue "${queue}", and only Kueue may resume it, once it is admitted`);
+/** Kueue would undo a suspension at once, and would suspend again what it has not admitted. */
+export function refuseSuspension({ metadata, spec }: JobSet, suspend: boolean): Refusal | undefined {
+  if ((spec.suspend ?? false) === suspend || !isQueued(metadata, withDefaults(spec, metadata.name))) return undefined;
+  const queue = metadata.labels?.[KUEUE_LABEL] ?? 'default';
+  if (!suspend) {
+    return notAllowed(`the JobSet is in Kueue's queue "${queue}", and only Kueue may resume it, once it is admitted`);
+  }
+  const kubectl = `kubectl -n ${metadata.namespace}`;
+  const workload = `$(${kubectl} get workloads -l kueue.x-k8s.io/job-uid=${metadata.uid} -o name)`;
+  return notAllowed(
+    'Kueue has admitted the JobSet, and would resume it at once. Deactivate its Workload instead: ' +
+      `${kubectl} patch ${workload} --type merge -p '{"spec":{"active":false}}'`,
+  );
 }

@@ -59,13 +59,17 @@ async function checkClaims({ kube, call }: Task, owner: Owner, spec: Spec): Prom
   const paths = spec.volumeClaimPolicies.flatMap(({ templates = [] }, i) =>
     templates.map((_, j) => `spec.volumeClaimPolicies[${i}].templates[${j}]`),
   );
+  const brief = { ...call, timeoutMs: 3000, tries: 1 };
   const drafts = renderClaims({ ...owner, uid: owner.uid ?? 'to come' }, spec);
   const perClaim = await pLimit(10).map(drafts, async (draft, position): Promise<Problem[]> => {
     const path = paths[position] ?? '';
-    const existing = await kube.get(claims, draft.metadata, call);
+    // As with Jobs, a request that fails is no objection. The real create will meet it.
+    const existing = await kube
+      .get(claims, draft.metadata, brief)
+      .catch((error: unknown) => void problemsIn(error, path));
     if (!existing) {
       const unowned = { ...draft, metadata: { ...draft.metadata, ownerReferences: undefined } };
-      return kube.create(claims, { namespace: owner.namespace }, unowned, { ...call, query: DRY_RUN }).then(
+      return kube.create(claims, { namespace: owner.namespace }, unowned, { ...brief, query: DRY_RUN }).then(
         () => [],
         (error: unknown) => problemsIn(error, path),
       );

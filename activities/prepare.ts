@@ -15,7 +15,7 @@ export async function prepare(lease: Lease): Promise<Obstacle[]> {
   const service = renderService(lease.owner, lease.spec);
   const attempt = (reason: string, work: Promise<Obstacle | undefined>): Promise<Obstacle | undefined> =>
     work.catch((error: unknown) => {
-      if (error instanceof KubeError) return { cause: causeFrom(reason, error.message) };
+      if (error instanceof KubeError) return { cause: causeFrom(reason, error.explanation) };
       throw error;
     });
   const obstacles = await Promise.all([

@@ -2,8 +2,10 @@
 import { unless } from '../kube/errors.js';
 import { withDefaults } from '../model/defaults.js';
 import { digest } from '../model/digest.js';
+import { fixedDigest } from '../model/edits.js';
 import { type JobView, ownerOf, viewJob } from '../model/job-view.js';
 import { type JobSetView, specDigest } from '../model/jobset-view.js';
+import { isQueued } from '../model/kueue.js';
 import { type Ledger, ledgerOf, storedLedger } from '../model/ledger.js';
 import { Label } from '../model/names.js';
 import { readOptions } from '../model/options.js';
@@ -11,6 +13,7 @@ import type { Target } from '../model/requests.js';
 import { jobs, jobSets } from '../model/resources.js';
 import { NO_STATUS } from '../model/status.js';
 import type { JobSet, JobSetRef, JobSetStatus, Spec } from '../model/types.js';
+import type { Version } from '../model/versions.js';
 import type { Cluster, Task } from './context.js';
 
 /** All that a workflow needs of the object to take it up. */
@@ -26,7 +29,7 @@ export interface Found {
 export interface JobPage {
   jobs: JobView[];
   /** The version at which the listing is complete. */
-  version: number;
+  version: Version;
   next?: string;
 }
 
@@ -35,7 +38,7 @@ export function inspect({ settings, ownership }: Cluster, jobSet: JobSet): { vie
   const spec = withDefaults(jobSet.spec, name);
   const { options, problems } = readOptions(annotations, settings.defaults);
   const view: JobSetView = {
-    version: Number(resourceVersion),
+    version: resourceVersion,
     generation,
     suspend: spec.suspend,
     specDigest: specDigest(spec),
@@ -46,6 +49,8 @@ export function inspect({ settings, ownership }: Cluster, jobSet: JobSet): { vie
     ...(deletionTimestamp && { deleting: true }),
     ...(jobSet.status?.terminalState && { finished: true }),
     ...(!ownership.isOurs(spec.managedBy) && { foreign: true }),
+    ...(isQueued(jobSet.metadata, spec) && { queued: true }),
+    settings: { kubernetesOnly: settings.kubernetesOnly, maxHistoryEvents: settings.maxHistoryEvents },
   };
   return { view, spec };
 }
@@ -61,7 +66,7 @@ export function describe(cluster: Cluster, jobSet: JobSet): Found {
   return {
     ref: { namespace, name, uid },
     view: { ...view, spec },
-    ledger: ledgerOf(jobSet, spec),
+    ledger: { accepted: fixedDigest(spec), ...ledgerOf(jobSet, spec) },
     status: { ...NO_STATUS, ...jobSet.status },
     untouched: view.revision === 0 && !jobSet.status?.replicatedJobsStatus,
   };
@@ -77,10 +82,10 @@ export async function readJobs({ kube, call }: Task, input: JobSetRef & { next?:
   const query = { labelSelector: `${Label.jobSetName}=${input.name}`, limit: 500, continue: input.next };
   // 400: the name is too long for a label, so no Job has it.
   const page = await unless([400, 410], kube.page(jobs, input, { ...call, query }));
-  if (!page) return input.next ? null : { jobs: [], version: 0 };
+  if (!page) return input.next ? null : { jobs: [], version: '0' };
   return {
     jobs: page.items.filter((job) => ownerOf(job.metadata)?.uid === input.uid).map(viewJob),
-    version: Number(page.metadata.resourceVersion),
+    version: page.metadata.resourceVersion,
     next: page.metadata.continue || undefined,
   };
 }

@@ -1,13 +1,16 @@
 /** Stores the ledger and the status on the JobSet object. */
-import { hasCode } from '../kube/errors.js';
+import { hasCode, KubeError } from '../kube/errors.js';
 import { same } from '../model/digest.js';
 import type { JobSetView } from '../model/jobset-view.js';
 import { encodeLedger, type Ledger } from '../model/ledger.js';
 import { STATE_ANNOTATION } from '../model/names.js';
+import { failedRequest, type Obstacle } from '../model/obstacles.js';
 import { jobSets } from '../model/resources.js';
 import type { JobSet, JobSetStatus } from '../model/types.js';
+import type { Version } from '../model/versions.js';
 import type { Task } from './context.js';
 import { type Announcement, postEvent } from './events.js';
+import { kindOf } from './failures.js';
 import { type Basis, viewFor } from './lease.js';
 import { getJobSet } from './read.js';
 
@@ -16,17 +19,21 @@ export type Milestone = Announcement & { restarted?: true; recoveredIn?: number 
 
 export interface Recording extends Basis {
   /** The latest version that the workflow has seen. Nothing is written over any other. */
-  version: number;
+  version: Version;
   /** Each of these two is left out if it is stored already. */
   ledger?: Ledger;
   status?: JobSetStatus;
   milestones: Milestone[];
+  /** The workflow goes on whether this is stored or not. So the write gets one short try, and all is announced. */
+  regardless?: true;
 }
 
 export interface Recorded {
   jobSet: JobSetView | null;
   ledgerStored: boolean;
   statusStored: boolean;
+  /** Why the status was not stored, where that is no reason to fail. */
+  obstacle?: Obstacle;
 }
 
 /**
@@ -34,11 +41,13 @@ export interface Recorded {
  * for the workflow to decide: an activity that has been overtaken cannot tell that it has.
  */
 export async function record(task: Task, input: Recording): Promise<Recorded> {
-  const { kube, call, observer } = task;
+  const { kube } = task;
+  const call = input.regardless ? { ...task.call, timeoutMs: 2000, tries: 1 } : task.call;
   const { namespace, name, uid, ledger, status } = input;
   const encoded = ledger && encodeLedger(ledger, uid, input.revision + 1);
   let jobSet: JobSet | undefined;
   let written = false;
+  let obstacle: Obstacle | undefined;
   try {
     const at = (): object => ({ resourceVersion: jobSet?.metadata.resourceVersion ?? String(input.version) });
     if (encoded) {
@@ -56,20 +65,29 @@ export async function record(task: Task, input: Recording): Promise<Recorded> {
     }
     written = true;
   } catch (error) {
-    if (!hasCode(error, 404, 409)) throw error;
+    if (!hasCode(error, 404, 409)) {
+      // The workflow has to learn of a ledger that was stored, or would take it for another's.
+      if (!(error instanceof KubeError) || !(jobSet ?? input.regardless)) throw error;
+      obstacle = failedRequest(await kindOf(task, error), error.explanation);
+    }
   }
-  if (!written || !jobSet) jobSet = await getJobSet(task, input);
+  if (input.regardless) await announce(task, input);
+  if (!jobSet || !(written || obstacle)) jobSet = await getJobSet(task, input);
   if (!jobSet) return { jobSet: null, ledgerStored: false, statusStored: false };
 
   const ledgerStored = !encoded || jobSet.metadata.annotations?.[STATE_ANNOTATION] === encoded;
   const statusStored = written || !status || same(jobSet.status, status);
   if (ledgerStored && statusStored) {
-    if (status?.terminalState) observer.finished(input, status.terminalState);
-    for (const { restarted, recoveredIn } of input.milestones) {
-      if (restarted) observer.restarted(input);
-      if (recoveredIn !== undefined) observer.recovered(input, recoveredIn);
-    }
-    await Promise.all(input.milestones.map((milestone) => postEvent(task, input, milestone)));
+    if (status?.terminalState) task.observer.finished(input, status.terminalState);
+    if (!input.regardless) await announce(task, input);
   }
-  return { jobSet: viewFor(task, input, jobSet), ledgerStored, statusStored };
+  return { jobSet: viewFor(task, input, jobSet), ledgerStored, statusStored, obstacle };
+}
+
+async function announce(task: Task, input: Recording): Promise<void> {
+  for (const { restarted, recoveredIn } of input.milestones) {
+    if (restarted) task.observer.restarted(input);
+    if (recoveredIn !== undefined) task.observer.recovered(input, recoveredIn);
+  }
+  await Promise.all(input.milestones.map((milestone) => postEvent(task, input, milestone)));
 }

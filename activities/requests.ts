@@ -19,7 +19,7 @@ export async function answer(task: Task, request: Request): Promise<AnyAnswer> {
     return await dispatch(task, request);
   } catch (error) {
     if (!(error instanceof KubeError) || error.passing || error.code === 409) throw error;
-    const { message } = error;
+    const message = error.code === 400 ? error.message : error.explanation;
     return {
       refusal:
         error.code === 400 ? { kind: 'invalid', problems: [{ path: '', message }] } : { kind: 'cluster', message },

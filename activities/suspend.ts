@@ -5,11 +5,11 @@ import { jobSets } from '../model/resources.js';
 import type { JobSet } from '../model/types.js';
 import type { Task } from './context.js';
 import { type Basis, type Reply, viewFor, withLease } from './lease.js';
-import { refuseChange, refuseResume } from './permission.js';
+import { refuseChange, refuseSuspension } from './permission.js';
 
 /** The output is undefined if the object has changed since it was read. */
 export async function setSuspend(task: Task, jobSet: JobSet, suspend: boolean): Promise<Answer<JobSet | undefined>> {
-  const refusal = refuseChange(task, jobSet) ?? (suspend ? undefined : refuseResume(jobSet));
+  const refusal = refuseChange(task, jobSet) ?? refuseSuspension(jobSet, suspend);
   if (refusal) return { refusal };
   if ((jobSet.spec.suspend ?? false) === suspend) return { output: jobSet };
   const patch = { metadata: { resourceVersion: jobSet.metadata.resourceVersion }, spec: { suspend } };

@@ -1,17 +1,26 @@
 /** Brings Jobs that exist in line with the JobSet. */
 import { hasCode } from '../kube/errors.js';
+import { digest } from '../model/digest.js';
+import type { JobChange } from '../model/job-changes.js';
 import { conditionOf, hasEnded, type JobRef, type JobView, viewJob } from '../model/job-view.js';
-import type { Draft, Job, JobSpec, PodTemplate } from '../model/kubernetes.js';
-import { FINALIZER, TEMPLATE_ANNOTATION } from '../model/names.js';
+import type { Job } from '../model/kubernetes.js';
+import { FINALIZER, SCHEDULING_ANNOTATION, TEMPLATE_ANNOTATION } from '../model/names.js';
 import { jobs } from '../model/resources.js';
-import { schedulingDigest } from '../model/scheduling.js';
+import {
+  rescheduled,
+  sameScheduling,
+  schedulingDigest,
+  type SchedulingKeys,
+  schedulingKeys,
+  schedulingOf,
+} from '../model/scheduling.js';
 import type { Role } from '../model/types.js';
 import { forEachJob, type Outcome, outcomeOf } from './batch.js';
 import type { Task } from './context.js';
 import { type Basis, type Lease, type Reply, withLease } from './lease.js';
+import { mayRunFor, podsOf } from './old-pods.js';
 import { addressOf, type JobAddress } from './release.js';
 import { type Render, rendererFor } from './renderer.js';
-import type { JobChange } from '../model/job-changes.js';
 
 export interface UpdateJobs extends Basis {
   jobs: (JobRef & { change: JobChange })[];
@@ -23,10 +32,9 @@ const JOB_API_LABELS = ['job-name', 'controller-uid'].flatMap((key) => [key, `ba
 export function updateJobs(task: Task, input: UpdateJobs): Promise<Reply> {
   return withLease(task, input, async (lease) => {
     const { kube, call } = lease;
-    const render = await rendererFor(
-      lease,
-      input.jobs.filter(({ change }) => change === 'resume'),
-    );
+    const resumed = input.jobs.filter(({ change }) => change === 'resume');
+    const render = await rendererFor(lease, resumed);
+    const barred = await isBarred(lease, resumed);
 
     return forEachJob(input, 'JobUpdateFailed', async (target) => {
       const address = addressOf(input, target);
@@ -46,10 +54,17 @@ export function updateJobs(task: Task, input: UpdateJobs): Promise<Reply> {
           return patch({}, { parallelism, completions }, (job) => job.parallelism === parallelism);
         }
         case 'resume':
-          return resume(lease, target, address, render);
+          return barred ? { stuck: true } : resume(lease, target, address, render);
       }
     });
   });
+}
+
+/** The barrier, for a resume. A Job's status can trail its pods, so the pods themselves are read. */
+async function isBarred(lease: Lease, resumed: JobRef[]): Promise<boolean> {
+  if (resumed.length === 0 || lease.spec.failurePolicy?.restartStrategy !== 'BlockingRecreate') return false;
+  const uids = resumed.map(({ uid }) => uid);
+  return (await podsOf(lease, lease.jobSet.metadata)).some((pod) => mayRunFor(uids, pod));
 }
 
 function roleOf({ spec }: Lease, target: JobRef): Role {
@@ -71,31 +86,31 @@ async function resume(lease: Lease, target: JobRef, address: JobAddress, render:
   const view = viewJob(job);
   if (!view.suspended || view.deleting || hasEnded(view)) return { job: view };
 
-  const wanted = withJobApiLabels(render(view), job);
   const role = roleOf(lease, target);
-  const digestOf = (template: PodTemplate): string => schedulingDigest({ ...role, template: { spec: { template } } });
-  const replacing = digestOf(wanted) !== digestOf(job.spec.template);
+  const present = schedulingOf(job.spec.template);
+  const wanted = rescheduled(present, keysWeSet(job), schedulingOf(render(view).spec.template));
+  const replacing = !sameScheduling(wanted, present);
   // Until the Job controller has acted on the suspension, pods of the old template would run on through a resume.
   if (replacing && (!conditionOf(job, 'Suspended') || view.active)) return { job: view, stuck: true };
 
   try {
-    if (replacing && job.status?.startTime) {
-      // Before Kubernetes 1.36 the template of a Job can change only if it has never started.
+    if (job.status?.startTime) {
+      // Before Kubernetes 1.36 a Job's deadline would count the suspension, and its template could not change.
       const patch = { metadata: { resourceVersion: job.metadata.resourceVersion }, status: { startTime: null } };
       job = await kube.patch(jobs, { ...address, subresource: 'status' }, 'merge', patch, call);
     }
     const set = (path: string, value: unknown): object => ({ op: 'add', path, value });
-    const template = [
-      set('/spec/template/metadata/labels', wanted.metadata?.labels),
-      set('/spec/template/metadata/annotations', wanted.metadata?.annotations),
-      set('/spec/template/spec/nodeSelector', wanted.spec?.nodeSelector ?? {}),
-      set('/spec/template/spec/tolerations', wanted.spec?.tolerations ?? []),
-      set('/spec/template/spec/schedulingGates', wanted.spec?.schedulingGates ?? []),
-    ];
+    const template = Object.entries(wanted).map(([field, value]) =>
+      set(`/spec/template/${field === 'labels' || field === 'annotations' ? 'metadata' : 'spec'}/${field}`, value),
+    );
+    const marks = {
+      [TEMPLATE_ANNOTATION]: schedulingDigest(role),
+      [SCHEDULING_ANNOTATION]: JSON.stringify(schedulingKeys(role.template.spec.template)),
+    };
     const patch = [
       // The version keeps a resume that lands late from undoing a later suspension.
       set('/metadata/resourceVersion', job.metadata.resourceVersion),
-      set('/metadata/annotations', { ...job.metadata.annotations, [TEMPLATE_ANNOTATION]: schedulingDigest(role) }),
+      set('/metadata/annotations', { ...job.metadata.annotations, ...marks }),
       ...(replacing ? template : []),
       set('/spec/suspend', false),
     ];
@@ -106,10 +121,13 @@ async function resume(lease: Lease, target: JobRef, address: JobAddress, render:
   }
 }
 
-function withJobApiLabels({ spec: { template } }: Draft<JobSpec>, job: Job): PodTemplate {
-  const kept = Object.entries(job.spec.template.metadata?.labels ?? {}).filter(([key]) => JOB_API_LABELS.includes(key));
-  return {
-    ...template,
-    metadata: { ...template.metadata, labels: { ...template.metadata?.labels, ...Object.fromEntries(kept) } },
-  };
+/** Where a Job does not say which of its scheduling came from the JobSet, all of it is taken to have. */
+function keysWeSet({ metadata: { annotations = {} }, spec }: Job): SchedulingKeys {
+  if (annotations[TEMPLATE_ANNOTATION] === digest({})) return {};
+  try {
+    return { ...(JSON.parse(annotations[SCHEDULING_ANNOTATION] ?? '') as SchedulingKeys) };
+  } catch {
+    const all = schedulingKeys(spec.template);
+    return { ...all, labels: all.labels?.filter((key) => !JOB_API_LABELS.includes(key)) };
+  }
 }

@@ -1,6 +1,6 @@
 /** The manifests that `-f` names, with their problems told by file, line and column. */
 import { invalid, JobSetInvalidError } from '../client/errors.js';
-import { readManifests } from '../client/manifests/read.js';
+import { type ReadJobSet, readManifests } from '../client/manifests/read.js';
 import { type NamedManifest, place, type Placement, prepare, prepareSchedule } from '../client/prepare.js';
 import type { JobSetName, Problem } from '../model/types.js';
 import { CommandError, Exit } from './errors.js';
@@ -17,17 +17,21 @@ export interface Input extends Located {
   sample: NamedManifest;
 }
 
-async function readJobSets(sources: string[]): Promise<Awaited<ReturnType<typeof readManifests>>['jobSets']> {
-  const { jobSets, skipped } = await readManifests(sources);
-  for (const line of skipped) note(line);
+async function readJobSets(sources: string[]): Promise<ReadJobSet[]> {
+  const { jobSets, skipped, warnings } = await readManifests(sources);
+  for (const line of [...skipped, ...warnings]) note(line);
   return jobSets;
 }
 
 /** Reads, names and checks them all. */
 export async function readInputs(sources: string[], flags: NamespaceFlag, scheduled: boolean): Promise<Input[]> {
+  return inputsOf(await readJobSets(sources), flags, scheduled);
+}
+
+export function inputsOf(jobSets: ReadJobSet[], flags: NamespaceFlag, scheduled: boolean): Promise<Input[]> {
   const placement = placementOf(flags);
   const names = new Set<string>();
-  return checkAll(await readJobSets(sources), (read) => {
+  return checkAll(jobSets, (read) => {
     const ready = scheduled ? prepareSchedule(read.manifest, placement) : undefined;
     const manifest = ready?.manifest ?? prepare(read.manifest, placement);
     const name = `${manifest.metadata.namespace}/${manifest.metadata.name}`;

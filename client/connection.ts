@@ -30,7 +30,7 @@ export async function loadTemporalSettings(source: TemporalSource = {}): Promise
   const { connectionOptions, namespace } = readProfile(source.profile);
   const address = source.address || connectionOptions.address || 'localhost:7233';
   if (!/^(\[[\da-f:.]+\]|[\w.-]+)(:\d{1,5})?$/i.test(address)) {
-    throw invalid(`the Temporal address "${address}" is not of the form host:port`);
+    throw invalid(`the Temporal address "${address.replace(/.*@/s, '[hidden]@')}" is not of the form host:port`);
   }
   const { tls, apiKey, metadata } = connectionOptions as TemporalSettings['connection'];
   const given = source.codec ?? process.env.JOBSET_CODEC;
@@ -44,8 +44,10 @@ export async function loadTemporalSettings(source: TemporalSource = {}): Promise
 
 function readProfile(name?: string): ReturnType<typeof toClientOptions> {
   try {
-    checkVariables(process.env);
-    const profile = loadProfile(name);
+    // A Secret that was made from a file ends with that file's line end.
+    const env = Object.fromEntries(Object.entries(process.env).map(([key, value = '']) => [key, value.trim()]));
+    checkVariables(env);
+    const profile = withSoundHeaders(loadProfile(name, env));
     // The library would drop the half that is given, and connect without it.
     if (!profile.tls?.clientCert !== !profile.tls?.clientKey) {
       throw new Error('mutual TLS needs both a client certificate and its key');
@@ -57,20 +59,39 @@ function readProfile(name?: string): ReturnType<typeof toClientOptions> {
 }
 
 /** The library would pass over these mistakes, and connect to localhost or without TLS. */
-function checkVariables({ TEMPORAL_CONFIG_FILE: file, TEMPORAL_TLS: tls }: NodeJS.ProcessEnv): void {
+function checkVariables(env: Record<string, string>): void {
+  const { TEMPORAL_CONFIG_FILE: file, TEMPORAL_TLS: tls, TEMPORAL_TLS_DISABLE_HOST_VERIFICATION: unverified } = env;
   if (file && !existsSync(file)) throw new Error(`TEMPORAL_CONFIG_FILE names ${file}, which does not exist`);
   if (tls !== undefined && !/^(true|false|1|0)$/.test(tls))
     throw new Error(`TEMPORAL_TLS is "${tls}", not true or false`);
+  if (unverified && !/^(false|0)$/.test(unverified)) {
+    throw new Error(
+      'TEMPORAL_TLS_DISABLE_HOST_VERIFICATION is not supported; set TEMPORAL_TLS_SERVER_NAME to the name in the ' +
+        "server's certificate, and TEMPORAL_TLS_SERVER_CA_CERT_PATH if need be",
+    );
+  }
 }
 
-function loadProfile(profile?: string): ClientConfigProfile {
+function loadProfile(profile: string | undefined, overrideEnvVars: Record<string, string>): ClientConfigProfile {
   try {
-    return loadClientConfigProfile({ profile });
+    return loadClientConfigProfile({ profile, overrideEnvVars });
   } catch (error) {
     // The library trips over a config file that has no profiles, such as an empty one.
     if ((error as Error).name !== 'TypeError') throw error;
-    return loadClientConfigProfile({ profile, configSource: { data: '[profile]' } });
+    return loadClientConfigProfile({ profile, overrideEnvVars, configSource: { data: '[profile]' } });
   }
+}
+
+/** gRPC would refuse these too, but by quoting them. */
+function withSoundHeaders(profile: ClientConfigProfile): ClientConfigProfile {
+  const sound = (what: string, value: unknown): string => {
+    const text = String(value).trim();
+    if (/^[ -~]*$/.test(text)) return text;
+    throw new Error(`${what} holds a line break or another character that no header may hold`);
+  };
+  const { apiKey, grpcMeta = {} } = profile;
+  const headers = Object.entries(grpcMeta).map(([name, value]) => [name, sound(`the header ${name}`, value)] as const);
+  return { ...profile, apiKey: apiKey && sound('the API key', apiKey), grpcMeta: Object.fromEntries(headers) };
 }
 
 async function loadCodec(path: string): Promise<PayloadCodec> {

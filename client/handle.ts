@@ -12,7 +12,7 @@ import type { LogLine, LogOptions } from './logs.js';
 import { hasEnded, Observer, type Sighting, type Subject } from './observer.js';
 import { errorOf, request } from './request.js';
 import { unlessMissing } from './runs.js';
-import type { Temporal } from './temporal.js';
+import { Outage, type Temporal } from './temporal.js';
 
 export interface WaitOptions extends Abortable {
   /** After this long the call throws `JobSetTimeoutError`. The JobSet is left as it is. */
@@ -170,18 +170,19 @@ export class JobSetHandle {
     step: (sighting: Sighting, signal: AbortSignal, stored?: JobSetReport) => Promise<boolean>,
   ): Promise<JobSetReport> {
     return this.#within(options, (signal) => {
+      let asked = false;
       let stored: JobSetReport | undefined;
       const done = async (sighting: Sighting): Promise<boolean> => {
         // A signal or a cancellation has no answer, so a refusal would look like an endless wait.
-        if (!stored && !sighting.final) {
-          const { locked, report } = await request(
-            this.#temporal,
-            'get',
-            { ...this.#target, uid: sighting.report.uid },
-            signal,
-          );
-          if (locked) throw errorOf(locked);
-          stored = report;
+        if (!asked && !sighting.final) {
+          asked = true;
+          const target = { ...this.#target, uid: sighting.report.uid };
+          // The workflow takes the command even while the object cannot be read.
+          const found = await request(this.#temporal, 'get', target, signal).catch((error: unknown) => {
+            if (!(error instanceof Outage && sighting.run)) throw error;
+          });
+          if (found?.locked) throw errorOf(found.locked);
+          stored = found?.report;
         }
         return step(sighting, signal, stored);
       };

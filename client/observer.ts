@@ -18,7 +18,7 @@ export interface Subject extends Target {
 
 export interface Sighting {
   report: JobSetReport;
-  /** Nothing more will change, and the object says so too. */
+  /** Nothing more will change, and the object says so too, unless the cluster refuses that. */
   final: boolean;
   /** The open run that holds this JobSet, if there is one. */
   run?: Run;
@@ -37,6 +37,7 @@ const SLOW_QUERY_MS = 2000;
 const POLL_MS = { least: 100, most: 1000 };
 /** How often the object is asked for while no workflow holds it. */
 const ASK_OBJECT_MS = 5000;
+const ASK_MEMO_MS = 10_000;
 
 export function hasEnded({ state }: JobSetReport): boolean {
   return state === 'Completed' || state === 'Failed' || state === 'Deleted';
@@ -60,9 +61,11 @@ export class Observer {
 
   async look(): Promise<Sighting> {
     const run = await this.runs.latest();
+    if (run?.wedged) throw await this.runs.wedgeError(run);
     const story = run && (run.open ? await this.query() : await this.ending(run.runId));
-    const told = story && { report: story, final: !run.open, run: run.open ? run : undefined, mark: run.mark };
-    if (told && (this.uid ? story.uid === this.uid : run.open && !hasEnded(story))) return told;
+    const final = !run?.open || (story?.unrecorded !== undefined && hasEnded(story));
+    const told = story && { report: story, final, run: final ? undefined : run, mark: run.mark };
+    if (told && (this.uid ? story.uid === this.uid : run.open && (final || !hasEnded(story)))) return told;
 
     const found = await this.object();
     if (found instanceof JobSetNotFoundError) {
@@ -73,7 +76,9 @@ export class Observer {
       return { report: last, final: true };
     }
     if (told && story.uid === found.report.uid) return told;
-    return { report: found.report, final: hasEnded(found.report), mark: run?.mark };
+    const ended = hasEnded(found.report);
+    const earlier = ended && run ? await this.earlierEnding(found.report.uid) : undefined;
+    return { report: earlier ?? found.report, final: ended, mark: run?.mark };
   }
 
   /** Looks again after each change, until the JobSet has ended. */
@@ -102,8 +107,8 @@ export class Observer {
     try {
       return await this.temporal.patiently(async () => {
         const runId = last ? last.run?.runId : this.subject.runId;
-        if (endOnly && runId) {
-          const report = await this.ending(runId);
+        if (endOnly && runId && !last?.report.unrecorded) {
+          const report = await this.endingUnlessUnrecorded(runId);
           if (report && report.uid === this.uid && hasEnded(report)) return { report, final: true };
         } else if (last) {
           await this.untilChanged(last);
@@ -138,15 +143,37 @@ export class Observer {
     return undefined;
   }
 
-  private async ending(runId: string): Promise<JobSetReport | undefined> {
-    const outcome = await this.runs.outcome(runId);
+  /** A run that was refused the name of a finished JobSet hides the one that ran it. */
+  private async earlierEnding(uid: string): Promise<JobSetReport | undefined> {
+    for (const runId of await this.runs.closed().catch(() => [])) {
+      const report = await this.ending(runId, { earlier: true });
+      if (report?.uid === uid) return report;
+    }
+    return undefined;
+  }
+
+  /** A run whose end the cluster does not take stays open, so its result cannot be waited for. */
+  private endingUnlessUnrecorded(runId: string): Promise<JobSetReport | undefined> {
+    const scope = scopeOf(this.signal);
+    const unrecorded = async (): Promise<undefined> => {
+      do await this.temporal.sleep(ASK_MEMO_MS, scope.signal);
+      while (!(await this.runs.latest())?.unrecorded);
+    };
+    return Promise.race([this.ending(runId, { signal: scope.signal }), unrecorded()]).finally(() => scope.end());
+  }
+
+  private async ending(
+    runId: string,
+    { signal = this.signal, earlier = false } = {},
+  ): Promise<JobSetReport | undefined> {
+    const outcome = await this.runs.outcome(runId, signal);
     // A cancelled run has no result, but it still answers the query.
-    const report = outcome === 'cancelled' ? await this.query() : outcome;
+    const report = outcome === 'cancelled' ? await this.query(earlier ? runId : undefined) : outcome;
     return report && hasEnded(report) ? report : undefined;
   }
 
-  private async query(): Promise<JobSetReport | undefined> {
-    if (this.patient) return this.runs.query(this.signal);
+  private async query(runId?: string): Promise<JobSetReport | undefined> {
+    if (this.patient) return this.runs.query(this.signal, runId);
     const scope = scopeOf(this.signal);
     // A query cannot tell a missing worker from a slow one. A request can.
     const checkWorker = async (): Promise<never> => {
@@ -154,7 +181,7 @@ export class Observer {
       await this.object(scope.signal);
       return untilAborted(scope.signal);
     };
-    return Promise.race([this.runs.query(scope.signal), checkWorker()]).finally(() => scope.end());
+    return Promise.race([this.runs.query(scope.signal, runId), checkWorker()]).finally(() => scope.end());
   }
 
   private async object(signal = this.signal): Promise<Requests['get']['output'] | JobSetNotFoundError> {

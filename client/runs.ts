@@ -8,9 +8,11 @@ import {
 } from '@temporalio/client';
 import { ttlWorkflowId, workflowId } from '../model/names.js';
 import type { JobSetReport } from '../model/report.js';
+import { clip } from '../model/text.js';
 import type { JobSetName } from '../model/types.js';
-import { FAILED, statusQuery } from '../workflows/messages.js';
+import { FAILED, statusQuery, UNRECORDED_MEMO } from '../workflows/messages.js';
 import { within } from './abort.js';
+import type { JobSetError } from './errors.js';
 import { grpcErrorOf, Outage, type Temporal } from './temporal.js';
 
 export interface Run {
@@ -20,6 +22,10 @@ export interface Run {
   open: boolean;
   /** Changes whenever anything happens in the workflow, which Temporal can tell without a worker. */
   mark: string;
+  /** Its workflow task fails again and again. */
+  wedged: boolean;
+  /** The cluster does not take its JobSet's status. */
+  unrecorded: boolean;
 }
 
 /**
@@ -28,6 +34,7 @@ export interface Run {
  */
 const NOT_NOW = [8, 9];
 const QUERY_MS = 30_000;
+const RUNS_SEARCHED = 50;
 
 export class Runs {
   readonly id: string;
@@ -49,7 +56,35 @@ export class Runs {
         firstRunId: run.raw.workflowExecutionInfo?.firstRunId || undefined,
         open: run.status.name === 'RUNNING' || run.status.name === 'CONTINUED_AS_NEW',
         mark: `${run.runId}/${run.historyLength}`,
+        wedged: (run.raw.pendingWorkflowTask?.attempt ?? 0) > 2,
+        unrecorded: run.memo?.[UNRECORDED_MEMO] !== undefined,
       }
+    );
+  }
+
+  /** The last few runs under this name that have closed, latest first. */
+  async closed(): Promise<string[]> {
+    const query = `WorkflowId = ${JSON.stringify(this.id)} AND ExecutionStatus IN ('Completed', 'Failed', 'Canceled')`;
+    const { executions } = await this.temporal.call(
+      ({ workflowService, options: { namespace } }) =>
+        workflowService.listWorkflowExecutions({ namespace, query, pageSize: RUNS_SEARCHED }),
+      { signal: this.signal },
+    );
+    return executions.flatMap(({ execution }) => execution?.runId ?? []);
+  }
+
+  /** Why a query of a wedged run would never be answered, in the words of the worker that last tried. */
+  async wedgeError({ runId }: Run): Promise<JobSetError> {
+    const { history } = await this.temporal.call(
+      ({ workflowService, options: { namespace } }) =>
+        workflowService.getWorkflowExecutionHistoryReverse({ namespace, execution: { workflowId: this.id, runId } }),
+      { signal: this.signal },
+    );
+    const failure = history?.events?.find((event) => event.workflowTaskFailedEventAttributes)
+      ?.workflowTaskFailedEventAttributes?.failure;
+    return new Outage(
+      `the workflow ${this.id} is wedged: ${clip(failure?.message ?? 'its task times out', 300)}. If this began ` +
+        `with a release or a codec, put that right; if not, run: temporal workflow terminate --workflow-id ${this.id}`,
     );
   }
 
@@ -61,17 +96,19 @@ export class Runs {
   }
 
   /** Undefined if the latest run has not taken up a JobSet yet. Needs a worker. */
-  async query(parent?: AbortSignal): Promise<JobSetReport | undefined> {
+  async query(parent?: AbortSignal, runId?: string): Promise<JobSetReport | undefined> {
     const late = (): Error => new Outage(`no worker answers for ${this.id}; run \`jobset doctor\``);
     return within(QUERY_MS, parent, late, async (signal) => {
       for (let pause = 50; ; pause = Math.min(pause * 2, 2000)) {
         try {
           const options = { signal, timeoutMs: Infinity, tries: 1 };
-          const query = this.temporal.call((c) => c.workflow.getHandle(this.id).query(statusQuery), options);
+          const query = this.temporal.call((c) => c.workflow.getHandle(this.id, runId).query(statusQuery), options);
           const report = await unlessMissing(query);
           return report?.uid ? report : undefined;
         } catch (error) {
           if (error instanceof QueryNotRegisteredError) return undefined;
+          const latest = runId ? undefined : await this.latest();
+          if (latest?.wedged) throw await this.wedgeError(latest);
           if (!NOT_NOW.includes(grpcErrorOf(error)?.code ?? 0)) throw error;
         }
         await this.temporal.sleep(pause * (0.5 + Math.random()), signal);
@@ -83,9 +120,9 @@ export class Runs {
    * Waits until the run, and any that continue it, have closed. Gives the final report; `cancelled` if only a query
    * can tell it; or undefined if the JobSet's story did not end there, as after a Terminate.
    */
-  async outcome(runId: string): Promise<JobSetReport | 'cancelled' | undefined> {
+  async outcome(runId: string, signal = this.signal): Promise<JobSetReport | 'cancelled' | undefined> {
     try {
-      const options = { signal: this.signal, timeoutMs: Infinity };
+      const options = { signal, timeoutMs: Infinity };
       const result = this.temporal.call((c) => c.workflow.result(this.id, runId), options);
       return (await unlessMissing(result)) as JobSetReport | undefined;
     } catch (error) {

@@ -2,6 +2,7 @@
 import { setMaxListeners } from 'node:events';
 import { Client, Connection, isGrpcServiceError, NamespaceNotFoundError } from '@temporalio/client';
 import { type PayloadCodec, ValueError } from '@temporalio/common';
+import { hideSecretsIn, secretsOf } from '../model/secrets.js';
 import { type Abortable, scopeOf, sleep, untilAborted, within } from './abort.js';
 import { loadTemporalSettings, type TemporalSource } from './connection.js';
 import { JobSetConnectionError, JobSetError, JobSetNoWorkerError } from './errors.js';
@@ -30,7 +31,11 @@ export class Temporal {
   constructor(
     readonly client: Client,
     readonly taskQueue: string,
-    private readonly options: { ownsConnection?: boolean; onOutage?: (error: JobSetError) => void } = {},
+    private readonly options: {
+      ownsConnection?: boolean;
+      secrets?: string[];
+      onOutage?: (error: JobSetError) => void;
+    } = {},
   ) {
     setMaxListeners(0, this.closing.signal);
   }
@@ -43,7 +48,11 @@ export class Temporal {
     const connection = lazyConnection(options);
     const payloadCodecs = (dataConverter.payloadCodecs ?? []).map(explaining);
     const client = new Client({ connection, namespace, dataConverter: { payloadCodecs } });
-    const temporal = new Temporal(client, taskQueue, { ownsConnection: true, onOutage: source.onOutage });
+    const temporal = new Temporal(client, taskQueue, {
+      ownsConnection: true,
+      secrets: secretsOf(options),
+      onOutage: source.onOutage,
+    });
     try {
       // Unlike `Connection.connect`, this fails at once on a closed port, with the cause, and checks the namespace.
       await temporal.call(() => connection.workflowService.describeNamespace({ namespace }), {
@@ -120,6 +129,7 @@ export class Temporal {
   /** Leaves alone what tells of a workflow, such as its failure or that it is not found. */
   private translate(cause: unknown): unknown {
     const grpc = grpcErrorOf(cause);
+    if (grpc) hideSecretsIn(cause, this.options.secrets ?? []);
     if (cause instanceof NamespaceNotFoundError || (grpc && /^Namespace .* not found/.test(grpc.details))) {
       const message = `${this.title} has no namespace "${this.client.options.namespace}"; check TEMPORAL_NAMESPACE`;
       return new JobSetConnectionError(message, { cause });

@@ -66,6 +66,29 @@ groups:
             make sure that the node is off and set the annotation temporal-jobset.dev/force-delete-after. For a
             quota or unschedulable pods, free capacity.
 
+      - alert: JobSetRequestRefused
+        # A refused request is tried again at least once a minute.
+        expr: sum by (verb, resource, code) (increase(jobset_kube_failures_total[3m])) > 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: The workers cannot {{ $labels.verb }} {{ $labels.resource }} (code {{ $labels.code }}).
+          description: Failures, deadlines and stops are still decided, but what needs this request waits.
+          action: >-
+            `jobset doctor` names missing permissions, dead webhooks and the JobSets whose status cannot be written.
+            `jobset describe NAME` has the API server's own words. Code 0 means that no answer came.
+
+      - alert: JobSetBlocked
+        expr: max(jobset_longest_blocked_seconds) > 900
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: A JobSet has been blocked for {{ $value | humanizeDuration }}.
+          description: It waits for a pod that does not stop, or for a request that is refused.
+          action: Find it with `jobset get -A`; `jobset describe NAME` names the cause.
+
       - alert: JobSetKubernetesErrors
         expr: >-
           sum(rate(jobset_kube_requests_total{code=~"0|401|429|5.."}[5m]))

@@ -5,6 +5,7 @@ kind: Kustomization
 resources:
   - namespace.yaml
   - crd.yaml
+  - policy.yaml
   - rbac.yaml
   - worker.yaml
 # A change of settings changes the ConfigMap's name, which rolls the workers.

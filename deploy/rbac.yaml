@@ -23,7 +23,7 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list, watch, create, patch, delete]
-  # A suspended Job's template can change only once its start time is cleared.
+  # A resume clears the Job's start time, so that its deadline begins again and its template can change.
   - apiGroups: [batch]
     resources: [jobs/status]
     verbs: [patch]

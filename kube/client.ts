@@ -1,11 +1,11 @@
 /** Requests to the API server, as plain JSON, so that fields newer than the client library pass through. */
-import type { IncomingMessage } from 'node:http';
+import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type KubeSource, loadConfig } from './config.js';
 import { hasCode, KubeError, unless } from './errors.js';
 import { Gate, type Limits } from './gate.js';
-import { Transport } from './transport.js';
+import { type Exchange, Silence, Transport } from './transport.js';
 
 export interface Resource<T> {
   apiVersion: string;
@@ -43,8 +43,8 @@ export interface Page<T> {
 }
 
 export interface KubeOptions extends KubeSource, Partial<Limits> {
-  /** Called after each try with the status code of a failure (0 if there was no answer), or 200. */
-  onResponse?: (method: string, code: number) => void;
+  /** Called after each try, with the error if it failed. */
+  onResponse?: (method: string, error?: KubeError) => void;
 }
 
 const PATCH_TYPES = {
@@ -83,12 +83,22 @@ export class Kube {
     return { ...page, items: page.items ?? [] };
   }
 
-  async list<T>(resource: Resource<T>, address: Address, options: CallOptions = {}): Promise<Page<T>> {
-    const items: T[] = [];
+  async list<T>(resource: Resource<T>, address: Address, options?: CallOptions): Promise<Page<T>> {
+    return this.listAs(resource, address, (item) => item, options);
+  }
+
+  /** Holds one page of whole objects at a time, and of the others only what `keep` made of them. */
+  async listAs<T, Kept>(
+    resource: Resource<T>,
+    address: Address,
+    keep: (item: T) => Kept,
+    options: CallOptions = {},
+  ): Promise<Page<Kept>> {
+    const items: Kept[] = [];
     for (let next: string | undefined; ;) {
       const query = { limit: PAGE_SIZE, ...options.query, continue: next };
       const page = await this.page(resource, address, { ...options, query });
-      for (const item of page.items) items.push(item);
+      for (const item of page.items) items.push(keep(item));
       next = page.metadata.continue;
       if (!next) return { items, metadata: page.metadata };
     }
@@ -150,19 +160,18 @@ export class Kube {
   }
 
   /** Opens a response that is read as it comes: a watch or a log. It is neither limited nor tried again. */
-  stream<T>(resource: Resource<T>, address: Address, options: CallOptions = {}): Promise<IncomingMessage> {
-    return this.exchange(options.query?.watch ? 'WATCH' : 'GET', options.signal, () =>
-      this.transport.open({
-        method: 'GET',
-        path: pathOf(resource, address) + queryString(options.query),
-        headers: { accept: acceptHeader(options, 'PartialObjectMetadata') },
-        timeoutMs: options.timeoutMs ?? 0,
-        signal: options.signal,
-      }),
-    );
+  stream<T>(resource: Resource<T>, address: Address, options: CallOptions = {}): Promise<Readable> {
+    const exchange = {
+      method: 'GET',
+      path: pathOf(resource, address) + queryString(options.query),
+      headers: { accept: acceptHeader(options, 'PartialObjectMetadata') },
+      timeoutMs: options.timeoutMs ?? 0,
+      signal: options.signal,
+    };
+    return this.attempt(exchange, (response) => Promise.resolve(response));
   }
 
-  /** Tries again after a passing failure, so a write must be safe to repeat. */
+  /** Tries again after a passing failure, so a write must be safe to repeat. A timeout has used up the time for that. */
   async request<T>(
     method: string,
     path: string,
@@ -175,18 +184,18 @@ export class Kube {
       method,
       path: path + queryString(options.query),
       body: body && JSON.stringify(body),
-      headers: { 'content-type': contentType, accept: acceptHeader(options, 'PartialObjectMetadataList') },
+      headers: {
+        'content-type': contentType,
+        accept: acceptHeader(options, 'PartialObjectMetadataList'),
+        'accept-encoding': 'gzip',
+      },
       timeoutMs,
       signal,
     };
     const send = async (): Promise<T> => {
       signal?.throwIfAborted();
       await options.before?.();
-      return this.exchange(
-        method,
-        signal,
-        async () => JSON.parse(await text(await this.transport.open(exchange))) as T,
-      );
+      return this.attempt(exchange, async (response) => JSON.parse(await text(response)) as T);
     };
     for (let tried = 1; ; tried++) {
       try {
@@ -194,7 +203,9 @@ export class Kube {
         this.gate.charge();
         return await send();
       } catch (error) {
-        if (!(error instanceof KubeError && error.passing) || tried >= tries) throw error;
+        if (!(error instanceof KubeError) || error.cause instanceof Silence || tried >= tries) throw error;
+        // After a 401 the credentials are loaded afresh.
+        if (!error.passing && !(error.code === 401 && tried === 1)) throw error;
         await sleep(error.retryAfterMs || 50 * 2 ** tried * (0.5 + Math.random()), undefined, { signal });
       }
     }
@@ -204,22 +215,32 @@ export class Kube {
     this.transport.close();
   }
 
-  private async exchange<T>(method: string, signal: AbortSignal | undefined, send: () => Promise<T>): Promise<T> {
+  private async attempt<T>(exchange: Exchange, read: (response: Readable) => Promise<T>): Promise<T> {
+    const method = exchange.path.includes('watch=true') ? 'WATCH' : exchange.method;
     try {
-      const result = await send();
-      this.options.onResponse?.(method, 200);
+      const result = await read(await this.transport.open(exchange));
+      this.options.onResponse?.(method);
       return result;
     } catch (cause) {
-      signal?.throwIfAborted();
+      exchange.signal?.throwIfAborted();
       const { message, code } = cause as NodeJS.ErrnoException;
-      const error =
-        cause instanceof KubeError
-          ? cause
-          : new KubeError({ message: `cannot reach the Kubernetes API at ${this.server}: ${message || code}` });
-      this.options.onResponse?.(method, error.code);
+      const unreachable = { message: `cannot reach the Kubernetes API at ${this.server}: ${message || code}` };
+      const error = cause instanceof KubeError ? cause : Object.assign(new KubeError(unreachable), { cause });
+      error.request = requestOf(method, exchange.path);
+      this.options.onResponse?.(method, error);
       throw error;
     }
   }
+}
+
+const VERBS: Record<string, string> = { POST: 'create', PUT: 'update' };
+const RESOURCE_PATH = /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/[^/?]+(?=\/))?\/([^/?]+)(\/[^/?]+)?(\/[^/?]+)?/;
+
+/** A dry run has none: it is there to be refused. */
+function requestOf(method: string, path: string): string | undefined {
+  const [, plural, name, subresource = ''] = RESOURCE_PATH.exec(path) ?? [];
+  if (!plural || path.includes('dryRun=')) return undefined;
+  return `${method === 'GET' && !name ? 'list' : (VERBS[method] ?? method.toLowerCase())} ${plural}${subresource}`;
 }
 
 function pathOf({ apiVersion, plural }: Resource<unknown>, { namespace, name, subresource }: Address): string {

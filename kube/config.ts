@@ -4,6 +4,8 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { parse } from 'yaml';
+import type { ExecConfig } from './exec-plugin.js';
+import { proxyFor } from './proxy.js';
 
 export interface KubeSource {
   /** Defaults to `KUBECONFIG`, then `~/.kube/config`, then the pod's service account. */
@@ -29,12 +31,16 @@ export function loadConfig(source: KubeSource): KubeConfig {
   else throw new KubeConfigError('no Kubernetes cluster is configured: set KUBECONFIG, or start `jobset sandbox`');
 
   if (source.context) config.setCurrentContext(source.context);
-  if (!config.getCurrentCluster()) {
+  const current = config.getCurrentCluster();
+  if (!current) {
     const known = config.getContexts().map((context) => context.name);
     throw new KubeConfigError(
       `the kubeconfig has no cluster for the context "${config.getCurrentContext()}"; its contexts: ${known.join(', ') || 'none'}`,
     );
   }
+  if (!URL.canParse(current.server)) throw new KubeConfigError(`the server of the cluster "${current.name}" is no URL`);
+  const proxyUrl = current.proxyUrl ?? proxyFor(current.server, process.env);
+  config.clusters = [{ ...current, proxyUrl }];
   return config;
 }
 
@@ -55,6 +61,9 @@ function loadFile(file: string): KubeConfig {
     // The library ignores `tokenFile`, but has a provider that reads a token again as it rotates.
     const { users } = parse(readFileSync(file, 'utf8')) as KubeConfigFile;
     config.users = config.users.map((user) => {
+      const exec = user.exec as ExecConfig | undefined;
+      // A plugin that is named by a relative path is found from the kubeconfig's folder.
+      if (exec?.command.includes('/')) exec.command = resolve(dirname(file), exec.command);
       const tokenFile = users?.find(({ name }) => name === user.name)?.user?.tokenFile;
       if (!tokenFile) return user;
       return { ...user, authProvider: { name: 'tokenFile', config: { tokenFile: resolve(dirname(file), tokenFile) } } };

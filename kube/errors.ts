@@ -9,6 +9,8 @@ export interface Status {
 export class KubeError extends Error {
   override name = 'KubeError';
   readonly code: number;
+  /** What was asked, in RBAC's words, such as `patch jobsets/status`. */
+  request?: string;
 
   constructor(
     readonly status: Status,
@@ -16,6 +18,11 @@ export class KubeError extends Error {
   ) {
     super(status.message ?? `the API server answered ${status.code}`);
     this.code = status.code ?? 0;
+  }
+
+  /** The message, with what was asked. */
+  get explanation(): string {
+    return this.request ? `cannot ${this.request}: ${this.message}` : this.message;
   }
 
   /** Whether the same request may well succeed later. */

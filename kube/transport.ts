@@ -1,9 +1,12 @@
 /** HTTP to the API server over connections that are kept alive. The client library opens one for each call. */
 import http, { type IncomingMessage } from 'node:http';
 import https, { type RequestOptions } from 'node:https';
+import { pipeline, type Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import { createGunzip } from 'node:zlib';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { KubeError, type Status } from './errors.js';
+import { type ExecConfig, type ExecCredential, runPlugin } from './exec-plugin.js';
 
 export interface Exchange {
   method: string;
@@ -15,20 +18,30 @@ export interface Exchange {
   signal?: AbortSignal;
 }
 
+export class Silence extends Error {}
+
 const CREDENTIALS_KEPT_MS = 10_000;
 
 export class Transport {
   readonly server: string;
   private credentials?: { options: Promise<RequestOptions>; until: number };
   private pool?: { agent: http.Agent; certificates: string };
+  private readonly plugin?: () => Promise<ExecCredential>;
+  private issued?: ExecCredential;
 
   constructor(private readonly config: KubeConfig) {
-    this.server = (config.getCurrentCluster()?.server ?? '').replace(/\/$/, '');
+    const [cluster, user] = [config.getCurrentCluster(), config.getCurrentUser()];
+    // Errors and logs name the server, so a password in its URL stays out. The API server has no use for one.
+    this.server = (cluster?.server ?? '').replace(/\/$/, '').replace(/(?<=^\w+:\/\/)[^/]*@/, '');
+    if (!cluster || !user?.exec) return;
+    this.plugin = () => runPlugin(user.exec as ExecConfig, cluster);
+    config.users = [{ ...user, exec: undefined }];
   }
 
   /** Resolves with a successful response, whose body is yet to be read. */
-  async open({ method, path, body, headers, timeoutMs, signal }: Exchange): Promise<IncomingMessage> {
-    const { agent, auth, headers: identity } = await this.authenticate();
+  async open({ method, path, body, headers, timeoutMs, signal }: Exchange): Promise<Readable> {
+    const credentials = this.authenticate();
+    const { agent, auth, headers: identity } = await credentials;
     const length = body === undefined ? {} : { 'content-length': Buffer.byteLength(body) };
     const all = { 'user-agent': 'temporal-jobset', accept: 'application/json', ...identity, ...length, ...headers };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
@@ -40,14 +53,17 @@ export class Transport {
         signal,
         headers: all,
       });
-      sent.setTimeout(timeoutMs, () => sent.destroy(new Error(`no answer in ${timeoutMs / 1000} s`)));
+      sent.setTimeout(timeoutMs, () => sent.destroy(new Silence(`no answer in ${timeoutMs / 1000} s`)));
       sent.on('response', resolve).on('error', reject).end(body);
     });
     const code = response.statusCode ?? 0;
-    if (code < 300) return response;
-    if (code === 401) this.credentials = undefined;
+    // An error of either stream shows on the last.
+    const content =
+      response.headers['content-encoding'] === 'gzip' ? pipeline(response, createGunzip(), () => undefined) : response;
+    if (code < 300) return content;
+    if (code === 401 && this.credentials?.options === credentials) this.credentials = this.issued = undefined;
     const retryAfterMs = (Number(response.headers['retry-after']) || 0) * 1000;
-    throw new KubeError({ ...parseStatus(await text(response)), code }, retryAfterMs);
+    throw new KubeError({ ...parseStatus(await text(content)), code }, retryAfterMs);
   }
 
   close(): void {
@@ -55,14 +71,28 @@ export class Transport {
   }
 
   private authenticate(): Promise<RequestOptions> {
-    if (!this.credentials || performance.now() > this.credentials.until) {
-      this.credentials = { options: this.loadCredentials(), until: performance.now() + CREDENTIALS_KEPT_MS };
+    if (this.credentials && performance.now() < this.credentials.until) return this.credentials.options;
+    const credentials = { options: this.loadCredentials(), until: Infinity };
+    const keep = (): number => {
+      const left = Date.parse(this.issued?.expirationTimestamp ?? '') - Date.now();
+      return (credentials.until = performance.now() + Math.min(CREDENTIALS_KEPT_MS, left > 0 ? left : Infinity));
+    };
+    credentials.options.then(keep, keep);
+    this.credentials = credentials;
+    return credentials.options;
+  }
+
+  /** What a plugin issued serves until it expires or the API server turns it down. */
+  private async pluginOptions(): Promise<RequestOptions> {
+    if (!this.issued || Date.parse(this.issued.expirationTimestamp ?? '') <= Date.now()) {
+      this.issued = await this.plugin?.();
     }
-    return this.credentials.options;
+    const { token, clientCertificateData: cert, clientKeyData: key } = this.issued ?? {};
+    return { cert, key, headers: token ? { Authorization: `Bearer ${token}` } : {} };
   }
 
   private async loadCredentials(): Promise<RequestOptions> {
-    const options: RequestOptions = { headers: {} };
+    const options = await this.pluginOptions();
     await this.config.applyToHTTPSOptions(options);
     // A token file usually ends with a newline, which no header may hold.
     const headers = options.headers as Record<string, string | undefined>;

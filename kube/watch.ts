@@ -1,5 +1,6 @@
 /** Lists and watches that outlast broken connections. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isOlder } from '../model/versions.js';
 import type { Address, CallOptions, Kube, Resource } from './client.js';
 import { hasCode, KubeError, type Status } from './errors.js';
 
@@ -16,17 +17,19 @@ export interface WatchOptions extends Pick<CallOptions, 'query' | 'metadataOnly'
   signal: AbortSignal;
   /** The server ends each watch after this long, so a longer silence shows that the connection is dead. */
   seconds?: number;
+  /** The server has accepted the watch. */
+  opened?: () => void;
 }
 
 const WATCH_SECONDS = 30;
 
-/** The events after `version`, until the server ends the watch. */
+/** The events after `version`, until the server ends the watch. Throws 410 if it cannot give them. */
 export async function* watch<T>(
   kube: Kube,
   resource: Resource<T>,
   { namespace }: Address,
   version: string,
-  { seconds = WATCH_SECONDS, ...options }: WatchOptions,
+  { seconds = WATCH_SECONDS, opened, ...options }: WatchOptions,
 ): AsyncGenerator<WatchEvent<T>> {
   const query = { ...options.query, watch: true, resourceVersion: version, allowWatchBookmarks: true };
   const response = await kube.stream(
@@ -34,6 +37,8 @@ export async function* watch<T>(
     { namespace },
     { ...options, query: { ...query, timeoutSeconds: seconds }, timeoutMs: (seconds + 3) * 1000 },
   );
+  opened?.();
+  let heard = false;
   let rest = '';
   for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
     const lines = (rest + chunk).split('\n');
@@ -41,29 +46,42 @@ export async function* watch<T>(
     for (const line of lines) {
       const event = JSON.parse(line) as WatchEvent<T> | { type: 'ERROR'; object: Status };
       if (event.type === 'ERROR') throw new KubeError(event.object);
+      heard = true;
       yield event;
     }
   }
+  if (heard) return;
+  // After a restore of etcd, a watch from a version that is yet to come again just stays silent.
+  const probe = { fieldSelector: options.query?.fieldSelector, limit: 1 };
+  const { metadata } = await kube.page(resource, { namespace }, { ...options, query: probe, metadataOnly: true });
+  if (isOlder(metadata.resourceVersion, version)) {
+    throw new KubeError({ code: 410, message: `the cluster has gone back to before the version ${version}` });
+  }
 }
 
-export interface Follower<T> {
-  /** All that exists: at the start, and again whenever events were missed. */
-  listed(objects: T[]): void;
-  changed(object: T, deleted: boolean): void;
+export interface Follower<T, Kept = T> {
+  /** What to keep of each object, so that a long list is not held whole. */
+  keep?(this: void, object: T): Kept;
+  /** All that exists: at the start, and again whenever events may have been missed. */
+  listed(objects: Kept[], version: string): void;
+  changed(object: Kept, deleted: boolean): void;
   /** The server was heard from. */
   alive?(): void;
   failed?(error: Error): void;
 }
 
+const LONGEST_PAUSE_MS = { passing: 2000, refused: 10_000 };
+
 /** Tells `follower` of every change until `signal` aborts. */
-export async function follow<T extends Versioned>(
+export async function follow<T extends Versioned, Kept = T>(
   kube: Kube,
   resource: Resource<T>,
   address: Address,
-  follower: Follower<T>,
+  follower: Follower<T, Kept>,
   options: WatchOptions,
 ): Promise<void> {
   const { signal } = options;
+  const { keep = (object) => object as unknown as Kept } = follower;
   let version: string | undefined;
   let failures = 0;
   const heard = (latest: string): string => {
@@ -72,16 +90,17 @@ export async function follow<T extends Versioned>(
     return latest;
   };
   while (!signal.aborted) {
+    let longest = LONGEST_PAUSE_MS.passing;
     try {
       if (version === undefined) {
-        const { items, metadata } = await kube.list(resource, address, options);
-        follower.listed(items);
+        const { items, metadata } = await kube.listAs(resource, address, keep, options);
+        follower.listed(items, metadata.resourceVersion);
         follower.alive?.();
         version = metadata.resourceVersion;
       }
       const openedAt = performance.now();
       for await (const { type, object } of watch<T>(kube, resource, address, version, options)) {
-        if (type !== 'BOOKMARK') follower.changed(object, type === 'DELETED');
+        if (type !== 'BOOKMARK') follower.changed(keep(object), type === 'DELETED');
         version = heard(object.metadata.resourceVersion);
       }
       if (performance.now() - openedAt > 1000) {
@@ -90,10 +109,11 @@ export async function follow<T extends Versioned>(
       }
     } catch (error) {
       if (signal.aborted) return;
-      // 410: the server no longer has our version. 504: it does not have it yet, as after a restore.
-      if (hasCode(error, 410, 504)) version = undefined;
+      // The server that answers next may stand on a restored etcd, where our version means another moment.
+      version = undefined;
       if (!hasCode(error, 410)) follower.failed?.(error as Error);
+      if (hasCode(error, 403)) longest = LONGEST_PAUSE_MS.refused;
     }
-    await sleep(Math.min(50 * 2 ** failures++, 2000), undefined, { signal }).catch(() => undefined);
+    await sleep(Math.min(50 * 2 ** failures++, longest), undefined, { signal }).catch(() => undefined);
   }
 }

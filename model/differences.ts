@@ -2,6 +2,7 @@
  * Where two pieces of Kubernetes JSON differ in meaning. A program written in Go, such as Kueue or a webhook,
  * rewrites whatever it edits: it respells quantities, drops some zero values and adds others. None of that is a change.
  */
+import { same } from './digest.js';
 import { isObject, own } from './json.js';
 import { fieldPath } from './problems.js';
 import { parseQuantity } from './quantity.js';
@@ -66,4 +67,16 @@ function implied(key: string, other: unknown): unknown {
 function sameQuantity(a: unknown, b: unknown): boolean {
   const value = parseQuantity(a);
   return value !== undefined && value === parseQuantity(b);
+}
+
+/** One spelling for all that `differences` takes to be the same. */
+export function canonical(value: unknown, field = ''): unknown {
+  if (Array.isArray(value)) return value.map((item) => canonical(item));
+  if (!isObject(value) || STRING_MAPS.includes(field)) return value;
+  const fields = Object.entries(value).flatMap(([key, each]) => {
+    const quantity = QUANTITY_MAPS.includes(field) || QUANTITIES.includes(key) ? parseQuantity(each) : undefined;
+    const plain = quantity?.toString() ?? canonical(each, key);
+    return same(plain, implied(key, plain)) ? [] : [[key, plain] as const];
+  });
+  return Object.fromEntries(fields);
 }

@@ -1,5 +1,6 @@
 /** What may change in a JobSet that exists. */
-import { differences, type Difference } from './differences.js';
+import { canonical, differences, type Difference } from './differences.js';
+import { digest } from './digest.js';
 import { filterFields } from './json.js';
 import { MAX_INDEXED_PARALLELISM, MAX_INT32 } from './limits.js';
 import { firstProblems, quote } from './problems.js';
@@ -37,6 +38,26 @@ export function judgeEdit(
   );
   return { spec, problems: firstProblems([...differences(spec, wanted, 'spec')].map(refusal)) };
 }
+
+/** Of the parts of a spec that no edit may change. It is stored, so the way it is made can never change. */
+export function fixedDigest(spec: Spec): string {
+  const replicatedJobs = spec.replicatedJobs.map((role) => {
+    const { template } = withSchedulingOf({ ...role, template: { spec: { template: {} } } }, role);
+    return { ...role, template: { ...template, spec: { ...template.spec, parallelism: 0, completions: 0 } } };
+  });
+  return digest(canonical({ ...spec, replicatedJobs, suspend: false, ttlSecondsAfterFinished: 0 }));
+}
+
+/** Whether `spec` has an edit of a part that `accepted`, the ledger's `fixedDigest`, rules out. */
+export function holdsRefusedEdit(spec: Spec, accepted: string | undefined): boolean {
+  return accepted !== undefined && accepted !== fixedDigest(spec);
+}
+
+/** For whoever has the digest of the accepted spec, but not that spec. */
+export const REFUSED_EDIT: Problem = {
+  path: 'spec',
+  message: 'holds a refused edit of a field that cannot change; undo it, or delete the JobSet and apply it again',
+};
 
 function withPodCountOf(edited: Role, role: Role): Role {
   const { parallelism, completions } = edited.template.spec;

@@ -2,7 +2,9 @@
 import { digest } from './digest.js';
 import type { Job, Metadata } from './kubernetes.js';
 import { API_GROUP, FINALIZER, Label, ROUND_ANNOTATION, TEMPLATE_ANNOTATION } from './names.js';
+import { EXCLUSIVE_TOPOLOGY } from './placement.js';
 import { clip } from './text.js';
+import { isOlder, type Version } from './versions.js';
 
 export interface JobFailure {
   reason: string;
@@ -23,7 +25,7 @@ export interface JobRef extends Position {
 /** Flags are true or absent, and times are in milliseconds since the epoch. */
 export interface JobView extends JobRef {
   /** The `resourceVersion`. It also orders Jobs that held one name in turn. */
-  version: number;
+  version: Version;
   attempt: number;
   jobAttempt: number;
   round?: number;
@@ -38,6 +40,8 @@ export interface JobView extends JobRef {
   ready?: true;
   /** It has been ready since it was last started. */
   wasReady?: true;
+  /** It has terminating pods that hold up its next ones. */
+  stopping?: true;
   deleting?: true;
   gone?: true;
   succeeded?: true;
@@ -68,14 +72,16 @@ export function ownerOf({ ownerReferences }: Metadata): { name: string; uid: str
 
 export function viewJob(job: Job): JobView {
   const { uid, resourceVersion, labels = {}, annotations = {}, finalizers, deletionTimestamp } = job.metadata;
-  const { parallelism = 1, completions = parallelism, suspend } = job.spec;
-  const { ready = 0, succeeded = 0, active, startTime } = job.status ?? {};
+  const { parallelism = 1, completions = parallelism, suspend, podReplacementPolicy } = job.spec;
+  const { ready = 0, succeeded = 0, active, terminating, startTime } = job.status ?? {};
   const isReady = flag(!suspend && ready + succeeded >= Math.min(parallelism, completions));
+  // Under exclusive placement a terminating pod draws its replacement to its own domain, although that may be dead.
+  const awaitsOldPods = !isReady && (podReplacementPolicy === 'Failed' || EXCLUSIVE_TOPOLOGY in annotations);
   return {
     role: labels[Label.role] ?? '',
     index: Number(labels[Label.jobIndex]) || 0,
     uid,
-    version: Number(resourceVersion),
+    version: resourceVersion,
     attempt: Number(labels[Label.attempt]) || 0,
     jobAttempt: Number(labels[Label.jobAttempt]) || 0,
     round: Number(annotations[ROUND_ANNOTATION]) || undefined,
@@ -87,6 +93,7 @@ export function viewJob(job: Job): JobView {
     active: flag(active),
     ready: isReady,
     wasReady: isReady,
+    stopping: flag(terminating && !deletionTimestamp && (suspend || awaitsOldPods)),
     deleting: flag(deletionTimestamp),
     ...outcomeOf(job),
   };
@@ -105,7 +112,8 @@ function outcomeOf(job: Job): Pick<JobView, 'succeeded' | 'failure'> {
   if (failure) {
     const expiredAt = (failed?.at ?? Infinity) + (job.spec.ttlSecondsAfterFinished ?? Infinity) * 1000;
     const counts = deletedAt === Infinity || failure.at < deletedAt || expiredAt <= deletedAt;
-    return counts ? { failure: { ...failure, message: clip(failure.message, 400) } } : {};
+    const { reason, message } = failure.reason || !failed ? failure : failed;
+    return counts ? { failure: { ...failure, reason, message: clip(message, 400) } } : {};
   }
   // `Complete` waits for the last pods to stop, but a Job that is being deleted may never get that far.
   const success =
@@ -123,6 +131,13 @@ export function followJob(before: JobView | undefined, after: JobView): JobView 
   const sameStart = !after.suspended && before.startedAt === after.startedAt;
   const wasReady = after.wasReady ?? flag(before.wasReady && sameStart);
   return { ...after, succeeded, failure, wasReady, gone: after.gone ?? before.gone };
+}
+
+/** Whether `after`, which is known to be the later sight of a Job's place, belies `before`: etcd was restored. */
+export function jobWentBack(before: JobView, after: JobView): boolean {
+  if (isOlder(after.version, before.version)) return true;
+  if (before.uid !== after.uid) return false;
+  return before.gone ?? (!after.deleting && (before.deleting ?? (hasEnded(before) && !hasEnded(after))));
 }
 
 /** Equal for two observers who agree on which Jobs exist and how they stand. */

@@ -2,10 +2,11 @@
 import { digest } from './digest.js';
 import type { JobRef, JobView } from './job-view.js';
 import type { Options, Problem, Spec } from './types.js';
+import { isOlder, type Version } from './versions.js';
 
 export interface JobSetView {
   /** The `resourceVersion`. */
-  version: number;
+  version: Version;
   generation: number;
   suspend: boolean;
   specDigest: string;
@@ -21,6 +22,15 @@ export interface JobSetView {
   finished?: true;
   /** Another controller is in charge of it. */
   foreign?: true;
+  /** Kueue decides when it runs. */
+  queued?: true;
+  /** Those of the worker that read it. */
+  settings?: WorkflowSettings;
+}
+
+export interface WorkflowSettings {
+  kubernetesOnly: boolean;
+  maxHistoryEvents: number;
 }
 
 export interface News {
@@ -32,6 +42,10 @@ export interface News {
   vanished?: JobRef[];
   /** From a watcher that may have missed events: the `censusOf` all the Jobs that it knows. */
   census?: string;
+  /** With a census: how far the watcher has followed the Jobs. */
+  censusVersion?: Version;
+  /** Why the watcher hears of no changes. The next census without it says that it does again. */
+  watchFailure?: string;
   /** The headless Service is missing. */
   noService?: true;
 }
@@ -39,4 +53,17 @@ export interface News {
 /** Leaves out `suspend`, so that suspending and resuming need not send the templates. */
 export function specDigest(spec: Spec): string {
   return digest({ ...spec, suspend: undefined });
+}
+
+/** Whether `after`, which is known to be the later sight of a JobSet, belies `before`: etcd was restored. */
+export function jobSetWentBack(before: JobSetView, after: JobSetView): boolean {
+  if (isOlder(after.version, before.version) || after.generation < before.generation) return true;
+  if (after.generation === before.generation && after.suspend !== before.suspend) return true;
+  // Whoever writes an old copy of the object puts back an old ledger, but not an old status.
+  return after.revision > 0 && after.revision < before.revision && after.statusDigest !== before.statusDigest;
+}
+
+/** A spec also changes without an edit when the CRD gains a default. */
+export function changedUnedited(before: JobSetView, after: JobSetView): boolean {
+  return after.generation === before.generation && after.specDigest !== before.specDigest;
 }

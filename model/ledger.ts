@@ -40,6 +40,8 @@ export interface Ledger {
   /** `endedAt` is set once the Jobs were made again, so that a longer backoff set later does not hold them up. */
   backoff?: { failedAt: number; streak: number; endedAt?: number };
   lastFailure?: FailureCause;
+  /** The `fixedDigest` of the spec that was accepted, which shows a later workflow an edit that must not run. */
+  accepted?: string;
   end?: Cause & { state: 'Completed' | 'Failed' };
 }
 
@@ -144,12 +146,13 @@ export function afterRestart(ledger: Ledger, spec: Spec, counted: boolean, resta
 export function afterJobRestart(ledger: Ledger, spec: Spec, { role, index }: Position, counted: boolean): Ledger {
   const before = roleLedger(ledger, role);
   const length = spec.replicatedJobs.find(({ name }) => name === role)?.replicas ?? 0;
-  const raised = (counts: number[] | undefined, by: number): number[] =>
-    Array.from({ length }, (_, i) => (counts?.[i] ?? 0) + (i === index ? by : 0));
+  const raised = (counts: number[] | undefined): number[] =>
+    Array.from({ length }, (_, i) => (counts?.[i] ?? 0) + Number(i === index));
+  const { jobRestarts, jobRestartsCountTowardsMax: towardsMax } = before;
   return withRole(ledger, {
     ...before,
-    jobRestarts: raised(before.jobRestarts, 1),
-    jobRestartsCountTowardsMax: raised(before.jobRestartsCountTowardsMax, Number(counted)),
+    jobRestarts: raised(jobRestarts),
+    jobRestartsCountTowardsMax: counted ? raised(towardsMax) : towardsMax,
   });
 }
 

@@ -4,6 +4,9 @@ export const API_GROUP = 'jobset.x-k8s.io';
 export const API_VERSION = `${API_GROUP}/v1alpha2`;
 export const CRD_NAME = `jobsets.${API_GROUP}`;
 
+/** That of the ValidatingAdmissionPolicy, and of its binding. */
+export const POLICY_NAME = 'temporal-jobset';
+
 export const PREFIX = 'temporal-jobset.dev/';
 export const MANAGER = `${PREFIX}worker`;
 export const UPSTREAM_MANAGER = 'jobset.sigs.k8s.io/jobset-controller';
@@ -18,10 +21,13 @@ export const APPLIED_ANNOTATION = `${PREFIX}applied`;
 
 /** Annotations that we write on a Job. */
 export const TEMPLATE_ANNOTATION = `${PREFIX}template`;
+export const SCHEDULING_ANNOTATION = `${PREFIX}scheduling`;
 export const ROUND_ANNOTATION = `${PREFIX}round`;
 
 export const LAST_APPLIED_ANNOTATION = 'kubectl.kubernetes.io/last-applied-configuration';
 export const KUEUE_LABEL = 'kueue.x-k8s.io/queue-name';
+/** Kueue puts it on the pod templates of a JobSet that it admits. */
+export const KUEUE_POD_LABEL = 'kueue.x-k8s.io/podset';
 
 /** Upstream's keys, set as both label and annotation on Jobs and their pods. */
 export const Label = {

@@ -1,8 +1,14 @@
 /** Steps that did not go through, and when to try each again. No activity waits for one: the workflow does. */
 import type { Position } from './job-view.js';
 import type { Cause } from './ledger.js';
+import { clip } from './text.js';
 
-export type Step = 'create' | 'update' | 'delete' | 'release' | 'pods' | 'barrier' | 'signal' | 'startup' | 'record';
+export type Step =
+  'create' | 'update' | 'delete' | 'release' | 'pods' | 'barrier' | 'signal' | 'startup' | 'record' | 'read' | 'spec';
+
+/** `Refused`: the API server is there, but turns this request down or lets it hang. `Outage`: it serves none. */
+export const REQUEST_FAILURES = ['Refused', 'Outage'] as const;
+export type RequestFailure = (typeof REQUEST_FAILURES)[number];
 
 /** It stands in the way of one Job, of a role if it has no index, or of the whole step if it has no role. */
 export interface Obstacle extends Partial<Position> {
@@ -10,15 +16,35 @@ export interface Obstacle extends Partial<Position> {
   cause?: Cause;
   /** A time at which trying again is known to be of use. */
   retryBy?: number;
+  /** The whole step failed on a request. */
+  failure?: RequestFailure;
 }
 
 export interface Hold extends Obstacle {
   step: Step;
   tries: number;
   retryAt: number;
+  /** How often in a row the step was refused, and over what time. */
+  refused?: { times: number; since: number; until: number };
 }
 
 const MAX_DELAY_MS = 30_000;
+
+/** An API server that is starting refuses requests too, but not for so long. Seven tries take 7 s. */
+const LASTING = { times: 7, ms: 30_000 };
+
+export function failedRequest(failure: RequestFailure, message: string): Obstacle {
+  return { failure, cause: { reason: 'RequestFailed', message: clip(message, 600) } };
+}
+
+/** Whether the refusal has gone on for so long that the JobSet must do without the step. */
+export function isLasting({ refused }: Hold): boolean {
+  return refused !== undefined && (refused.times >= LASTING.times || refused.until - refused.since >= LASTING.ms);
+}
+
+export function lastingRefusal(holds: Hold[], step: Step): Cause | undefined {
+  return holds.find((hold) => hold.step === step && isLasting(hold))?.cause;
+}
 
 export function retryDelay(tries: number): number {
   return Math.min(Math.round(100 * 1.8 ** tries), MAX_DELAY_MS);
@@ -39,9 +65,14 @@ export function afterTry(holds: Hold[], step: Step, met: Obstacle[], triedAt: nu
   const isDue = (hold: Hold): boolean => hold.step === step && hold.retryAt <= triedAt;
   const due = holds.filter(isDue);
   const renewed = met.map((obstacle): Hold => {
-    const tries = 1 + (due.find((hold) => covers(hold, obstacle))?.tries ?? 0);
+    const last = due.find((hold) => covers(hold, obstacle));
+    const tries = 1 + (last?.tries ?? 0);
     const retryAt = Math.min(now + retryDelay(tries), Math.max(obstacle.retryBy ?? Infinity, now + retryDelay(0)));
-    return { ...obstacle, step, tries, retryAt };
+    // A conflict says nothing of whether a refusal is over.
+    if (last?.refused && !obstacle.cause && obstacle.role === undefined) return { ...last, tries, retryAt };
+    const { times = 0, since = triedAt } = last?.refused ?? {};
+    const refused = obstacle.failure === 'Refused' && { refused: { times: times + 1, since, until: now } };
+    return { ...obstacle, step, tries, retryAt, ...refused };
   });
   return [...holds.filter((hold) => !isDue(hold)), ...renewed];
 }

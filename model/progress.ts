@@ -1,13 +1,14 @@
 /** Puts together the report of a JobSet. */
 import { withDefaults } from './defaults.js';
-import { type Ledger, ledgerOf, roleLedger } from './ledger.js';
+import { isQueued } from './kueue.js';
+import { type Cause, type Ledger, ledgerOf, roleLedger } from './ledger.js';
 import { toRanges } from './ranges.js';
 import type { Attempt, JobSetReport, JobSetState, JobState, RoleReport } from './report.js';
 import { unmetDependencies } from './startup-order.js';
 import { holds, NO_STATUS } from './status.js';
 import { hasBegun, type RoleSurvey, type Slot, type Survey } from './survey.js';
 import { count, listSome } from './text.js';
-import type { JobSet, JobSetRef, JobSetStatus, Spec } from './types.js';
+import type { JobSet, JobSetRef, JobSetStatus, RoleStatus, Spec } from './types.js';
 
 export interface Progress {
   ref: JobSetRef;
@@ -17,8 +18,11 @@ export interface Progress {
   status: JobSetStatus;
   attempts: Attempt[];
   deleted?: boolean;
+  queued?: boolean;
   /** When a restart backoff that is still running ends. */
   backoffUntil?: number;
+  /** A request that fails, which the status may not show yet. */
+  failure?: Cause;
 }
 
 export function report(progress: Progress): JobSetReport {
@@ -38,7 +42,7 @@ export function reportFromObject(jobSet: JobSet): JobSetReport {
     return { name, replicas, jobs: { succeeded, failed } };
   });
   return {
-    ...facts({ ref: { namespace, name, uid }, spec, ledger, status }),
+    ...facts({ ref: { namespace, name, uid }, spec, ledger, status, queued: isQueued(jobSet.metadata, spec) }),
     roles,
     attempts: [],
     waitingFor: holds(status, 'Blocked')?.message,
@@ -46,7 +50,7 @@ export function reportFromObject(jobSet: JobSet): JobSetReport {
 }
 
 function facts(
-  known: Pick<Progress, 'ref' | 'spec' | 'ledger' | 'status' | 'deleted'>,
+  known: Pick<Progress, 'ref' | 'spec' | 'ledger' | 'status' | 'deleted' | 'queued'>,
 ): Omit<JobSetReport, 'roles' | 'attempts'> {
   const { ref, spec, ledger, status } = known;
   return {
@@ -59,12 +63,14 @@ function facts(
 }
 
 /** Goes by the status that is stored, so that the report never runs ahead of the object. */
-export function stateOf({ status, deleted }: Pick<Progress, 'status' | 'deleted'>): JobSetState {
+export function stateOf({ status, deleted, queued }: Pick<Progress, 'status' | 'deleted' | 'queued'>): JobSetState {
   if (deleted) return 'Deleted';
   if (status.terminalState) return status.terminalState;
   if (holds(status, 'Suspended')) return 'Suspended';
   if (holds(status, 'RestartingJobSet')) return 'Restarting';
-  return status.replicatedJobsStatus.some((role) => role.active + role.succeeded > 0) ? 'Running' : 'Pending';
+  // Under Kueue a Job that succeeded counts as ready.
+  const begun = (role: RoleStatus): boolean => role.active + role.succeeded + (queued ? role.ready : 0) > 0;
+  return status.replicatedJobsStatus.some(begun) ? 'Running' : 'Pending';
 }
 
 function reportRole({ role, slots }: RoleSurvey): RoleReport {
@@ -83,8 +89,8 @@ function jobState({ outcome, live, occupied }: Slot): JobState {
   return live.suspended ? 'suspended' : live.ready ? 'ready' : 'starting';
 }
 
-function awaited({ spec, ledger, survey, status, backoffUntil }: Progress): string {
-  const blocked = holds(status, 'Blocked');
+function awaited({ spec, ledger, survey, status, backoffUntil, failure }: Progress): string {
+  const blocked = holds(status, 'Blocked') ?? failure;
   if (blocked) return blocked.reason === 'WaitingForPods' ? blocked.message : `a retry: ${blocked.message}`;
   if (survey.leftovers.length > 0) return `${count(survey.leftovers.length, 'old Job')} to be deleted`;
   if (spec.suspend) return 'a resume';

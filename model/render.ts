@@ -3,9 +3,17 @@ import { sha1 } from '@noble/hashes/legacy';
 import { bytesToHex } from '@noble/hashes/utils';
 import { claimName, mountedNames } from './claims.js';
 import type { ClaimSpec, Draft, JobSpec, Metadata, PodSpec, ServiceSpec } from './kubernetes.js';
-import { API_VERSION, FINALIZER, jobName, Label, ROUND_ANNOTATION, TEMPLATE_ANNOTATION } from './names.js';
+import {
+  API_VERSION,
+  FINALIZER,
+  jobName,
+  Label,
+  ROUND_ANNOTATION,
+  SCHEDULING_ANNOTATION,
+  TEMPLATE_ANNOTATION,
+} from './names.js';
 import { place, placementAnnotations } from './placement.js';
-import { schedulingDigest } from './scheduling.js';
+import { schedulingDigest, schedulingKeys } from './scheduling.js';
 import type { Role, Spec } from './types.js';
 
 /** Without a `uid`, as before the JobSet exists, nothing is tied to it. */
@@ -66,6 +74,7 @@ function roleRenderer(
   const placement = placementAnnotations(owner.annotations, metadata?.annotations);
   const coordinator = coordinatorAddress(owner.name, spec);
   const template = schedulingDigest(role);
+  const keys = JSON.stringify(schedulingKeys(pod));
 
   return ({ index, attempt, jobAttempt, round, priority }) => {
     const name = jobName(owner.name, role.name, index);
@@ -88,6 +97,7 @@ function roleRenderer(
     };
     const annotations: Record<string, string> = { ...metadata?.annotations, ...identity, ...placement };
     if (uid) annotations[TEMPLATE_ANNOTATION] = template;
+    if (uid && keys !== '{}') annotations[SCHEDULING_ANNOTATION] = keys;
     if (uid && round > 0) annotations[ROUND_ANNOTATION] = String(round);
     const placed = place(podSpec, { namespace, name, key, priority, annotations });
     return {

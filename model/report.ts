@@ -48,6 +48,8 @@ export interface JobSetReport extends JobSetName, JobSetStatus {
   maxRestarts: number;
   /** What must happen next, in words; absent once the JobSet has ended. */
   waitingFor?: string;
+  /** Why the cluster does not take the status. While this is set, the report is ahead of the object. */
+  unrecorded?: string;
   roles: RoleReport[];
   /** The latest attempts, oldest first. */
   attempts: Attempt[];

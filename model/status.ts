@@ -14,6 +14,8 @@ export interface Situation {
   blocked?: Cause;
   /** What is wrong with an edit that is not being acted on. */
   refusedEdit?: string;
+  /** Kueue reads the status. */
+  queued?: boolean;
 }
 
 type Claim = Cause & { type: string; holds: boolean };
@@ -47,9 +49,21 @@ export function nextStatus(
   const { restarts, restartsCountTowardsMax, end } = situation.ledger;
   const terminal = end && { terminalState: end.state };
   // The last status stays for good, and the Jobs that still run are about to be deleted.
-  const roles = situation.roles.map((role) => (end ? { ...role, ready: 0, active: 0, suspended: 0 } : role));
+  const roles = situation.roles.map((role, i) => {
+    if (end) return { ...role, ready: 0, active: 0, suspended: 0 };
+    return situation.queued ? forKueue(role, before.replicatedJobsStatus[i]) : role;
+  });
   const status = { restarts, restartsCountTowardsMax, ...terminal, conditions, replicatedJobsStatus: roles };
   return { status, notices };
+}
+
+/**
+ * Kueue gives away the quota of a Job that succeeded, and cannot take that back when a restart runs the Job again.
+ * So until the end such a Job counts as ready. What Kueue was told before stands.
+ */
+function forKueue(role: RoleStatus, told: RoleStatus | undefined): RoleStatus {
+  const succeeded = Math.min(role.succeeded, told?.succeeded ?? 0);
+  return { ...role, succeeded, ready: role.ready + role.succeeded - succeeded };
 }
 
 export function timestamp(time: number): string {

@@ -13,7 +13,19 @@ export function listSome(items: string[], most: number): string {
   return items.length > most ? `${shown} and ${items.length - most} more` : shown.replace(/, ([^,]*)$/, ' and $1');
 }
 
+/** Control characters but the tab, and the marks that turn the direction of text. */
+const UNPRINTABLE = /(?!\t)[\p{Cc}\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/gu;
+
+/** Makes one line of another's text, which can then neither steer a terminal nor pass for a line of ours. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, (character) => {
+    const code = character.charCodeAt(0);
+    if (character === '\n') return '\\n';
+    return code > 0xff ? `\\u${code.toString(16).padStart(4, '0')}` : `\\x${code.toString(16).padStart(2, '0')}`;
+  });
+}
+
 /** Keeps a user's text from being read as Markdown or HTML by the Temporal UI. */
 export function escapeMarkdown(text: string): string {
-  return text.replace(/\s+/g, ' ').replace(/[\\`*_[\]()<>|~#!&:@.]/g, '\\$&');
+  return printable(text.replace(/\s+/g, ' ')).replace(/[\\`*_[\]()<>|~#!&:@.]/g, '\\$&');
 }

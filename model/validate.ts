@@ -1,6 +1,7 @@
 /** Everything that can be found wrong with a JobSet without asking a server. Both doors use it. */
 import { withDefaults } from './defaults.js';
 import { isObject } from './json.js';
+import { kueueProblems } from './kueue.js';
 import { readOptions } from './options.js';
 import { firstProblems, quote } from './problems.js';
 import type { JobSetManifest, Problem } from './types.js';
@@ -31,6 +32,7 @@ function* problemsOf(manifest: unknown): Generator<Problem, void, void> {
     topologyProblems(metadata, spec),
     specProblems(spec),
     patternProblems(spec),
+    kueueProblems(metadata, spec),
   ];
   for (const problems of rules) {
     for (const problem of problems) if (!misshapen.some((cause) => followsFrom(cause, problem))) yield problem;

@@ -1,10 +1,12 @@
 /** The sandbox's Kubernetes: a control plane of its own, or the user's cluster. */
+import { cp, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { Kube } from '../kube/client.js';
 import { namespaces } from '../model/resources.js';
 import { apiServer, controllerManager, etcd, scheduler } from './control-plane.js';
 import { writeCredentials } from './credentials.js';
+import { SandboxError } from './errors.js';
 import type { SandboxInfo } from './info.js';
 import { applyManifests } from './manifests.js';
 import type { NodeSettings } from './node/settings.js';
@@ -17,6 +19,8 @@ export interface Cluster {
   access: Pick<SandboxInfo, 'kubeconfig' | 'workerKubeconfig' | 'apiServer' | 'caFile' | 'context'>;
   /** Absent if the cluster is the user's. */
   apiServer?: Service;
+  /** etcd, and all that reads from it, in the order in which they start. */
+  services?: Service[];
 }
 
 export interface ClusterPlan {
@@ -31,17 +35,17 @@ export async function startCluster({ dir, ports, programs, runCommands, start }:
   const url = `https://${LOOPBACK}:${ports.apiServer}`;
   const credentials = writeCredentials(dir, url);
   const { kubeconfig, workerKubeconfig } = credentials;
-  await start(etcd(programs.etcd));
+  const store = await start(etcd(programs.etcd));
   const server = await start(apiServer(programs['kube-apiserver'], ports.apiServer, credentials));
   const kube = new Kube({ kubeconfig });
   await applyManifests(kube).finally(() => kube.close());
-  await Promise.all([
+  const clients = await Promise.all([
     start(controllerManager(programs['kube-controller-manager'], credentials)),
     start(scheduler(programs['kube-scheduler'], credentials)),
     start(node({ kubeconfig, port: ports.kubelet, tls: credentials.kubelet, dir: join(dir, 'node'), runCommands })),
   ]);
   const access = { kubeconfig, workerKubeconfig, apiServer: url, caFile: credentials.apiServer.cert };
-  return { access, apiServer: server };
+  return { access, apiServer: server, services: [store, server, ...clients] };
 }
 
 function node(settings: NodeSettings): ServiceSpec {
@@ -52,6 +56,21 @@ function node(settings: NodeSettings): ServiceSpec {
     ready: (output) => output().includes('node ready'),
     graceMs: 3000,
   };
+}
+
+export async function backUpEtcd(dir: string, { services = [] }: Cluster): Promise<() => Promise<void>> {
+  const [store] = services;
+  if (!store) throw new SandboxError("the cluster's etcd is not the sandbox's");
+  const [data, backup] = [join(dir, 'etcd'), join(dir, 'etcd-backup')];
+  const copy = async (from: string, to: string, stopped: Service[]): Promise<void> => {
+    for (const service of stopped.toReversed()) await service.stop(0);
+    await rm(to, { recursive: true, force: true });
+    await cp(from, to, { recursive: true });
+    for (const service of stopped) await service.start();
+  };
+  await copy(data, backup, [store]);
+  // As Kubernetes advises, every component starts again, so that none goes by its cache.
+  return () => copy(backup, data, services);
 }
 
 /** Also gives the UID by which a task queue knows its cluster. */

@@ -30,6 +30,8 @@ const CONTROLLERS = [
   'persistentvolume-binder',
   'persistentvolume-protection',
   'persistentvolumeclaim-protection',
+  'ephemeral-volume',
+  'resourceclaim',
 ];
 
 export function etcd(program: string): ServiceSpec {
@@ -71,6 +73,7 @@ export function apiServer(program: string, port: number, credentials: Credential
       'tls-private-key-file': credentials.apiServer.key,
       'token-auth-file': credentials.tokens,
       'anonymous-auth': false,
+      'allow-privileged': true,
       'authorization-mode': 'RBAC',
       'enable-admission-plugins': 'OwnerReferencesPermissionEnforcement',
       'service-account-issuer': 'https://kubernetes.default.svc',

@@ -1,4 +1,4 @@
-/** Puts the shipped CRD and RBAC into the sandbox's cluster, so that its worker runs as it would in production. */
+/** Puts the shipped CRD, policy and RBAC into the sandbox's cluster, so that its worker runs as it would in production. */
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseAllDocuments } from 'yaml';
@@ -15,10 +15,13 @@ interface Manifest {
 }
 
 export async function applyManifests(kube: Kube): Promise<void> {
-  for (const file of ['crd', 'namespace', 'rbac']) {
+  for (const file of ['crd', 'policy', 'namespace', 'rbac']) {
     for (const document of parseAllDocuments(readFileSync(packageFile(`deploy/${file}.yaml`), 'utf8'))) {
       const manifest = document.toJS({ maxAliasCount: -1 }) as Manifest;
-      const resource = { apiVersion: manifest.apiVersion, plural: `${manifest.kind.toLowerCase()}s` };
+      const resource = {
+        apiVersion: manifest.apiVersion,
+        plural: `${manifest.kind.toLowerCase().replace(/y$/, 'ie')}s`,
+      };
       const query = { fieldManager: 'jobset-sandbox', force: true };
       await kube.patch(resource, manifest.metadata, 'apply', manifest, { query });
     }

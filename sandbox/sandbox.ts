@@ -1,7 +1,7 @@
 /** A Kubernetes control plane, a Temporal server and a worker on this machine. */
 import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { reachCluster, startCluster } from './cluster.js';
+import { backUpEtcd, reachCluster, startCluster } from './cluster.js';
 import { SandboxError } from './errors.js';
 import { infoFile, type SandboxInfo } from './info.js';
 import { lock } from './lock.js';
@@ -31,6 +31,8 @@ export interface SandboxOptions {
 export interface SandboxControls {
   stopApiServer(): Promise<void>;
   startApiServer(): Promise<void>;
+  /** Gives a function that takes the cluster back to this moment. Pods are started anew. */
+  backUpEtcd(): Promise<() => Promise<void>>;
   stopTemporal(): Promise<void>;
   startTemporal(options?: { wipe?: boolean }): Promise<void>;
 }
@@ -126,6 +128,7 @@ async function bringUp(
     info,
     stopApiServer: () => apiServer().stop(0),
     startApiServer: () => apiServer().start(),
+    backUpEtcd: () => backUpEtcd(dir, cluster),
     stopTemporal: () => temporalServer.stop(0),
     startTemporal: async ({ wipe = false } = {}) => {
       if (wipe) {

@@ -7,10 +7,11 @@ import { Kube } from '../kube/client.js';
 import type { KubeSource } from '../kube/config.js';
 import { hasCode, unless } from '../kube/errors.js';
 import type { Crd } from '../model/kubernetes.js';
-import { API_VERSION, CRD_NAME, MANAGER } from '../model/names.js';
+import { API_VERSION, CRD_NAME, MANAGER, POLICY_NAME } from '../model/names.js';
 import { crds } from '../model/resources.js';
 import { SetupError } from './errors.js';
 import { packageFile } from './package-file.js';
+import { installPolicy } from './policy.js';
 import { installSearchAttributes } from './search-attributes.js';
 import { connectTemporal, type TemporalSettings } from './temporal.js';
 
@@ -29,12 +30,22 @@ export async function* install(source: KubeSource, settings: TemporalSettings): 
   try {
     const outcome = await installCrd(kube);
     if (outcome === 'foreign') yield* [`CRD ${CRD_NAME} is upstream's, and was left alone`, UNDER_UPSTREAMS_CRD];
-    else yield `CRD ${CRD_NAME} ${outcome}`;
+    else yield* [`CRD ${CRD_NAME} ${outcome}`, await policyLine(kube)];
     const added = await installSearchAttributes(temporal);
     yield added.length > 0 ? `search attributes ${added.join(', ')} created` : 'search attributes unchanged';
   } finally {
     kube.close();
     await temporal.connection.close();
+  }
+}
+
+/** JobSets run without the policy, so whoever may not write it still gets the rest. */
+async function policyLine(kube: Kube): Promise<string> {
+  try {
+    return `admission policy ${POLICY_NAME} ${await installPolicy(kube)}`;
+  } catch (error) {
+    if (!hasCode(error, 403, 404)) throw error;
+    return `warning: the admission policy was left out, so only workers refuse an edit of a Job template: ${error.message}`;
   }
 }
 

@@ -1,12 +1,8 @@
 /** JSON logs on standard error: ours, the Temporal SDK's and its native core's. */
 import { DefaultLogger, type LogEntry, type Logger as SdkLogger } from '@temporalio/worker';
 import { type DestinationStream, type Level, type Logger, pino } from 'pino';
+import { hideSecrets } from '../model/secrets.js';
 import type { Settings } from './settings.js';
-
-const HIDDEN = '[hidden]';
-
-/** Shorter values, such as a header's `true`, would blank out ordinary words. */
-const SHORTEST_SECRET = 8;
 
 /** `secrets` are blanked wherever they turn up, since a server may quote one in an error. */
 export function createLog(
@@ -14,11 +10,7 @@ export function createLog(
   secrets: string[],
   destination: DestinationStream = process.stderr,
 ): Logger {
-  const quoted = secrets.filter(({ length }) => length >= SHORTEST_SECRET).map((s) => JSON.stringify(s).slice(1, -1));
-  const scrub = (line: string): string =>
-    quoted
-      .reduce((text, secret) => text.replaceAll(secret, HIDDEN), line)
-      .replace(/(:\/\/)[^/\s"\\]+@/g, `$1${HIDDEN}@`);
+  const quoted = secrets.map((secret) => JSON.stringify(secret).slice(1, -1));
   return pino(
     {
       level: logLevel,
@@ -30,7 +22,7 @@ export function createLog(
       },
       // An error's other properties may hold a whole request, headers and all.
       serializers: { err: explain, error: explain },
-      hooks: { streamWrite: scrub },
+      hooks: { streamWrite: (line) => hideSecrets(line, quoted) },
     },
     destination,
   );

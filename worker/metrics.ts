@@ -2,20 +2,26 @@
 import type { MetricMeter } from '@temporalio/common';
 import type { TelemetryOptions } from '@temporalio/worker';
 import type { Observer } from '../activities/context.js';
+import type { KubeError } from '../kube/errors.js';
 import type { JobSetName } from '../model/types.js';
 
 export interface WatcherHealth {
+  /** Since the watch that has been silent longest was heard from. Up to 30 s is normal. */
   staleSeconds: number;
   jobSets: number;
   longestRestartSeconds: number;
+  longestBlockedSeconds: number;
 }
 
 export interface Metrics extends Observer {
-  kubeResponse(method: string, code: number): void;
+  kubeResponse(method: string, error?: KubeError): void;
   temporalReachable(reachable: boolean): void;
   /** Undefined while another worker watches. */
   watcher(health: WatcherHealth | undefined): void;
 }
+
+/** Not found, a conflict, and an expired version: these tell how things stand, and are no failures. */
+const ANSWERS = [404, 409, 410];
 
 const RECOVERY = 'jobset_recovery_seconds';
 
@@ -40,11 +46,13 @@ export function createMetrics(meter: MetricMeter): Metrics {
   const restarts = counter('jobset_restarts_total', 'Restarts of JobSets');
   const recovery = meter.createHistogram(RECOVERY, 'float', undefined, 'From a failure until all Jobs are ready again');
   const requests = counter('jobset_kube_requests_total', 'Kubernetes requests; code 200 is any success, 0 no answer');
+  const failures = counter('jobset_kube_failures_total', 'Kubernetes requests that were refused or had no answer');
   const reachable = gauge('jobset_temporal_reachable', '1 if Temporal answered the latest probe');
   const active = gauge('jobset_watcher_active', '1 on the worker that watches the cluster');
   const stale = gauge('jobset_watcher_stale_seconds', 'Time since the watcher heard from the API server');
   const watched = gauge('jobset_watched_jobsets', 'JobSets that the watcher follows');
   const longestRestart = gauge('jobset_longest_restart_seconds', 'Age of the oldest restart still in progress');
+  const longestBlocked = gauge('jobset_longest_blocked_seconds', 'Age of the oldest Blocked condition');
   const labels = ({ name, namespace }: JobSetName) => ({ jobset_name: name, namespace });
 
   return {
@@ -52,13 +60,19 @@ export function createMetrics(meter: MetricMeter): Metrics {
     restarted: (jobSet) => restarts.add(1, labels(jobSet)),
     // Fifteen series for each JobSet ever seen would swamp the exporter.
     recovered: ({ namespace }, seconds) => recovery.record(Math.max(0, seconds), { namespace }),
-    kubeResponse: (method, code) => requests.add(1, { method, code }),
+    kubeResponse(method, error) {
+      requests.add(1, { method, code: error?.code ?? 200 });
+      const [verb, resource] = error?.request?.split(' ') ?? [];
+      if (error && verb && resource && !ANSWERS.includes(error.code))
+        failures.add(1, { verb, resource, code: error.code });
+    },
     temporalReachable: (yes) => reachable.set(Number(yes)),
     watcher(health) {
       active.set(health ? 1 : 0);
       stale.set(Math.max(0, health?.staleSeconds ?? 0));
       watched.set(health?.jobSets ?? 0);
       longestRestart.set(Math.max(0, health?.longestRestartSeconds ?? 0));
+      longestBlocked.set(Math.max(0, health?.longestBlockedSeconds ?? 0));
     },
   };
 }

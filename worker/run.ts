@@ -5,8 +5,9 @@ import { NativeConnection, type Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.js';
 import { Ownership } from '../activities/ownership.js';
-import { Kube } from '../kube/client.js';
+import { Kube, type KubeOptions } from '../kube/client.js';
 import { namespaces } from '../model/resources.js';
+import { secretsOf } from '../model/secrets.js';
 import { SetupError } from './errors.js';
 import { Health, serveHealth } from './health.js';
 import { createLog } from './log.js';
@@ -30,8 +31,7 @@ export async function runWorker(
   stop: AbortSignal,
 ): Promise<void> {
   const { taskQueue, sweepIntervalMs } = settings;
-  const { apiKey = '', metadata = {} } = temporalSettings.connection;
-  const log = createLog(settings, [apiKey, ...Object.entries(metadata).flatMap(secretHeader)]);
+  const log = createLog(settings, secretsOf(temporalSettings.connection));
   const metrics = createMetrics(installRuntime(log, settings.metrics).metricMeter);
   metrics.watcher(undefined);
   const health = new Health(log);
@@ -39,7 +39,7 @@ export async function runWorker(
 
   const kube = new Kube({ ...settings.kube, onResponse: kubeObserver(metrics, health) });
   const [temporal, clusterUid] = await Promise.all([connectTemporal(temporalSettings), identify(kube)]);
-  await requireSearchAttributes(temporal);
+  await requireSearchAttributes(temporal, log);
   const ownership = await Ownership.follow(kube, settings.activities, stop);
   const cluster = { kube, settings: settings.activities, ownership, observer: metrics };
   const onHealth: Metrics['watcher'] = (state) => metrics.watcher(state);
@@ -75,16 +75,11 @@ export async function runWorker(
   }
 }
 
-/** The API key sets `temporal-namespace`, which is no secret. Any other header may be one. */
-function secretHeader([name, value]: [string, string]): string[] {
-  return name === 'temporal-namespace' ? [] : [value, value.replace(/^\w+ /, '')];
-}
-
 /** Judges the API server by the requests that are made anyway, so that an idle worker adds none. */
-function kubeObserver(metrics: Metrics, health: Health): (method: string, code: number) => void {
-  return (method, code) => {
-    metrics.kubeResponse(method, code);
-    health.report('Kubernetes', { 0: 'no answer', 401: 'our credentials are refused' }[code]);
+function kubeObserver(metrics: Metrics, health: Health): KubeOptions['onResponse'] {
+  return (method, error) => {
+    metrics.kubeResponse(method, error);
+    health.report('Kubernetes', error && { 0: error.message, 401: 'our credentials are refused' }[error.code]);
   };
 }
 
@@ -94,8 +89,12 @@ async function identify(kube: Kube): Promise<string> {
   return system.metadata.uid;
 }
 
-async function requireSearchAttributes(temporal: Client): Promise<void> {
-  const missing = await missingSearchAttributes(temporal);
+async function requireSearchAttributes(temporal: Client, log: Logger): Promise<void> {
+  // Workflows run without the visibility store, so its outage must not keep the workers down.
+  const missing = await missingSearchAttributes(temporal).catch((error: Error) => {
+    log.warn({ fault: error.message }, 'cannot check the search attributes; starting without that check');
+    return [];
+  });
   if (missing.length === 0) return;
   throw new SetupError(
     `the Temporal namespace "${temporal.options.namespace}" lacks the search attributes ${missing.join(', ')}: run \`jobset install\``,

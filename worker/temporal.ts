@@ -8,6 +8,7 @@ import {
   type TLSConfig,
 } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
+import { hideSecretsIn, secretsOf } from '../model/secrets.js';
 import { SetupError } from './errors.js';
 
 export interface TemporalSettings {
@@ -42,6 +43,7 @@ export async function connectTemporal({
     return client;
   } catch (cause) {
     await connection.close();
+    hideSecretsIn(cause, secretsOf(options));
     throw new SetupError(explain(cause, options.address, namespace), { cause });
   }
 }

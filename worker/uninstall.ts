@@ -6,6 +6,7 @@ import { unless } from '../kube/errors.js';
 import { FINALIZER, MANAGER, STATE_ANNOTATION } from '../model/names.js';
 import { jobs, jobSets, pods } from '../model/resources.js';
 import type { JobSet, JobSetName } from '../model/types.js';
+import { removePolicy } from './policy.js';
 import { connectTemporal, type TemporalSettings, workersOf } from './temporal.js';
 
 export interface UninstallOptions extends KubeSource {
@@ -17,6 +18,7 @@ export interface UninstallOptions extends KubeSource {
 export interface Uninstalled {
   live: (JobSetName & { caveat?: string })[];
   freed: number;
+  hadPolicy: boolean;
   failures: string[];
   /** Those that seem to run still, as far as that can be seen. */
   workers: string[];
@@ -47,13 +49,21 @@ export async function uninstall(options: UninstallOptions, temporal?: TemporalSe
         ),
       );
     }
+    const freed = held.length - failures.length;
+    // The policy serves the whole cluster, and --namespaces leaves the rest of that alone.
+    const removal = options.namespaces ? Promise.resolve(false) : removePolicy(kube, options.dryRun);
+    const hadPolicy = await removal.catch((error: Error) => {
+      failures.push(`cannot remove the admission policy: ${error.message}`);
+      return false;
+    });
     return {
       live: live.map((jobSet) => ({
         namespace: jobSet.metadata.namespace,
         name: jobSet.metadata.name,
         caveat: caveatOf(jobSet),
       })),
-      freed: held.length - failures.length,
+      freed,
+      hadPolicy,
       failures,
       workers: await runningWorkers(kube, options.taskQueue, temporal),
     };

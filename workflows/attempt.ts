@@ -1,5 +1,5 @@
 import { catchUp } from './catch-up.js';
-import { alignJobs, createJobs, deleteJobs, releaseJobs } from './job-steps.js';
+import { alignJobs, createJobs, deleteJobs, releaseJobs, stopJobs } from './job-steps.js';
 import { judge } from './judge.js';
 import { record } from './record.js';
 import type { Run } from './run.js';
@@ -12,6 +12,13 @@ export async function runAttempt(run: Run): Promise<void> {
   while (await catchUp(run)) {
     await decide(run);
     if (run.over || run.ledger.teardown) return;
+    if (run.ledger.end && run.state.unrecorded) {
+      // The workflow is the only record of the end, so it stays until the cluster takes it.
+      await stopJobs(run);
+      await record(run);
+      await untilStirred(run);
+      continue;
+    }
 
     await alignJobs(run);
     await deleteJobs(run, run.survey.leftovers);

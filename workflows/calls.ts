@@ -1,6 +1,13 @@
-/** The two ways in which a workflow runs an activity. */
-import { CancellationScope, proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
+/** The ways in which a workflow runs an activity. */
+import {
+  ActivityFailure,
+  ApplicationFailure,
+  CancellationScope,
+  proxyActivities,
+  proxyLocalActivities,
+} from '@temporalio/workflow';
 import type { Activities } from '../activities/index.js';
+import { failedRequest, type Obstacle, REQUEST_FAILURES } from '../model/obstacles.js';
 
 type Input<Name extends keyof Activities> = Parameters<Activities[Name]>[0];
 type Output<Name extends keyof Activities> = Awaited<ReturnType<Activities[Name]>>;
@@ -18,18 +25,25 @@ function invoke<Name extends keyof Activities>(proxy: object, name: Name, input:
 /** The heartbeat timeout is what the death of a worker costs. */
 export const HEARTBEAT_TIMEOUT = '6s';
 
-/** Through the task queue: that it was scheduled is durable before it starts, and it is retried until it succeeds. */
-export const queued: Call = (name, summary, input) =>
-  invoke(
-    proxyActivities({
-      summary,
-      startToCloseTimeout: '2m',
-      heartbeatTimeout: HEARTBEAT_TIMEOUT,
-      retry: { initialInterval: '200ms', maximumInterval: '3s' },
-    }),
-    name,
-    input,
-  );
+function throughQueue(nonRetryableErrorTypes: string[]): Call {
+  const retry = { initialInterval: '200ms', maximumInterval: '3s', nonRetryableErrorTypes } as const;
+  const options = { startToCloseTimeout: '2m', heartbeatTimeout: HEARTBEAT_TIMEOUT, retry } as const;
+  return (name, summary, input) => invoke(proxyActivities({ summary, ...options }), name, input);
+}
+
+/** Through the task queue: that it was scheduled is durable before it starts. A request that fails ends it. */
+export const queued = throughQueue([...REQUEST_FAILURES]);
+
+/** For what nothing can go on without. */
+export const untilDone = throughQueue([]);
+
+/** What stands in the way, if `error` is that of an activity whose request failed. Any other is thrown. */
+export function obstacleOf(error: unknown): Obstacle {
+  const cause = error instanceof ActivityFailure && error.cause instanceof ApplicationFailure ? error.cause : undefined;
+  const failure = REQUEST_FAILURES.find((type) => type === cause?.type);
+  if (!cause || !failure) throw error;
+  return failedRequest(failure, cause.message);
+}
 
 /**
  * As a local activity, within the workflow task, which spares two round trips to the server. It holds back signals
@@ -40,12 +54,13 @@ export async function quick<Name extends keyof Activities>(
   name: Name,
   summary: string,
   input: Input<Name>,
+  fallback = queued,
 ): Promise<Output<Name>> {
   try {
     const options = { summary, scheduleToCloseTimeout: '5s', retry: { maximumAttempts: 1 } } as const;
     return await invoke(proxyLocalActivities(options), name, input);
   } catch (error) {
     if (CancellationScope.current().consideredCancelled) throw error;
-    return await queued(name, summary, input);
+    return await fallback(name, summary, input);
   }
 }

@@ -32,6 +32,7 @@ function details(report: JobSetReport): string {
   return [
     `**${state}**, attempt ${restarts}, ${used} of ${maxRestarts} restarts used`,
     waitingFor && `Waiting for ${escapeMarkdown(waitingFor)}`,
+    report.unrecorded && `The cluster does not take the status: ${escapeMarkdown(report.unrecorded)}`,
     ending && escapeMarkdown(clip(`${ending.reason}: ${ending.message}`, 1000)),
     section('Roles', roleLines(report)),
     section('Attempts', attempts.slice(-ATTEMPTS_SHOWN).reverse().map(attemptLine)),

@@ -2,7 +2,10 @@
 import { defineSignal, setDefaultSignalHandler, setHandler } from '@temporalio/workflow';
 import type { News } from '../model/jobset-view.js';
 import { own } from '../model/json.js';
+import { isNews } from '../model/news-shape.js';
+import { dropSignal } from './input.js';
 import { newsSignal, restartSignal, resumeSignal, statusQuery, suspendSignal } from './messages.js';
+import { afterFormat1 } from './patches.js';
 import type { Run } from './run.js';
 import type { State } from './state.js';
 
@@ -10,6 +13,8 @@ export const STATUS_HELP = { description: 'The roles, the attempts with their ca
 
 export function wish(run: Run, wishes: State['wishes']): void {
   Object.assign(run.state.wishes, wishes);
+  // Whether these are obeyed depends on the workers' present settings, which come with a read.
+  if ((wishes.stop ?? wishes.restart !== undefined) && afterFormat1()) run.state.stale = true;
   run.stirred = true;
 }
 
@@ -28,21 +33,31 @@ export function listen(run: Run): Run {
       description: 'Begins a new attempt that does not count towards maxRestarts. Needs no input.',
     },
     [newsSignal.name]: {
-      handle: (news?: News) => hear(run, news),
+      handle: (news: unknown) => hear(run, news),
       description: "The watcher's reports of what changed in the cluster. Not for use by hand.",
     },
   };
   // Signals that came before now wait in the SDK, which hands each named handler all of its own at once. That would
   // make suspend, resume, suspend end as resumed. A default handler gets them in the order in which they came.
-  setDefaultSignalHandler((name, input) => own(signals, name)?.handle(input as never));
+  setDefaultSignalHandler((name, input) => {
+    const known = own(signals, name);
+    if (known) known.handle(input as never);
+    else dropSignal(name, 'a JobSet takes suspend, resume and restart');
+  });
   for (const [name, { handle, description }] of Object.entries(signals))
     setHandler(defineSignal(name), handle, { description });
   setHandler(statusQuery, () => run.report(), STATUS_HELP);
   return run;
 }
 
-function hear(run: Run, news: News | undefined): void {
-  if (news?.uid === run.state.ref.uid) return run.absorb(news);
+function hear(run: Run, news: unknown): void {
+  if (news !== undefined && !isNews(news) && afterFormat1())
+    return dropSignal(newsSignal.name, 'it has the wrong shape');
+  const { uid, census, watchFailure } = (news ?? {}) as Partial<News>;
+  if ((watchFailure ?? census) && watchFailure !== run.state.watchFailure && afterFormat1()) {
+    run.state.watchFailure = watchFailure;
+  }
+  if (uid === run.state.ref.uid) return run.absorb(news as News);
   // It is of another JobSet of this name, or the watcher knows of none. A read tells whether ours is gone.
   run.state.stale = true;
   run.stirred = true;

@@ -2,11 +2,12 @@
 import { withCause } from '../model/attempts.js';
 import { backoffEndsAt } from '../model/clocks.js';
 import { changeFor, type JobChange } from '../model/job-changes.js';
-import { type JobRef, type JobView, refOf } from '../model/job-view.js';
+import { hasEnded, type JobRef, type JobView, refOf } from '../model/job-view.js';
 import { schedulingDigest } from '../model/scheduling.js';
 import { unmetDependencies } from '../model/startup-order.js';
 import type { RoleSurvey } from '../model/survey.js';
 import { count } from '../model/text.js';
+import { afterFormat1 } from './patches.js';
 import type { Run } from './run.js';
 import { tryBatch } from './step.js';
 
@@ -23,6 +24,12 @@ function rolesInOrder(run: Run): (RoleSurvey & { mayStart: boolean })[] {
   return roles.map((role, i) => ({ ...role, mayStart: !unmet[i] }));
 }
 
+/** The barrier holds across a resume too: no Job goes on while the pods of any are stopping for the suspension. */
+export function awaitsSuspendedPods({ state: { spec }, survey }: Run): boolean {
+  if (spec.suspend || spec.failurePolicy?.restartStrategy !== 'BlockingRecreate') return false;
+  return survey.slots.some(({ live }) => live?.suspended && (live.active ?? live.stopping)) && afterFormat1();
+}
+
 /** Gives true if it made Jobs and met no obstacle. */
 export async function createJobs(run: Run): Promise<boolean> {
   const { state, ledger } = run;
@@ -31,6 +38,7 @@ export async function createJobs(run: Run): Promise<boolean> {
   const paused =
     backoffEndsAt(ledger, options) > Date.now() ||
     (spec.suspend && options.suspendStrategy === 'Recreate') ||
+    awaitsSuspendedPods(run) ||
     // A create that landed late can bring back an old Job after the barrier was passed.
     (blocking && run.survey.leftovers.some((job) => job.attempt < ledger.restarts));
   const vacant = (paused ? [] : rolesInOrder(run))
@@ -67,7 +75,7 @@ export async function createJobs(run: Run): Promise<boolean> {
 /** Suspends, resumes and resizes, which also undoes what others did to the Jobs. */
 export async function alignJobs(run: Run): Promise<void> {
   const { spec, contested } = run.state;
-  const mayResume = (contested?.until ?? 0) <= Date.now();
+  const mayResume = (contested?.until ?? 0) <= Date.now() && !awaitsSuspendedPods(run);
   const wanted = rolesInOrder(run).flatMap(({ role, slots, mayStart }) => {
     const target = { role, template: schedulingDigest(role), suspended: spec.suspend, mayStart: mayStart && mayResume };
     return slots.flatMap(({ live }): (JobRef & { change: JobChange })[] => {
@@ -108,6 +116,12 @@ export async function deleteJobs(run: Run, doomed: JobView[]): Promise<boolean> 
     run.note({ ...run.ledger, lastFailure: { ...lastFailure, ...brief } });
   }
   return reply !== undefined;
+}
+
+/** For a JobSet that has ended. */
+export function stopJobs(run: Run): Promise<boolean> {
+  const { leftovers, slots } = run.survey;
+  return deleteJobs(run, [...leftovers, ...slots.flatMap(({ job }) => (job && !hasEnded(job) ? job : []))]);
 }
 
 /** Only to be called once the status is stored: until then a Job is the only proof of its outcome. */

@@ -17,6 +17,7 @@ import type { Attempt, FailureCause } from '../model/report.js';
 import { allReady } from '../model/startup-order.js';
 import { hasSucceeded } from '../model/success-policy.js';
 import { hasBegun } from '../model/survey.js';
+import { isUnread } from './read.js';
 import { announce } from './record.js';
 import type { Run } from './run.js';
 
@@ -29,7 +30,7 @@ export function judge(run: Run, timedOut?: FailedJob): void {
   noteProgress(run);
   judgeFailures(run, timedOut);
   if (run.ledger.end) return;
-  if (hasSucceeded(run.state.spec, statusesOf(run))) {
+  if (!isUnread(run) && hasSucceeded(run.state.spec, statusesOf(run))) {
     return end(run, 'Completed', { reason: 'AllJobsCompleted', message: 'the success policy is met' });
   }
   if (run.state.wishes.stop) return end(run, 'Stopped', { reason: 'Stopped', message: 'the JobSet was stopped' });
@@ -49,7 +50,8 @@ function statusesOf(run: Run): Parameters<typeof allReady>[1] {
 
 function closeAttempt({ state }: Run, outcome: Attempt['outcome'], at: number): void {
   state.attempts = withEnd(state.attempts, outcome, at);
-  state.holds = [];
+  // These requests fail whatever the attempt.
+  state.holds = state.holds.filter(({ step, failure }) => failure && ['signal', 'read', 'record'].includes(step));
 }
 
 function countSuccesses(run: Run): void {

@@ -31,6 +31,9 @@ export const FAILED = 'JobSetFailed';
 /** The type of the `ApplicationFailure` of a manifest that was not accepted. Its one detail is the `Refusal`. */
 export const REFUSED = 'JobSetRefused';
 
+/** The key in a workflow's memo that says why the cluster does not take its JobSet's status. */
+export const UNRECORDED_MEMO = 'unrecorded';
+
 /** Answers one request. Its id is `<task queue>/request-<random>`. */
 export const REQUEST_WORKFLOW = 'jobSetRequest';
 export type RequestWorkflow<K extends RequestKind> = (request: Request<K>) => Promise<Answer<Requests[K]['output']>>;

@@ -2,14 +2,16 @@
 import type { Basis } from '../activities/lease.js';
 import { backoffEndsAt } from '../model/clocks.js';
 import { censusOf, followJob, type JobView, keyOf } from '../model/job-view.js';
-import type { JobSetView, News } from '../model/jobset-view.js';
+import { changedUnedited, type JobSetView, jobSetWentBack, type News } from '../model/jobset-view.js';
 import type { Ledger } from '../model/ledger.js';
-import { retryDelay } from '../model/obstacles.js';
+import { lastingRefusal, retryDelay } from '../model/obstacles.js';
 import { packJobs, unpackJobs } from '../model/packing.js';
 import { report } from '../model/progress.js';
 import type { JobSetReport } from '../model/report.js';
 import { type Survey, survey } from '../model/survey.js';
 import type { Spec } from '../model/types.js';
+import { isOlder, type Version } from '../model/versions.js';
+import { afterFormat1 } from './patches.js';
 import type { Carried, State } from './state.js';
 
 const CONTEST_FORGOTTEN_MS = 60_000;
@@ -65,9 +67,17 @@ export class Run {
     return this.surveyed.survey;
   }
 
+  /** Drops Jobs that were known, so that a read can put others in their place whatever their versions. */
+  forgetJobs(jobs: JobView[]): void {
+    for (const job of jobs) this.jobs.delete(keyOf(job));
+    this.surveyed = undefined;
+    this.state.stale = true;
+  }
+
   get basis(): Basis {
-    const { ref, generation, revision, specDigest, spec, refusedEdit } = this.state;
-    return { ...ref, generation, revision, specDigest, ...(refusedEdit.length > 0 && { spec }) };
+    const { ref, view, generation, revision, specDigest, spec, refusedEdit, unrecorded, ledger } = this.state;
+    const unstored = { ...(refusedEdit.length > 0 && { spec }), ...(unrecorded && { ledger }) };
+    return { ...ref, version: view.version, generation, revision, specDigest, ...unstored };
   }
 
   get deleted(): boolean {
@@ -92,23 +102,30 @@ export class Run {
 
   /** Something must be attended to before the next step. */
   get interrupted(): boolean {
-    const { view, generation, stale, unstored, wishes, ledger } = this.state;
+    const { view, generation, stale, unstored, wishes, ledger, holds } = this.state;
     if (this.dismissed || this.behind || unstored === 'decision' || view.generation > generation) return true;
     if (ledger.end) return false;
-    const wished = wishes.suspend !== undefined || wishes.stop === true || wishes.restart === ledger.restarts;
+    const toSuspend = wishes.suspend !== undefined && !lastingRefusal(holds, 'signal');
+    const wished = toSuspend || wishes.stop === true || wishes.restart === ledger.restarts;
     return this.failureSeen || stale === true || wished;
   }
 
   report(): JobSetReport {
-    const { ref, spec, ledger, status, attempts, options } = this.state;
+    const { ref, spec, ledger, attempts, options, holds, unrecorded } = this.state;
+    const { status } = unrecorded ?? this.state;
+    const failure = holds.find((hold) => hold.failure)?.cause;
     const backoffUntil = backoffEndsAt(ledger, options);
     const deleted = this.deleted && !status.terminalState;
     const backoff = backoffUntil > Date.now() && { backoffUntil };
-    return report({ ref, spec, ledger, status, attempts, deleted, survey: this.survey, ...backoff });
+    const { queued } = this.state.view;
+    const { survey } = this;
+    const told = report({ ref, spec, ledger, status, attempts, deleted, queued, failure, survey, ...backoff });
+    return unrecorded && !deleted ? { ...told, unrecorded: unrecorded.why } : told;
   }
 
   /** Takes in what the watcher or an activity tells. Either may be late, so versions decide. */
-  absorb({ jobSet, jobs = [], vanished = [], census, noService }: Omit<News, 'uid'>): void {
+  absorb({ jobSet, jobs = [], vanished = [], census, censusVersion, noService }: Omit<News, 'uid'>): void {
+    if (census !== undefined) this.afterGap(jobSet, censusVersion);
     if (jobSet === null) this.state.gone = true;
     if (jobSet) this.seeJobSet(jobSet);
     for (const job of jobs) this.seeJob(job);
@@ -122,8 +139,29 @@ export class Run {
     this.stirred = true;
   }
 
+  /** The watcher has listed anew, as it does after an outage of the API server and after a restore. */
+  private afterGap(jobSet: JobSetView | null | undefined, version: Version | undefined): void {
+    const { state } = this;
+    state.holds = state.holds.map((hold) => (hold.failure === 'Outage' ? { ...hold, retryAt: 0 } : hold));
+    const wentBack =
+      (jobSet && isOlder(jobSet.version, state.view.version)) ||
+      (version !== undefined && [...this.jobs.values()].some((job) => isOlder(version, job.version)));
+    if (wentBack && afterFormat1()) state.stale = true;
+  }
+
   private seeJobSet(seen: JobSetView): void {
-    const [older, newer] = seen.version < this.state.view.version ? [seen, this.state.view] : [this.state.view, seen];
+    const { state } = this;
+    const late = isOlder(seen.version, state.view.version);
+    const { kubernetesOnly, maxHistoryEvents } = seen.settings ?? state;
+    if ((kubernetesOnly !== state.kubernetesOnly || maxHistoryEvents !== state.maxHistoryEvents) && afterFormat1()) {
+      Object.assign(state, { kubernetesOnly, maxHistoryEvents });
+    }
+    // The view stays as it is, for the read to be held against.
+    if (!late && (jobSetWentBack(state.view, seen) || changedUnedited(state.view, seen)) && afterFormat1()) {
+      state.stale = true;
+      return;
+    }
+    const [older, newer] = late ? [seen, state.view] : [state.view, seen];
     this.state.view = {
       ...newer,
       spec: newer.spec ?? (older.generation === newer.generation ? older.spec : undefined),
@@ -132,7 +170,7 @@ export class Run {
 
   private seeJob(seen: JobView): void {
     const held = this.jobs.get(keyOf(seen));
-    if (held && seen.version < held.version) return;
+    if (held && isOlder(seen.version, held.version)) return;
     const job = followJob(held, seen);
     this.jobs.set(keyOf(job), job);
     if (job.failure && !held?.failure && job.attempt === this.ledger.restarts) this.failureSeen = true;

@@ -3,7 +3,7 @@ import type { Admission } from '../activities/admit.js';
 import type { Found } from '../activities/read.js';
 import type { Milestone } from '../activities/record.js';
 import type { JobRef } from '../model/job-view.js';
-import type { JobSetView } from '../model/jobset-view.js';
+import type { JobSetView, WorkflowSettings } from '../model/jobset-view.js';
 import type { Ledger } from '../model/ledger.js';
 import type { Hold } from '../model/obstacles.js';
 import type { JobGroup } from '../model/packing.js';
@@ -24,15 +24,19 @@ export interface Books {
   milestones: Milestone[];
   /** The Job whose failure is yet to be explained. */
   culprit?: JobRef;
+  /** The cluster refuses our writes, so decisions go ahead unstored. `status` is the one that it should show. */
+  unrecorded?: { status: JobSetStatus; why: string };
 }
 
-export interface State extends Books, Pick<Admission, 'kubernetesOnly' | 'maxHistoryEvents'> {
+export interface State extends Books, WorkflowSettings {
   ref: JobSetRef;
   /** The object as last seen. */
   view: JobSetView;
   gone?: true;
   /** News may have been missed, so the cluster must be read. */
   stale?: boolean;
+  /** Why no news comes. */
+  watchFailure?: string;
 
   /** The spec that is acted on: that of `generation`, without the changes in `refusedEdit`. */
   spec: Spec;
@@ -65,6 +69,7 @@ export function booksOf({ ledger, view, status }: Found): Books {
     statusDigest: view.statusDigest,
     milestones: [],
     culprit: undefined,
+    unrecorded: undefined,
   };
 }
 

@@ -3,7 +3,7 @@ import { CancellationScope, condition, isCancellation } from '@temporalio/workfl
 import type { Reply } from '../activities/lease.js';
 import type { Position } from '../model/job-view.js';
 import { afterTry, holdsBack, type Step } from '../model/obstacles.js';
-import { type Call, queued, quick } from './calls.js';
+import { type Call, obstacleOf, queued, quick } from './calls.js';
 import type { Run } from './run.js';
 
 const BATCH = 500;
@@ -15,7 +15,12 @@ export function forget({ state }: Run, step: Step): void {
   state.holds = state.holds.filter((hold) => hold.step !== step);
 }
 
-/** Gives undefined if the step is being held back. */
+/** For a step that is no longer needed. */
+export function forgetFailure({ state }: Run, step: Step): void {
+  state.holds = state.holds.filter((hold) => hold.step !== step || !hold.failure);
+}
+
+/** Gives undefined if the step is being held back, or has failed. */
 export async function tryStep<R extends Reply>(
   run: Run,
   step: Step,
@@ -23,7 +28,13 @@ export async function tryStep<R extends Reply>(
 ): Promise<R | undefined> {
   const triedAt = Date.now();
   if (holdsBack(run.state.holds, step, triedAt)()) return undefined;
-  const reply = await act();
+  let reply: R | undefined;
+  try {
+    reply = await act();
+  } catch (error) {
+    run.state.holds = afterTry(run.state.holds, step, [obstacleOf(error)], triedAt, Date.now());
+    run.stirred = true;
+  }
   if (!reply) return undefined;
   run.absorb(reply);
   run.state.holds = afterTry(run.state.holds, step, reply.obstacles ?? [], triedAt, Date.now());

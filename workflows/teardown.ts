@@ -3,9 +3,11 @@ import type { Reply } from '../activities/lease.js';
 import { jobName } from '../model/names.js';
 import { count, listSome } from '../model/text.js';
 import { quick } from './calls.js';
-import { catchUp, readJobs } from './catch-up.js';
+import { catchUp } from './catch-up.js';
 import { decide } from './decide.js';
-import { deleteJobs } from './job-steps.js';
+import { awaitsSuspendedPods, deleteJobs } from './job-steps.js';
+import { afterFormat1 } from './patches.js';
+import { readJobs } from './read.js';
 import { record } from './record.js';
 import type { Run } from './run.js';
 import { forget, tryStep } from './step.js';
@@ -48,7 +50,8 @@ export async function watchOldPods(run: Run): Promise<void> {
   const { leftovers } = run.survey;
   // A Job whose old pods outlive it is held back without a cause.
   const awaitsPods = state.holds.some(({ step, cause }) => step === 'create' && !cause);
-  if (leftovers.length === 0 && !awaitsPods) return forget(run, 'pods');
+  const stopping = heldUpByPods(run);
+  if (leftovers.length === 0 && !awaitsPods && stopping.length === 0) return forget(run, 'pods');
   // Listing pods is costly. While Jobs are going nothing is stuck, so the first look is put off.
   const going = leftovers.length < run.leftBefore && state.options.forceDeleteAfter === undefined;
   run.leftBefore = leftovers.length;
@@ -59,8 +62,10 @@ export async function watchOldPods(run: Run): Promise<void> {
   if (run.interrupted) return;
   await tryStep(run, 'pods', async () => {
     const summary = `attempt ${ledger.restarts}: see which old pods are left`;
-    const reply = await quick('checkOldPods', summary, { ...run.basis, all: ledger.teardown === 'blocking' });
+    const reply = await quick('checkOldPods', summary, { ...run.basis, all: ledger.teardown === 'blocking', stopping });
     if (reply.obstacles) return reply;
+    // The news that the pods are gone may have been lost.
+    if (stopping.length > 0) state.stale = true;
     // No pod is left, so another party's finalizer must be holding the Jobs, or the garbage collector is slow.
     const names = leftovers.map(({ role, index }) => jobName(state.ref.name, role, index)).sort();
     const cause = {
@@ -69,4 +74,11 @@ export async function watchOldPods(run: Run): Promise<void> {
     };
     return { obstacles: [names.length > 0 ? { cause } : {}] };
   });
+}
+
+/** The UIDs of present Jobs that cannot go on until their own terminating pods are gone. */
+function heldUpByPods(run: Run): string[] {
+  const barred = awaitsSuspendedPods(run);
+  const jobs = run.survey.slots.flatMap(({ live }) => (live?.stopping && (barred || !live.suspended) ? live.uid : []));
+  return jobs.length > 0 && afterFormat1() ? jobs.slice(0, 500) : [];
 }

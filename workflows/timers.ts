@@ -3,13 +3,15 @@ import { condition } from '@temporalio/workflow';
 import { backoffEndsAt, deadlineAt, startupEndsAt } from '../model/clocks.js';
 import { formatDuration } from '../model/duration.js';
 import { type JobView, keyOf, refOf } from '../model/job-view.js';
-import { clip } from '../model/text.js';
+import { lastingRefusal } from '../model/obstacles.js';
+import { clip, printable } from '../model/text.js';
 import { quick } from './calls.js';
-import { adoptEdits, readCluster } from './catch-up.js';
+import { adoptEdits } from './catch-up.js';
 import { show } from './dashboard.js';
 import { end, judge } from './judge.js';
+import { readCluster } from './read.js';
 import type { Run } from './run.js';
-import { tryStep } from './step.js';
+import { forgetFailure, tryStep } from './step.js';
 
 /** A timer that has run out fails nothing until a live read bears it out: the news may be late. */
 export async function enforceTimers(run: Run): Promise<void> {
@@ -34,15 +36,17 @@ function startupEnd({ state }: Run, job: JobView | undefined): number {
 }
 
 async function enforceStartupTimeout(run: Run): Promise<void> {
-  if (run.state.options.startupTimeout === undefined || run.ledger.end || run.interrupted) return;
+  if (run.ledger.end || run.interrupted) return;
+  if (run.state.options.startupTimeout === undefined) return forgetFailure(run, 'startup');
   const late = run.survey.slots.find(({ live }) => startupEnd(run, live) <= Date.now())?.live;
-  if (!late) return;
+  if (!late) return forgetFailure(run, 'startup');
   const reply = await tryStep(run, 'startup', () =>
     quick('checkStartup', 'find out why a Job is not ready', { ...run.basis, job: refOf(late) }),
   );
   const job = run.survey.slots.find((slot) => keyOf(slot) === keyOf(late))?.live;
-  if (!reply?.why || run.interrupted || job?.uid !== late.uid || startupEnd(run, job) > Date.now()) return;
-  const message = `not ready within ${formatDuration(run.state.options.startupTimeout)}: ${reply.why}`;
+  const why = reply?.why ?? lastingRefusal(run.state.holds, 'startup')?.message;
+  if (!why || run.interrupted || job?.uid !== late.uid || startupEnd(run, job) > Date.now()) return;
+  const message = `not ready within ${formatDuration(run.state.options.startupTimeout)}: ${why}`;
   judge(run, { ...refOf(job), reason: 'StartupTimeout', message, at: Date.now() });
 }
 
@@ -63,7 +67,7 @@ export async function untilStirred(run: Run): Promise<void> {
   const wakeAt = times.reduce((first, time) => (time > now ? Math.min(first, time) : first), Infinity);
   if (wakeAt === Infinity) return condition(() => run.stirred);
   // The timeline shows a summary as plain text, and escapes would show too.
-  const summary = clip(`attempt ${ledger.restarts}: wait for ${waitingFor ?? 'the end'}`, 160).replace(
+  const summary = clip(printable(`attempt ${ledger.restarts}: wait for ${waitingFor ?? 'the end'}`), 160).replace(
     /[`*_[\]<>]/g,
     '',
   );

@@ -6,7 +6,9 @@ import { print } from '../terminal.js';
 export function register(program: Command): void {
   const command = program
     .command('install')
-    .description("Add the CRD, unless upstream's is there, and Temporal's search attributes; safe to repeat");
+    .description(
+      "Add the CRD and its admission policy, unless upstream's CRD is there, and Temporal's search attributes; safe to repeat",
+    );
   withExamples(withTemporalFlags(withClusterFlags(command)), {
     'Prepare a cluster and a Temporal namespace': 'jobset install --context prod --temporal-profile prod',
   }).action(async (flags: ClusterFlags & TemporalFlags) => {

@@ -16,8 +16,8 @@ export function register(program: Command): void {
 
 async function lint({ filename }: { filename: string[] }): Promise<void> {
   const { readManifests } = await import('../../client/manifests/read.js');
-  const { jobSets, skipped } = await readManifests(filename);
-  for (const line of skipped) note(line);
+  const { jobSets, skipped, warnings } = await readManifests(filename);
+  for (const line of [...skipped, ...warnings]) note(line);
   for (const { manifest, explain } of jobSets) {
     const { name, generateName } = manifest.metadata;
     print(explain([{ path: '', message: `JobSet ${name || generateName} is valid` }]).map(printable));

@@ -29,7 +29,7 @@ async function render(flags: Flags): Promise<void> {
 
   const wrong = dnsLabel(namespaceOf(flags));
   if (wrong) throw new CommandError(`the namespace ${wrong}`, Exit.usage);
-  const { jobSets, skipped } = await readManifests(flags.filename);
+  const { jobSets, skipped, warnings } = await readManifests(flags.filename);
   const faults: string[] = [];
   const manifests = jobSets.map(({ manifest, explain }) => {
     const namespace = manifest.metadata.namespace || namespaceOf(flags);
@@ -45,7 +45,7 @@ async function render(flags: Flags): Promise<void> {
   });
   if (faults.length > 0) throw new ManifestError(faults);
 
-  for (const line of skipped) note(line);
+  for (const line of [...skipped, ...warnings]) note(line);
   for (const text of listText(firstAttempt(manifests), flags.output)) {
     if (!process.stdout.write(text)) await once(process.stdout, 'drain');
   }

@@ -8,7 +8,7 @@ import { note, print, printable } from '../terminal.js';
 export function register(program: Command): void {
   const command = program
     .command('uninstall')
-    .description('List live JobSets and free our finalizers, keeping the CRD and every workload')
+    .description('Free our finalizers and remove our admission policy, keeping the CRD and every workload')
     .option('--dry-run', 'change nothing')
     .addOption(namespacesOption('look in these namespaces only'));
   withExamples(withTemporalFlags(withClusterFlags(command)), {
@@ -22,12 +22,13 @@ async function run(flags: ClusterFlags & TemporalFlags & { dryRun?: boolean }): 
   const { uninstall } = await import('../../worker/uninstall.js');
   // Temporal is only asked whether workers run, so broken settings must not bar the way out.
   const temporal = await loadTemporalSettings(temporalSource(flags)).catch(() => undefined);
-  const { live, freed, failures, workers } = await uninstall(flags, temporal);
+  const { live, freed, hadPolicy, failures, workers } = await uninstall(flags, temporal);
 
   print(live.length === 0 ? 'No JobSet of ours is live.' : 'Live JobSets, which no worker will restart or finish:');
   print(live.map(({ namespace, name, caveat }) => `  ${namespace}/${name}${caveat ? ` (${caveat})` : ''}`));
   const verb = flags.dryRun ? 'Would free' : 'Freed';
   print(`${verb} ${count(freed, 'Job')} of our finalizer. The CRD and every workload stay.`);
+  if (hadPolicy) print(`${flags.dryRun ? 'Would remove' : 'Removed'} the admission policy.`);
   if (workers.length > 0) {
     note(`warning: workers seem to be running (${workers.join(', ')}), and each Job they create has the finalizer.`);
     note('Stop them, then run `jobset uninstall` again.');

@@ -1,14 +1,16 @@
 /** Runs our example, or the user's manifest, from nothing to its end. */
 import { JobSetClient, type JobSetHandle, JobSetNotFoundError } from '../../client/index.js';
+import { readManifests } from '../../client/manifests/read.js';
 import { count } from '../../model/text.js';
 import type { SandboxInfo } from '../../sandbox/info.js';
+import { applyObject } from '../../sandbox/kubectl.js';
 import { ensureNamespace } from '../../sandbox/namespace.js';
 import { SANDBOX_PREFIX } from '../../sandbox/node/settings.js';
 import { defaultDir, packageFile } from '../../sandbox/paths.js';
 import { temporalEnv } from '../../sandbox/sandbox.js';
 import { withoutSettings } from '../../sandbox/service.js';
 import { CommandError } from '../errors.js';
-import { explained, type Input, readInputs } from '../inputs.js';
+import { explained, type Input, inputsOf } from '../inputs.js';
 import { untilInterrupted } from '../interruption.js';
 import { shellWord } from '../shell.js';
 import { note, print, printable } from '../terminal.js';
@@ -24,15 +26,16 @@ export async function demo(file: string | undefined, dir: string | undefined): P
   // The user's settings name their own servers, task queue and codec.
   process.env = withoutSettings(process.env);
   const example = file === undefined;
-  const inputs = example
-    ? await readInputs([packageFile('examples/demo.yaml')], { namespace: EXAMPLE_NAMESPACE }, false)
-    : await readInputs([file], {}, false);
+  const { jobSets, others, warnings } = await readManifests([file ?? packageFile('examples/demo.yaml')]);
+  for (const line of warnings) note(line);
+  const inputs = await inputsOf(jobSets, example ? { namespace: EXAMPLE_NAMESPACE } : {}, false);
   const namespaces = [...new Set(inputs.map(({ manifest }) => manifest.metadata.namespace))];
   const signal = untilInterrupted();
   let stage: Stage | undefined;
   try {
     stage = await findStage(dir, { namespaces, commands: example }, signal);
     for (const namespace of namespaces) await ensureNamespace(stage.info, namespace);
+    for (const object of others) note(await applyObject(stage.info, object));
     await perform(stage, inputs, example, signal);
   } catch (error) {
     throw signal.aborted ? new CommandError('', INTERRUPTED) : error;

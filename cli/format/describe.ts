@@ -33,6 +33,7 @@ export function describe(jobSet: JobSet, report: JobSetReport, colors: Colors, n
     Age: [age(creationTimestamp, now) + (deletionTimestamp ? `, deleting for ${age(deletionTimestamp, now)}` : '')],
     State: [paint(colors, report.state) + (ending ? text(` (${ending.reason}): ${ending.message}`) : '')],
     'Waiting for': [report.waitingFor && text(report.waitingFor)],
+    Unrecorded: [report.unrecorded && text(report.unrecorded)],
     Restarts: [restartsOf(report)],
     'Last failure': cause ? [headline, ...when, ...details] : [],
   };

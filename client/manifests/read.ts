@@ -27,13 +27,16 @@ export interface Manifests {
   jobSets: ReadJobSet[];
   /** One sentence for each document of another kind. */
   skipped: string[];
+  warnings: string[];
+  /** The documents of other kinds. */
+  others: JsonObject[];
 }
 
 type Findings = Manifests & { faults: string[] };
 
 /** Gives at least one JobSet, all of them valid, or throws a `ManifestError` with every problem. `-` is `stdin`. */
 export async function readManifests(sources: string[], stdin?: Chunks): Promise<Manifests> {
-  const found: Findings = { jobSets: [], skipped: [], faults: [] };
+  const found: Findings = { jobSets: [], skipped: [], warnings: [], others: [], faults: [] };
   const budget = fullBudget();
   const keepFaults = (error: unknown): never[] => {
     if (!(error instanceof ManifestError)) throw error;
@@ -53,10 +56,10 @@ export async function readManifests(sources: string[], stdin?: Chunks): Promise<
     }
   }
 
-  const { jobSets, skipped, faults } = found;
+  const { faults, ...manifests } = found;
   if (faults.length > 0) throw new ManifestError(shortened(faults));
-  if (jobSets.length > 0) return { jobSets, skipped };
-  throw new ManifestError(shortened([`no JobSet in ${sources.map(titleOf).join(', ')}`, ...skipped]));
+  if (found.jobSets.length > 0) return { ...manifests, warnings: shortened(found.warnings) };
+  throw new ManifestError(shortened([`no JobSet in ${sources.map(titleOf).join(', ')}`, ...found.skipped]));
 }
 
 function shortened(lines: string[]): string[] {
@@ -76,10 +79,13 @@ function collectDocument(document: ReadDocument, found: Findings): void {
       const name = isObject(value.metadata) && value.metadata.name ? ` ${quote(value.metadata.name)}` : '';
       const kind = /^\w{1,63}$/.test(value.kind) ? value.kind : quote(value.kind);
       found.skipped.push(`${document.locate(keys)} skipped ${kind}${name}, which is not a JobSet`);
+      found.others.push(value);
       continue;
     }
     found.faults.push(...document.faults);
+    found.warnings.push(...document.warnings);
     document.faults.clear();
+    document.warnings.clear();
     if (isObject(value) && isMeantAsJobSet(value)) {
       const manifest = withoutServerFields(value);
       found.faults.push(...explain(validate(manifest)));

@@ -19,6 +19,7 @@ export class ReadDocument {
   readonly value: unknown;
   /** What is wrong but leaves a value, and so does not matter in a document that is skipped. */
   readonly faults = new Set<string>();
+  readonly warnings = new Set<string>();
   private readonly targets = new Map<Alias, Node>();
 
   constructor(
@@ -123,9 +124,11 @@ export class ReadDocument {
       }
       const key = String(name);
       if (key.includes('\u00a0')) this.fault(pair.key, NO_BREAK_SPACE);
-      else if (written.has(key)) {
-        const advice = depth === 0 ? '; is a "---" missing between two documents?' : '';
-        this.fault(pair.key, `duplicate key ${quote(key)}${advice}`);
+      else if (written.has(key) && depth === 0 && key === 'kind') {
+        this.fault(pair.key, `duplicate key ${quote(key)}; is a "---" missing between two documents?`);
+      } else if (written.has(key) && this.warnings.size < MAX_FAULTS) {
+        const place = this.source.at(offsetOf(pair.key) ?? 0);
+        this.warnings.add(`${place} warning: duplicate key ${quote(key)}; the last one counts, as it does for kubectl`);
       }
       written.add(key);
       fields.set(key, value);

@@ -1,7 +1,7 @@
 /** The rules that relate one field of a spec to another. A required field may be missing here; the shape reports it. */
 import { mountedNames } from '../claims.js';
 import { MAX_INDEXED_PARALLELISM, MAX_INT32, MAX_JOBS, MAX_REPLICAS_FOR_RESTART_JOB } from '../limits.js';
-import { PREFIX, ROUND_ANNOTATION, TEMPLATE_ANNOTATION } from '../names.js';
+import { PREFIX, ROUND_ANNOTATION, SCHEDULING_ANNOTATION, TEMPLATE_ANNOTATION } from '../names.js';
 import { didYouMean } from '../near-miss.js';
 import { OPTION_NAMES } from '../options.js';
 import { fieldPath, quote } from '../problems.js';
@@ -73,7 +73,7 @@ function* misplacedAnnotations({ template }: Role, path: string): Problems {
   for (const [level, { metadata }] of Object.entries(levels)) {
     for (const key of Object.keys(metadata?.annotations ?? {})) {
       const at = fieldPath(`${path}.${level}.metadata.annotations`, key);
-      if (key === TEMPLATE_ANNOTATION || key === ROUND_ANNOTATION) {
+      if ([TEMPLATE_ANNOTATION, ROUND_ANNOTATION, SCHEDULING_ANNOTATION].includes(key)) {
         yield { path: at, message: 'is set by the worker; remove it' };
       } else if (key.startsWith(PREFIX) && OPTION_NAMES.includes(key.slice(PREFIX.length))) {
         yield { path: at, message: "has no effect here; move it to the JobSet's own annotations" };

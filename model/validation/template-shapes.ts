@@ -70,7 +70,7 @@ const pod = object(
   {
     containers: list(container, {}, { min: 1 }),
     initContainers: list(container, {}),
-    restartPolicy: oneOf(['OnFailure', 'Never']),
+    restartPolicy: (value, ...place) => oneOf(['OnFailure', 'Never'])(value === '' ? 'OnFailure' : value, ...place),
     nodeSelector: labels,
     tolerations: list(object({ key: text(), value: text() }, { open: words('operator effect tolerationSeconds') }), {}),
     schedulingGates: list(object({ name: text() }, { required: ['name'], open: [] }), {}),

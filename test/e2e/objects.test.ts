@@ -227,7 +227,8 @@ throughEachDoor('a forbidden change is refused, and the field is named', async (
 scenario('an edit that gets past the CRD is reported, and not acted on by a restart either', async ({ submit }) => {
   const run = await submit(jobSet({ a: {} }, blocking()));
   await run.untilReady();
-  const setImage = (image) => run.edit((js) => (podSpecOf(js).containers[0].image = image));
+  const setImage = (image) =>
+    run.editUnchecked('/spec/replicatedJobs/0/template/spec/template/spec/containers/0/image', image);
   await setImage('other');
   const { reason, message } = await run.untilCondition('EditRefused');
   expect(message).toContain('spec.replicatedJobs[0].template.spec.template.spec.containers[0].image');

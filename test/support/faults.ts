@@ -27,3 +27,6 @@ export const landsLate =
     turnDown(504, 'Timeout')(exchange);
     return exchange.forwardAfter(moment());
   };
+
+/** The request reaches nobody, and its connection stays open. */
+export const hangs: Fault = () => undefined;

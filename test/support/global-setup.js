@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
-const CONTROLS = ['stopApiServer', 'startApiServer', 'stopTemporal', 'startTemporal'];
+const CONTROLS = ['stopApiServer', 'startApiServer', 'backUpEtcd', 'stopTemporal', 'startTemporal'];
 
 export default async function setUp() {
   const dir = process.env.JOBSET_TEST_SANDBOX;

@@ -10,7 +10,7 @@ export { runJobset } from './programs.js';
 
 type Body = (scene: Scene) => Promise<unknown>;
 
-const TIMEOUT_MS = 200_000;
+const TIMEOUT_MS = 300_000;
 const DOORS: Door[] = ['client', 'kubectl'];
 
 /** Concurrent tests that share one task queue and its workers, which start with the first of them. */

@@ -7,6 +7,8 @@ export interface Call {
    * The patch that removes a finalizer from a Job is `release jobs`.
    */
   kind: string;
+  /** In RBAC's words, such as `list pods` or `patch jobsets/status`. */
+  request: string;
   path: string;
   resource?: string;
   namespace?: string;
@@ -32,8 +34,11 @@ export function classify(method: string, url: string, text: string): Call {
     if (method === 'PATCH' && resource === 'jobs' && /finalizers/.test(text)) return 'release jobs';
     return `${VERBS[method]} ${resource}${subresource}`;
   };
+  const reading = query.get('watch') === 'true' ? 'watch' : name ? 'get' : 'list';
+  const verb = method === 'PUT' ? 'update' : (VERBS[method] ?? reading);
   return {
     worker,
+    request: `${verb} ${resource}${subresource}`,
     kind: kindOf(),
     path,
     resource,

@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { Agent, request } from 'node:https';
 import type { AddressInfo } from 'node:net';
-import { buffer } from 'node:stream/consumers';
+import { buffer, text } from 'node:stream/consumers';
 import { type Call, classify } from './proxy-calls.js';
-import type { Hold } from './promises/world.js';
+import type { Hold, Refusal } from './promises/world.js';
 
 export interface Reply {
   code: number;
@@ -43,11 +43,17 @@ interface Injection {
   hits: Call[];
 }
 
+const LONG = '17900000';
+const shortened = (text: string) => text.replace(new RegExp(`\\b${LONG}(?=\\d{11}\\b)0*`, 'g'), '');
+
 export class FaultProxy {
   /** Every request but the reads, in order of arrival. */
   readonly writes: Call[] = [];
   readonly holds: (Hold & { namespace?: string })[] = [];
   readonly watches = new Set<OpenWatch>();
+  readonly refusals: (Refusal & { namespace?: string; fault: Fault })[] = [];
+  /** The workers see resource versions of 19 digits, as on GKE. Set it before they start. */
+  longVersions = false;
   private readonly injections = new Set<Injection>();
   private readonly server = createServer({ keepAliveTimeout: 600_000 }, (incoming, outgoing) => {
     this.serve(incoming, outgoing).catch(() => outgoing.destroy());
@@ -76,6 +82,17 @@ export class FaultProxy {
     return { hits: injection.hits, remove: () => void this.injections.delete(injection) };
   }
 
+  /** Fails every such request in a namespace, until the function that it gives is called. */
+  refuse(request: string, namespace: string | undefined, fault: Fault) {
+    const refusal: FaultProxy['refusals'][number] = { request, namespace, fault, from: Date.now(), times: 0 };
+    this.refusals.push(refusal);
+    // A watch that is open has been authorised already, and a list is made only after one ends.
+    for (const watch of namespace && /^(list|watch) /.test(request) ? this.watchesOf(namespace) : []) {
+      if (request.endsWith(` ${watch.call.resource}`)) watch.cut();
+    }
+    return () => void (refusal.until ??= Date.now());
+  }
+
   /** The open watches that carry news of a namespace. */
   watchesOf(namespace: string) {
     return [...this.watches].filter(({ call }) => (call.namespace ?? namespace) === namespace);
@@ -90,19 +107,25 @@ export class FaultProxy {
     const body = await buffer(incoming);
     const call = classify(incoming.method!, incoming.url!, body.toString());
     const open = async () => {
-      const { host, connection, ...headers } = incoming.headers;
-      const sent = request(this.target + call.path, { method: incoming.method, headers, agent: this.agent });
+      const { host, connection, 'accept-encoding': gzip, 'content-length': length, ...headers } = incoming.headers;
+      const plain = shortened(body.toString());
+      if (length) headers['content-length'] = String(Buffer.byteLength(plain));
+      const sent = request(this.target + shortened(call.path), { method: incoming.method, headers, agent: this.agent });
       // An error after the response has begun shows on the response.
-      sent.on('error', () => undefined).end(body);
+      sent.on('error', () => undefined).end(plain);
       return (await once(sent, 'response'))[0] as IncomingMessage;
     };
-    if (call.kind === 'watch') return this.relay(call, await open(), outgoing);
-    if (call.kind !== 'read') this.writes.push(call);
+    const refusal = this.refusals.find(
+      ({ request, namespace, until }) => request === call.request && namespace === call.namespace && !until,
+    );
+    if (call.kind === 'watch' && !refusal) return this.relay(call, await open(), outgoing);
+    if (call.kind !== 'read' && call.kind !== 'watch') this.writes.push(call);
 
     const forward = async () => {
       const response = await open();
       call.code = response.statusCode!;
-      return { code: call.code, headers: response.headers, body: await buffer(response) };
+      const { 'content-length': length, ...headers } = response.headers;
+      return { code: call.code, headers, body: this.lengthened(await text(response)) };
     };
     const exchange: Exchange = {
       call,
@@ -116,11 +139,20 @@ export class FaultProxy {
       answer: ({ code, headers, body }) => void outgoing.writeHead(code, headers).end(body),
       hangUp: () => void outgoing.destroy(),
     };
+    if (refusal) {
+      refusal.times++;
+      return refusal.fault(exchange);
+    }
     const injection = [...this.injections].find(({ when, left }) => left > 0 && when(call));
     if (!injection) return exchange.answer(await forward());
     injection.left--;
     injection.hits.push(call);
     await injection.fault(exchange);
+  }
+
+  private lengthened(json: string) {
+    if (!this.longVersions) return json;
+    return json.replace(/(?<="resourceVersion":")\d+/g, (version) => LONG + version.padStart(11, '0'));
   }
 
   private relay(call: Call, response: IncomingMessage, outgoing: ServerResponse) {
@@ -130,11 +162,11 @@ export class FaultProxy {
     const pass = (step: () => void) => (kept ? kept.push(step) : step());
     // Only whole lines go on, so that a fault can add one of its own.
     let rest = '';
-    response.setEncoding('utf8').on('data', (text: string) => {
-      const all = rest + text;
+    response.setEncoding('utf8').on('data', (chunk: string) => {
+      const all = rest + chunk;
       const end = all.lastIndexOf('\n') + 1;
       rest = all.slice(end);
-      pass(() => outgoing.write(all.slice(0, end)));
+      pass(() => outgoing.write(this.lengthened(all.slice(0, end))));
     });
     response.on('end', () => pass(() => outgoing.end(rest))).on('error', () => pass(() => outgoing.destroy()));
     const watch: OpenWatch = {

@@ -164,6 +164,28 @@ export class Run {
     }
   }
 
+  /** A JSON patch that the admission policy does not look at, as on a cluster that lacks it. */
+  async editUnchecked(path: string, value: unknown) {
+    const user = ['--as', 'test:kueue-controller-manager', '--as-group', 'system:masters'];
+    const patch = JSON.stringify([{ op: 'add', path, value }]);
+    await this.scene.kubectl(['patch', 'jobset', this.name, '--type', 'json', '-p', patch, ...user]);
+    await this.scene.stream.catchUp();
+  }
+
+  /** Until the report, or else an Event, says that the worker cannot make this request. */
+  async untilNamed(request: string, patienceMs?: number) {
+    const isNamed = (text?: string) => text?.includes(`cannot ${request}:`);
+    const named = async () => {
+      const report = await this.workflow.query<JobSetReport>('status').catch(() => undefined);
+      const blocked = is.holds(this.object, 'Blocked')?.message;
+      return (
+        [blocked, report?.unrecorded, ...(await this.events()).map(({ message }) => message)].find(isNamed) ||
+        sleep(500)
+      );
+    };
+    this.scene.told.push((await this.until(named, `"${request}" is named`, patienceMs)) as string);
+  }
+
   /** Applies a manifest again, through the run's door. */
   async apply(manifest) {
     if (this.door === 'client') await this.scene.site.client.apply(this.scene.place(manifest));

@@ -22,6 +22,8 @@ export class Scene {
   door: Door = 'kubectl';
   /** The workflows' histories, once the test has been judged. */
   judgedRuns: RecordedRun[] = [];
+  /** What the test was told of a refusal, where the JobSet itself could not say it. */
+  readonly told: string[] = [];
   private readonly manualRestarts: Record<string, number> = {};
 
   private constructor(
@@ -111,6 +113,8 @@ export class Scene {
     const deletes = proxy?.writes.filter((call) => here(call) && call.kind.startsWith('delete')) ?? [];
     return checkPromises(this.stream.changes, {
       holds: [...(proxy?.holds.filter(here) ?? []), ...workers.flatMap((worker) => worker.holds)],
+      refusals: proxy?.refusals.filter(here),
+      told: this.told,
       manualRestarts: this.manualRestarts,
       deletedByTest: this.kube.deleted,
       defaults: options.defaults,

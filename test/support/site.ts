@@ -8,6 +8,7 @@ import { Client, Connection } from '@temporalio/client';
 import { parse } from 'yaml';
 import { JobSetClient } from '../../client/index.js';
 import type { SandboxInfo } from '../../sandbox/info.js';
+import { bytesOf } from '../corpus/file.js';
 import { failedTasks, historiesOf, unlessUnknown } from './histories.js';
 import { FaultProxy } from './proxy.js';
 import { Scene } from './scene.js';
@@ -27,6 +28,8 @@ export interface SiteOptions {
   clusterWide?: boolean;
   /** The workers reach the API server through `site.proxy`. */
   proxy?: boolean;
+  /** Through the proxy, resource versions have 19 digits. */
+  longVersions?: boolean;
 }
 
 export const SWEEP_MS = 2000;
@@ -60,6 +63,7 @@ export class Site {
     try {
       site.client = await JobSetClient.connect({ taskQueue: site.taskQueue, temporal: site.temporal });
       if (options.proxy) site.proxy = await FaultProxy.start(info.apiServer, readFileSync(info.caFile!));
+      if (options.longVersions) site.proxy.longVersions = true;
       await Promise.all(Array.from({ length: options.workers ?? 1 }, () => site.startWorker()));
       return site;
     } catch (error) {
@@ -82,7 +86,7 @@ export class Site {
     return this.workers.filter((worker) => worker.alive);
   }
 
-  async startWorker(flags: string[] = []) {
+  async startWorker(flags: string[] = [], program?: string) {
     const { clusterWide, defaults = {}, flags: common = [] } = this.options;
     const name = `w${this.workers.length}`;
     const all = [
@@ -92,7 +96,7 @@ export class Site {
       ...common,
       ...flags,
     ];
-    const worker = new WorkerProcess(name, all, { ...this.env, KUBECONFIG: this.kubeconfigFor(name) });
+    const worker = new WorkerProcess(name, all, { ...this.env, KUBECONFIG: this.kubeconfigFor(name) }, program);
     this.workers.push(worker);
     await worker.ready;
     return worker;
@@ -135,6 +139,7 @@ export class Site {
     try {
       await this.killWorkers();
       const { workflow } = this.temporal;
+      if (process.env.JOBSET_TEST_HISTORIES) await this.saveHistories(process.env.JOBSET_TEST_HISTORIES);
       const problems = [
         ...this.workers.filter((w) => w.crashed).map((w) => `a worker crashed: ${w.lastWords}`),
         ...failedTasks(await historiesOf(this.temporal, [`${this.taskQueue}/watcher`])),
@@ -148,6 +153,15 @@ export class Site {
       this.proxy?.close();
       await this.temporal.connection.close();
       rmSync(this.folder, { recursive: true, force: true });
+    }
+  }
+
+  /** For `npm run corpus`. */
+  private async saveHistories(folder: string) {
+    const { workflow } = this.temporal;
+    for await (const { workflowId, runId } of workflow.list({ query: `TaskQueue = "${this.taskQueue}"` })) {
+      const history = await workflow.getHandle(workflowId, runId).fetchHistory();
+      writeFileSync(join(folder, runId), bytesOf({ workflowId, runId, history }));
     }
   }
 

@@ -28,7 +28,7 @@ export class Stream {
   private readonly received: Change[] = [];
   private readonly latest = new Map<string, Change>();
   private readonly news = new EventEmitter().setMaxListeners(0);
-  private readonly closing = new AbortController();
+  private closing = new AbortController();
 
   private constructor(
     private readonly kube: Kube,
@@ -85,6 +85,22 @@ export class Stream {
       );
     };
     await Promise.all(Object.entries(KINDS).map(caughtUp));
+  }
+
+  /** For a restore of etcd. Gives a function that stops following, and one that goes on from this moment. */
+  async mark() {
+    await this.catchUp();
+    const kept = [...this.changes];
+    return {
+      pause: () => this.close(),
+      rewind: async () => {
+        this.received.splice(0, Infinity, ...kept);
+        this.latest.clear();
+        for (const change of kept) this.latest.set(change.object.metadata.uid, change);
+        this.closing = new AbortController();
+        await Promise.all(Object.keys(KINDS).map((kind) => this.record(kind as Kind)));
+      },
+    };
   }
 
   close() {

@@ -21,8 +21,9 @@ export class WorkerProcess {
     readonly name: string,
     flags: string[],
     env: Record<string, string>,
+    program = JOBSET_BIN,
   ) {
-    this.child = spawn(process.execPath, [JOBSET_BIN, 'worker', ...flags], { env: cleanEnv(env), stdio: 'pipe' });
+    this.child = spawn(process.execPath, [program, 'worker', ...flags], { env: cleanEnv(env), stdio: 'pipe' });
     this.pid = this.child.pid!;
     this.exited = once(this.child, 'close').then(([code]) => code);
     this.ready = new Promise((resolve, reject) => {

@@ -74,7 +74,7 @@ test('views come through packing and JSON unchanged', () => {
     role: fc.constantFrom('a', 'b'),
     index: fc.nat(20_000),
     uid: fc.uuid(),
-    version: fc.maxSafeNat(),
+    version: fc.bigInt(0n, 2n ** 64n).map(String),
   });
   const views = fc.tuple(states, places).map(([state, place]) => ({ ...view(state), ...place }));
   const byUid = (jobs) => Object.fromEntries(jobs.map((job) => [job.uid, job]));

@@ -66,7 +66,7 @@ test('through any history, and a trip through the annotation at each step, the c
       const ended = (kind) => new Set(all({ kind, role }, attempt).map(({ index }) => index)).size;
       const alone = all({ kind: 'restartJob', role });
       const perJob = (wanted) =>
-        alone.length > 0 ? [0, 1, 2].map((index) => all({ ...wanted, index }, alone).length) : undefined;
+        all(wanted, alone).length > 0 ? [0, 1, 2].map((index) => all({ ...wanted, index }, alone).length) : undefined;
       expect([status.succeeded, status.failed]).toEqual([ended('succeeded'), ended('failed')]);
       expect([status.jobRestarts, status.jobRestartsCountTowardsMax]).toEqual([perJob({}), perJob({ counted: true })]);
     }

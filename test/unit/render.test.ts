@@ -66,7 +66,11 @@ test('a Job is its template, with its identity on it and on its pods', () => {
     'job-key': sha1('ns/js-w-1'),
     coordinator: 'js-w-0-2.js',
   });
-  const ours = prefixed('temporal-jobset.dev/', { template: schedulingDigest(spec.replicatedJobs[1]), round: 6 });
+  const ours = prefixed('temporal-jobset.dev/', {
+    template: schedulingDigest(spec.replicatedJobs[1]),
+    scheduling: '{"labels":["on"]}',
+    round: 6,
+  });
   expect(jobs[2]).toEqual({
     apiVersion: 'batch/v1',
     kind: 'Job',

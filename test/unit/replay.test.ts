@@ -1,9 +1,11 @@
 /** What was written by an earlier release must stay readable: its histories, and its annotation. */
 import { readdirSync, readFileSync } from 'node:fs';
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { historyFromJSON } from '@temporalio/common/lib/proto-utils';
 import { withDefaults } from '../../model/defaults.js';
-import { ledgerOf, storedLedger } from '../../model/ledger.js';
+import { encodeLedger, ledgerOf, storedLedger } from '../../model/ledger.js';
+import { packJobs, unpackJobs } from '../../model/packing.js';
+import { inputOf, readCorpus, releases } from '../corpus/file.js';
 import { replayFailures } from '../support/histories.js';
 import { jobSet } from '../support/manifests.js';
 import { CONTINUED, SCENARIOS } from '../support/saved-scenarios.js';
@@ -23,6 +25,36 @@ test('every scenario has a saved history', () => {
 
 test('every saved history replays', async () => {
   expect(await replayFailures(files.map((file) => saved(file)))).toEqual([]);
+});
+
+describe.each(releases())('the corpus of %s', (release) => {
+  const { runs, annotations } = readCorpus(release);
+
+  test('replays', async () => {
+    expect(runs.length).toBeGreaterThan(100);
+    expect(await replayFailures(runs)).toEqual([]);
+  });
+
+  test('has state annotations that open whole', () => {
+    expect(annotations.length).toBeGreaterThan(100);
+    for (const state of annotations) {
+      const { uid, revision } = JSON.parse(state);
+      const object: any = jobSet({ w: {} }, { options: { state } });
+      object.metadata.uid = uid;
+      expect(encodeLedger(ledgerOf(object, withDefaults(object.spec, 'js')), uid, revision)).toBe(state);
+    }
+  });
+
+  test('has carried Jobs that open whole, and can be carried on', () => {
+    const inputs = runs.map(({ history }) => inputOf(history.events![0]!.workflowExecutionStartedEventAttributes));
+    const carried = inputs.flatMap((input) => (input?.carried?.jobs?.length ? [unpackJobs(input.carried.jobs)] : []));
+    expect(carried.length).toBeGreaterThan(10);
+    for (const jobs of carried) {
+      for (const { uid, version } of jobs) expect(`${uid} ${version}`).toMatch(/^[\da-f-]{36} \d+$/);
+      const again = unpackJobs(packJobs(jobs));
+      expect(again).toEqual(expect.arrayContaining(jobs.map((job) => ({ ...job, version: String(job.version) }))));
+    }
+  });
 });
 
 test('a history in which another step was taken does not replay', async () => {

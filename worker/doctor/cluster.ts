@@ -4,6 +4,7 @@ import type { KubeSource } from '../../kube/config.js';
 import { API_VERSION, CRD_NAME } from '../../model/names.js';
 import { crds } from '../../model/resources.js';
 import { servesOurVersion, UNDER_UPSTREAMS_CRD } from '../install.js';
+import { policyState } from '../policy.js';
 import { failed, type Finding, ok, type Outcome, runChecks, skipped, warning } from './finding.js';
 import { checkPermissions, type PermissionOptions } from './permissions.js';
 import { checkUpstream } from './upstream.js';
@@ -22,12 +23,16 @@ export async function examineCluster(options: ClusterOptions): Promise<Finding[]
         subject: 'cluster',
         ...failed((error as Error).message, 'Check KUBECONFIG and --context; try `kubectl version`.'),
       },
-      ...['CRD', 'permissions', 'upstream'].map((subject) => ({ subject, ...skipped('needs the cluster') })),
+      ...['CRD', 'admission policy', 'permissions', 'upstream'].map((subject) => ({
+        subject,
+        ...skipped('needs the cluster'),
+      })),
     ];
   }
   const findings = await runChecks({
     cluster: () => Promise.resolve(ok(`${kube.server}, Kubernetes ${version.gitVersion}`)),
     CRD: () => checkCrd(kube),
+    'admission policy': () => checkPolicy(kube),
     permissions: () => checkPermissions(kube, options),
     upstream: () => checkUpstream(kube),
   });
@@ -50,4 +55,17 @@ async function checkCrd(kube: Kube): Promise<Outcome> {
     );
   }
   return { ...ok("upstream's"), remedy: UNDER_UPSTREAMS_CRD };
+}
+
+async function checkPolicy(kube: Kube): Promise<Outcome> {
+  const [crd, state] = await Promise.all([kube.get(crds, { name: CRD_NAME }), policyState(kube)]);
+  if (crd && !isOurCrd(crd)) {
+    return state === 'absent'
+      ? skipped("not used under upstream's CRD")
+      : warning("it is in force under upstream's CRD", 'Run `kubectl delete -f deploy/policy.yaml`.');
+  }
+  if (state === 'current') return ok('the API server refuses edits of what cannot change');
+  const detail =
+    state === 'absent' ? 'missing, so only workers refuse an edit of a Job template' : 'of another release';
+  return warning(detail, 'Run `jobset install`.');
 }

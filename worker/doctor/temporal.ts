@@ -3,6 +3,7 @@ import { watcherWorkflowId } from '../../model/names.js';
 import { missingSearchAttributes } from '../search-attributes.js';
 import { codecHint, connectTemporal, promptly, reasonOf, type TemporalSettings, workersOf } from '../temporal.js';
 import { failed, type Finding, ok, type Outcome, runChecks, skipped } from './finding.js';
+import { checkWorkflows } from './workflows.js';
 
 /** Several times what a takeover takes. */
 const WATCHER_SILENCE_SECONDS = 30;
@@ -17,7 +18,10 @@ export async function examineTemporal(load: () => Promise<TemporalSettings>, tas
   } catch (error) {
     return [
       { subject: 'Temporal', ...failed(error instanceof Error ? error.message : reasonOf(error)) },
-      ...['search attributes', 'workers', 'watcher'].map((subject) => ({ subject, ...skipped('needs Temporal') })),
+      ...['search attributes', 'workers', 'watcher', 'workflows'].map((subject) => ({
+        subject,
+        ...skipped('needs Temporal'),
+      })),
     ];
   }
   const findings = await runChecks({
@@ -25,6 +29,7 @@ export async function examineTemporal(load: () => Promise<TemporalSettings>, tas
     'search attributes': () => checkSearchAttributes(client),
     workers: () => checkWorkers(client, taskQueue),
     watcher: () => checkWatcher(client, taskQueue),
+    workflows: () => checkWorkflows(client, taskQueue),
   });
   await client.connection.close();
   return findings;

@@ -79,9 +79,10 @@ export class Courier {
     for (const map of [this.parcels, this.sentAt, this.unconfirmed]) map.delete(uid);
   }
 
-  /** Tells a workflow that the watcher knows no JobSet for it. */
+  /** Has a workflow read the cluster itself: the watcher knows no JobSet for it, or cannot watch. */
   async question(id: string): Promise<void> {
-    await this.signal(id);
+    const { watchFailure } = this.mirror;
+    await (watchFailure ? this.signal(id, { uid: '', watchFailure }) : this.signal(id));
   }
 
   private async dispatch(ref: JobSetRef): Promise<void> {
@@ -142,13 +143,14 @@ export class Courier {
     // A failure is judged before a success that is seen with it, so it must not come in a later signal.
     const jobs = [...changed.values()].sort((a, b) => Number(!a.failure) - Number(!b.failure));
     const count = Math.max(1, Math.ceil(jobs.length / JOBS_PER_SIGNAL));
+    const { jobsVersion: censusVersion, watchFailure } = this.mirror;
     const noService = parcel.noService ?? (parcel.census && this.mirror.lacksService(known));
     return Array.from({ length: count }, (_, i) => ({
       uid,
       jobs: jobs.slice(i * JOBS_PER_SIGNAL, (i + 1) * JOBS_PER_SIGNAL),
       ...(i === 0 && (parcel.jobSet ?? parcel.census) && { jobSet: known.view }),
       ...(i === 0 && noService && { noService }),
-      ...(i === count - 1 && parcel.census && { census: censusOf(all) }),
+      ...(i === count - 1 && parcel.census && { census: censusOf(all), censusVersion, watchFailure }),
     }));
   }
 

@@ -7,17 +7,11 @@ import type { Cluster } from '../../activities/context.js';
 import { withHeartbeat } from '../../activities/heartbeat.js';
 import { Priorities } from '../../activities/priorities.js';
 import { holds } from '../../model/status.js';
+import type { WatcherHealth } from '../metrics.js';
 import type { Watch } from './context.js';
 import { needsWorkflow } from './courier.js';
 import { Post } from './post.js';
 import { type Runs, sweep } from './sweep.js';
-
-export interface WatcherHealth {
-  /** Since the watch that has been silent longest was heard from. Up to 30 s is normal. */
-  staleSeconds: number;
-  jobSets: number;
-  longestRestartSeconds: number;
-}
 
 export interface WatcherOptions {
   cluster: Cluster;
@@ -75,7 +69,7 @@ async function keepSweeping(watch: Watch, posts: Post[], intervalMs: number): Pr
   while (!signal.aborted) {
     try {
       await sleep(begun ? intervalMs : Math.min(FIRST_SWEEP_MS, intervalMs), undefined, { signal });
-      begun ||= posts.some(({ synced }) => synced);
+      begun ||= posts.some(({ synced, brokenWatches }) => synced || brokenWatches.size > 0);
       if (begun) runs = await sweep(watch, posts, runs);
     } catch (error) {
       if (!signal.aborted)
@@ -86,13 +80,15 @@ async function keepSweeping(watch: Watch, posts: Post[], intervalMs: number): Pr
 
 function healthOf(posts: Post[]): WatcherHealth {
   const live = posts.flatMap(({ mirror }) => [...mirror.jobSets.values()]).filter(({ view }) => needsWorkflow(view));
-  const restartsBegan = live
-    .flatMap(({ status }) => holds(status, 'RestartingJobSet')?.lastTransitionTime ?? [])
-    .map(Date.parse);
+  const longest = (condition: string): number =>
+    live
+      .flatMap(({ status }) => holds(status, condition)?.lastTransitionTime ?? [])
+      .reduce((seconds, began) => Math.max(seconds, (Date.now() - Date.parse(began)) / 1000), 0);
   const heardAt = posts.flatMap((post) => [...post.heardAt.values()]);
   return {
     staleSeconds: (performance.now() - Math.min(...heardAt)) / 1000,
     jobSets: live.length,
-    longestRestartSeconds: restartsBegan.reduce((longest, began) => Math.max(longest, (Date.now() - began) / 1000), 0),
+    longestRestartSeconds: longest('RestartingJobSet'),
+    longestBlockedSeconds: longest('Blocked'),
   };
 }

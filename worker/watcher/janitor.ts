@@ -1,6 +1,7 @@
 /** Looks after the Jobs that no workflow will: those whose JobSet is gone, deleting, finished or another's. */
 import pLimit from 'p-limit';
 import { deleteJob } from '../../activities/delete-jobs.js';
+import { namingFailures } from '../../activities/failures.js';
 import { forceOverduePods, podsOf } from '../../activities/old-pods.js';
 import { getJobSet, inspect } from '../../activities/read.js';
 import { releaseJob } from '../../activities/release.js';
@@ -26,7 +27,11 @@ export class Janitor {
     private readonly mirror: Mirror,
   ) {
     const failed = warner(watch, 'cannot clean up Jobs; trying again');
-    this.owners = new Agenda<JobSetRef>((owner) => this.tidy(owner), failed, watch.signal);
+    this.owners = new Agenda<JobSetRef>(
+      (owner) => namingFailures(watch, owner, this.tidy(owner)),
+      failed,
+      watch.signal,
+    );
     this.orphans = new Agenda<KnownJob>((job) => this.release(job, job.namespace), failed, watch.signal);
   }
 

@@ -3,12 +3,13 @@ import type { Cluster } from '../../activities/context.js';
 import { expiresAt } from '../../activities/expire.js';
 import { inspect } from '../../activities/read.js';
 import { same } from '../../model/digest.js';
-import { followJob, type JobView, ownerOf, viewJob } from '../../model/job-view.js';
+import { followJob, jobWentBack, type JobView, ownerOf, viewJob } from '../../model/job-view.js';
 import type { JobSetView } from '../../model/jobset-view.js';
-import type { Job, Service } from '../../model/kubernetes.js';
+import type { Job } from '../../model/kubernetes.js';
 import { APPLIED_ANNOTATION } from '../../model/names.js';
 import { holds } from '../../model/status.js';
 import type { JobSet, JobSetRef, JobSetStatus } from '../../model/types.js';
+import type { Version } from '../../model/versions.js';
 
 export interface KnownJobSet {
   ref: JobSetRef;
@@ -36,15 +37,41 @@ export interface Listener {
   serviceGone(jobSet: KnownJobSet): void;
 }
 
+export function knownJobSet(cluster: Cluster, jobSet: JobSet): KnownJobSet {
+  const { namespace, name, uid, annotations } = jobSet.metadata;
+  const { view, spec } = inspect(cluster, jobSet);
+  const ordered =
+    spec.startupPolicy.startupPolicyOrder === 'InOrder' ||
+    spec.replicatedJobs.some((role) => role.dependsOn.some(({ status }) => status === 'Ready'));
+  return {
+    ref: { namespace, name, uid },
+    view,
+    status: jobSet.status,
+    service: spec.network.enableDNSHostnames ? spec.network.subdomain : undefined,
+    expiresAt: expiresAt(jobSet),
+    awaitsReadiness: ordered || holds(jobSet.status, 'RestartingJobSet') !== undefined,
+    applied: annotations?.[APPLIED_ANNOTATION] !== undefined,
+  };
+}
+
+export function knownJob(job: Job): KnownJob {
+  const { namespace, name } = job.metadata;
+  const reference = ownerOf(job.metadata);
+  const owner = reference && { namespace, name: reference.name, uid: reference.uid };
+  return { namespace, name, owner, view: viewJob(job) };
+}
+
 export class Mirror {
   readonly jobSets = new Map<string, KnownJobSet>();
   readonly jobs = new Map<string, KnownJob>();
   private readonly owned = new Map<string, Map<string, KnownJob>>();
   private services?: Set<string>;
+  /** How far the Jobs have been followed. */
+  jobsVersion?: Version;
+  /** Why it may be out of date. */
+  watchFailure?: string;
   /** Set once the JobSets and the Jobs have both been listed. */
   listener?: Listener;
-
-  constructor(private readonly cluster: Cluster) {}
 
   jobsOf(jobSetUid: string): KnownJob[] {
     return [...(this.owned.get(jobSetUid)?.values() ?? [])];
@@ -63,61 +90,53 @@ export class Mirror {
     return service !== undefined && this.services?.has(`${ref.namespace}/${service}`) === false;
   }
 
-  seeJobSet(jobSet: JobSet, deleted: boolean): void {
-    const { namespace, name, uid, annotations } = jobSet.metadata;
+  seeJobSet(known: KnownJobSet, deleted: boolean): void {
+    const { uid } = known.ref;
     if (deleted) return this.loseJobSet(uid);
-    const { view, spec } = inspect(this.cluster, jobSet);
-    const ordered =
-      spec.startupPolicy.startupPolicyOrder === 'InOrder' ||
-      spec.replicatedJobs.some((role) => role.dependsOn.some(({ status }) => status === 'Ready'));
-    const known = {
-      ref: { namespace, name, uid },
-      view,
-      status: jobSet.status,
-      service: spec.network.enableDNSHostnames ? spec.network.subdomain : undefined,
-      expiresAt: expiresAt(jobSet),
-      awaitsReadiness: ordered || holds(jobSet.status, 'RestartingJobSet') !== undefined,
-      applied: annotations?.[APPLIED_ANNOTATION] !== undefined,
-    };
     const before = this.jobSets.get(uid);
     this.jobSets.set(uid, known);
     this.listener?.jobSet(before, known);
   }
 
-  seeJobSets(all: JobSet[]): void {
-    for (const uid of missing(this.jobSets, all)) this.loseJobSet(uid);
-    for (const jobSet of all) this.seeJobSet(jobSet, false);
+  seeJobSets(all: KnownJobSet[]): void {
+    const uids = all.map(({ ref }) => ref.uid);
+    for (const uid of missing(this.jobSets, uids)) this.loseJobSet(uid);
+    for (const known of all) this.seeJobSet(known, false);
   }
 
-  seeJob(job: Job, deleted: boolean): void {
-    const { namespace, name, uid } = job.metadata;
+  seeJob(seen: KnownJob, deleted: boolean): void {
+    const { uid, version } = seen.view;
     const before = this.jobs.get(uid);
-    const reference = ownerOf(job.metadata);
-    const owner = reference && { namespace, name: reference.name, uid: reference.uid };
-    const view = followJob(before?.view, { ...viewJob(job), gone: deleted || undefined });
+    const trusted = before && !jobWentBack(before.view, seen.view) ? before.view : undefined;
+    const view = followJob(trusted, { ...seen.view, gone: deleted || undefined });
+    this.jobsVersion = version;
     // To the JobSet that it was taken from, an orphan is as good as gone.
-    if (before && before.owner?.uid !== owner?.uid) this.keep(before, { ...before, view: { ...view, gone: true } });
-    this.keep(this.jobs.get(uid), { namespace, name, owner, view });
+    if (before && before.owner?.uid !== seen.owner?.uid)
+      this.keep(before, { ...before, view: { ...view, gone: true } });
+    this.keep(this.jobs.get(uid), { ...seen, view });
   }
 
-  seeJobs(all: Job[]): void {
-    for (const uid of missing(this.jobs, all)) {
+  seeJobs(all: KnownJob[], version: Version): void {
+    const uids = all.map(({ view }) => view.uid);
+    for (const uid of missing(this.jobs, uids)) {
       const before = this.jobs.get(uid);
       if (before) this.keep(before, { ...before, view: { ...before.view, gone: true } });
     }
     for (const job of all) this.seeJob(job, false);
+    this.jobsVersion = version;
   }
 
-  seeService({ metadata: { namespace, name } }: Service, deleted: boolean): void {
-    if (!deleted) return void this.services?.add(`${namespace}/${name}`);
-    this.services?.delete(`${namespace}/${name}`);
+  /** `service` is `<namespace>/<name>`. */
+  seeService(service: string, deleted: boolean): void {
+    if (!deleted) return void this.services?.add(service);
+    this.services?.delete(service);
     for (const known of this.jobSets.values()) {
-      if (known.service === name && known.ref.namespace === namespace) this.listener?.serviceGone(known);
+      if (`${known.ref.namespace}/${known.service}` === service) this.listener?.serviceGone(known);
     }
   }
 
-  seeServices(all: Service[]): void {
-    this.services = new Set(all.map(({ metadata }) => `${metadata.namespace}/${metadata.name}`));
+  seeServices(all: string[]): void {
+    this.services = new Set(all);
     for (const known of this.jobSets.values()) if (this.lacksService(known)) this.listener?.serviceGone(known);
   }
 
@@ -140,7 +159,7 @@ export class Mirror {
   }
 }
 
-function missing(known: Map<string, unknown>, listed: { metadata: { uid: string } }[]): string[] {
-  const present = new Set(listed.map(({ metadata }) => metadata.uid));
+function missing(known: Map<string, unknown>, listed: string[]): string[] {
+  const present = new Set(listed);
   return [...known.keys()].filter((uid) => !present.has(uid));
 }

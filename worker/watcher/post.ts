@@ -1,22 +1,25 @@
 /** Watches one namespace, or the whole cluster, and passes each change on to whoever must act on it. */
+import { kindOf } from '../../activities/failures.js';
 import type { Resource } from '../../kube/client.js';
-import { follow, type WatchOptions } from '../../kube/watch.js';
+import { KubeError } from '../../kube/errors.js';
+import { follow, type Follower, type WatchOptions } from '../../kube/watch.js';
 import { same } from '../../model/digest.js';
 import { hasEnded, type JobView } from '../../model/job-view.js';
 import type { JobSetView } from '../../model/jobset-view.js';
 import { Label, ttlWorkflowId } from '../../model/names.js';
 import { jobs, jobSets, services } from '../../model/resources.js';
-import { escapeMarkdown } from '../../model/text.js';
+import { clip, escapeMarkdown } from '../../model/text.js';
 import type { JobSetRef } from '../../model/types.js';
 import { ttlChangedSignal } from '../../workflows/messages.js';
 import { Agenda } from './agenda.js';
 import { callTemporal, warner, type Watch } from './context.js';
 import { Courier, needsWorkflow, type Urgency } from './courier.js';
 import { Janitor } from './janitor.js';
-import { type KnownJob, type KnownJobSet, type Listener, Mirror } from './mirror.js';
+import { type KnownJob, knownJob, type KnownJobSet, knownJobSet, type Listener, Mirror } from './mirror.js';
 
 /** How long the workflow that created a JobSet gets to show itself before we ask after it. */
 const APPLIED_GRACE_MS = 500;
+const LASTING_MS = 5000;
 
 export class Post implements Listener {
   readonly mirror: Mirror;
@@ -24,6 +27,7 @@ export class Post implements Listener {
   readonly janitor: Janitor;
   /** When each watch last heard from the API server. */
   readonly heardAt = new Map<string, number>();
+  readonly brokenWatches = new Map<string, { error: Error; since: number }>();
   private readonly ttls: Agenda<JobSetRef>;
   private readonly listed = new Set<string>();
 
@@ -31,7 +35,7 @@ export class Post implements Listener {
     private readonly watch: Watch,
     readonly namespace: string | undefined,
   ) {
-    this.mirror = new Mirror(watch);
+    this.mirror = new Mirror();
     this.courier = new Courier(watch, this.mirror);
     this.janitor = new Janitor(watch, this.mirror);
     this.ttls = new Agenda<JobSetRef>(
@@ -48,11 +52,25 @@ export class Post implements Listener {
   async run(): Promise<void> {
     const { mirror } = this;
     await Promise.all([
-      this.follow(jobSets, mirror.seeJobSets.bind(mirror), mirror.seeJobSet.bind(mirror)),
-      this.follow(jobs, mirror.seeJobs.bind(mirror), mirror.seeJob.bind(mirror), {
-        query: { labelSelector: Label.jobSetName },
+      this.follow(jobSets, {
+        keep: (jobSet) => knownJobSet(this.watch, jobSet),
+        listed: mirror.seeJobSets.bind(mirror),
+        changed: mirror.seeJobSet.bind(mirror),
       }),
-      this.follow(services, mirror.seeServices.bind(mirror), mirror.seeService.bind(mirror), { metadataOnly: true }),
+      this.follow(
+        jobs,
+        { keep: knownJob, listed: mirror.seeJobs.bind(mirror), changed: mirror.seeJob.bind(mirror) },
+        { query: { labelSelector: Label.jobSetName } },
+      ),
+      this.follow(
+        services,
+        {
+          keep: ({ metadata }) => `${metadata.namespace}/${metadata.name}`,
+          listed: mirror.seeServices.bind(mirror),
+          changed: mirror.seeService.bind(mirror),
+        },
+        { metadataOnly: true },
+      ),
     ]);
   }
 
@@ -88,39 +106,48 @@ export class Post implements Listener {
     if (expiresAt !== undefined && !view.foreign && !view.deleting) this.ttls.add(ref.uid, ref);
   }
 
-  private follow<T extends { metadata: { resourceVersion: string } }>(
+  /** Gives why no news comes, if a watch has been refused for a while. Services are not needed for that. */
+  async checkWatches(): Promise<string | undefined> {
+    const broken = this.brokenWatches.get(jobs.plural) ?? this.brokenWatches.get(jobSets.plural);
+    const lasting = broken && performance.now() - broken.since > LASTING_MS && broken.error;
+    const refused = lasting instanceof KubeError && (await kindOf(this.watch, lasting)) === 'Refused';
+    const [before, now] = [this.mirror.watchFailure, refused ? clip(lasting.explanation, 600) : undefined];
+    this.mirror.watchFailure = now;
+    if (before && !now) this.tellAll();
+    return now;
+  }
+
+  private follow<T extends { metadata: { resourceVersion: string } }, Kept>(
     resource: Resource<T>,
-    listed: (all: T[]) => void,
-    changed: (object: T, deleted: boolean) => void,
+    seer: Follower<T, Kept>,
     options: Omit<WatchOptions, 'signal'> = {},
   ): Promise<void> {
     const { kube, log, signal } = this.watch;
-    const { namespace } = this;
-    let broken = false;
-    const alive = (): void => {
-      broken = false;
-      this.heardAt.set(resource.plural, performance.now());
-    };
+    const { namespace, brokenWatches } = this;
+    const { plural } = resource;
+    const alive = (): void => void this.heardAt.set(plural, performance.now());
     alive();
-    const follower = {
-      listed: (all: T[]): void => {
-        listed(all);
-        this.afterList(resource.plural);
+    const follower: Follower<T, Kept> = {
+      ...seer,
+      listed: (all, version) => {
+        seer.listed(all, version);
+        this.listed.add(plural);
+        if (plural !== services.plural) this.tellAll();
       },
-      changed,
       alive,
-      failed: (error: Error): void => {
-        if (!broken) log.warn({ namespace, error: error.message }, `the watch of ${resource.plural} broke`);
-        broken = true;
+      failed: (error) => {
+        const since = brokenWatches.get(plural)?.since;
+        if (!since) log.warn({ namespace, error: error.message }, `the watch of ${plural} broke`);
+        brokenWatches.set(plural, { error, since: since ?? performance.now() });
       },
     };
-    return follow(kube, resource, { namespace }, follower, { ...options, signal });
+    const opened = (): void => void brokenWatches.delete(plural);
+    return follow(kube, resource, { namespace }, follower, { ...options, signal, opened });
   }
 
   /** Events may have been missed, so every workflow is told how things stand. */
-  private afterList(plural: string): void {
-    this.listed.add(plural);
-    if (plural === services.plural || !this.listed.has(jobs.plural) || !this.listed.has(jobSets.plural)) return;
+  private tellAll(): void {
+    if (!this.listed.has(jobs.plural) || !this.listed.has(jobSets.plural)) return;
     this.mirror.listener = this;
     for (const known of this.mirror.jobSets.values()) {
       this.ensureTtl(known);

@@ -1,4 +1,5 @@
 /** Finds what no event reports: a workflow that was terminated or reset, or that outlived its JobSet. */
+import type { Client } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { hasEnded } from '../../model/job-view.js';
 import { ttlWorkflowId, workflowId } from '../../model/names.js';
@@ -8,15 +9,25 @@ import { needsWorkflow } from './courier.js';
 import type { KnownJobSet, Mirror } from './mirror.js';
 import type { Post } from './post.js';
 
+const SWEPT = `WorkflowType IN ('${JOB_SET_WORKFLOW}', 'jobSetTtl')`;
+
 /** Run ids by workflow id. */
 export type Runs = Map<string, string>;
 
 /** Temporal's list lags, so it only says whom to ask. Asking a workflow that is well does no harm. */
 export async function sweep(watch: Watch, posts: Post[], last: Runs): Promise<Runs> {
   const { taskQueue } = watch;
-  const runs = await runningWorkflows(watch);
+  const runs = await callTemporal(watch, (temporal) => runningWorkflows(temporal, taskQueue, SWEPT));
   const unclaimed = new Set(runs.keys());
-  for (const post of posts.filter(({ synced }) => synced)) {
+  for (const post of posts) {
+    if (await post.checkWatches()) {
+      for (const { ref, view } of post.mirror.jobSets.values()) {
+        if (needsWorkflow(view) && !runs.has(workflowId(taskQueue, ref.namespace, ref.name)))
+          post.courier.ensureWorkflow(ref);
+      }
+      continue;
+    }
+    if (!post.synced) continue;
     post.janitor.considerAll();
     for (const known of post.mirror.jobSets.values()) {
       const { ref, view } = known;
@@ -31,29 +42,29 @@ export async function sweep(watch: Watch, posts: Post[], last: Runs): Promise<Ru
   await pLimit(8).map([...unclaimed], async (id) => {
     const [namespace, name] = id.slice(taskQueue.length + 1).split('/');
     const post = posts.find((post) => (post.namespace ?? namespace) === namespace);
-    if (name !== undefined && post?.synced) await post.courier.question(id);
+    if (name !== undefined && (post?.synced || post?.mirror.watchFailure)) await post.courier.question(id);
   });
   return runs;
 }
 
-function runningWorkflows(watch: Watch): Promise<Runs> {
-  const queue = watch.taskQueue.replace(/['\\]/g, '\\$&');
-  const query = `TaskQueue = '${queue}' AND ExecutionStatus = 'Running' AND WorkflowType IN ('${JOB_SET_WORKFLOW}', 'jobSetTtl')`;
-  return callTemporal(watch, async (temporal) => {
-    const runs: Runs = new Map();
-    for await (const { workflowId, runId } of temporal.workflow.list({ query, pageSize: 1000 }))
-      runs.set(workflowId, runId);
-    return runs;
-  });
+export async function runningWorkflows(temporal: Client, taskQueue: string, filter: string): Promise<Runs> {
+  const queue = taskQueue.replace(/['\\]/g, '\\$&');
+  const query = `TaskQueue = '${queue}' AND ExecutionStatus = 'Running' AND ${filter}`;
+  const runs: Runs = new Map();
+  for await (const { workflowId, runId } of temporal.workflow.list({ query, pageSize: 1000 }))
+    runs.set(workflowId, runId);
+  return runs;
 }
 
 /** A status may be wrong with no workflow knowing, as when a workflow task was lost after it had written one. */
-function statusAgrees(mirror: Mirror, { ref, status }: KnownJobSet): boolean {
+function statusAgrees(mirror: Mirror, { ref, view, status }: KnownJobSet): boolean {
   const live = mirror
     .jobsOf(ref.uid)
     .map(({ view }) => view)
     .filter((job) => !job.deleting && !hasEnded(job));
-  return (['active', 'ready', 'suspended'] as const).every(
+  // Under Kueue, `ready` also counts the Jobs that succeeded.
+  const counters = ['active', 'suspended', ...(view.queued ? [] : (['ready'] as const))] as const;
+  return counters.every(
     (counter) =>
       live.filter((job) => job[counter]).length ===
       status?.replicatedJobsStatus?.reduce((sum, role) => sum + role[counter], 0),

@@ -10,3 +10,15 @@ patches:
       kind: CustomResourceDefinition
       metadata:
         name: jobsets.jobset.x-k8s.io
+  - patch: |
+      $patch: delete
+      apiVersion: admissionregistration.k8s.io/v1
+      kind: ValidatingAdmissionPolicy
+      metadata:
+        name: temporal-jobset
+  - patch: |
+      $patch: delete
+      apiVersion: admissionregistration.k8s.io/v1
+      kind: ValidatingAdmissionPolicyBinding
+      metadata:
+        name: temporal-jobset

@@ -1,8 +1,20 @@
 import { Label } from '../../../model/names.js';
-import { attemptOf, isSuperseded, jobAttemptOf } from '../objects.js';
-import { firstChange, isOurMaking, type Life, type Rule } from './world.js';
+import { attemptOf, controllerOf, isDeleting, isSuperseded, isTracked, jobAttemptOf } from '../objects.js';
+import { firstChange, isOurMaking, type Life, previous, type Rule, type World } from './world.js';
 
 const slotOf = ({ object }: Life) => `${object.metadata.labels[Label.role]}/${object.metadata.labels[Label.jobIndex]}`;
+
+const isBlocking = (jobSet: Life) => jobSet.object.spec.failurePolicy?.restartStrategy?.startsWith('Blocking');
+
+function* earlyResume(world: World, job: Life, jobSet: Life) {
+  if (!previous(job)?.spec.suspend || job.object.spec.suspend || !isTracked(job.object)) return;
+  for (const { object, gone, name } of world.all('Pod', jobSet)) {
+    const mayRun = !gone && isDeleting(object) && !['Succeeded', 'Failed'].includes(object.status?.phase);
+    if (mayRun && controllerOf(object)?.uid === job.object.metadata.uid) {
+      yield `Job ${job.name} was resumed while its pod ${name} was stopping`;
+    }
+  }
+}
 
 /** No Job of a new attempt is created while the old attempt is there: all of it, or under Recreate that Job's part. */
 export const barrier: Rule = {
@@ -10,6 +22,7 @@ export const barrier: Rule = {
 
   *onChange(world, job, change) {
     const { jobSet } = job;
+    if (job.kind === 'Job' && jobSet && isBlocking(jobSet)) yield* earlyResume(world, job, jobSet);
     if (change.type !== 'ADDED' || job.kind !== 'Job' || !jobSet || !isOurMaking(job)) return;
     const attempt = attemptOf(job.object);
 
@@ -20,7 +33,7 @@ export const barrier: Rule = {
       return;
     }
 
-    const blocking = jobSet.object.spec.failurePolicy?.restartStrategy?.startsWith('Blocking');
+    const blocking = isBlocking(jobSet);
     for (const old of [...world.all('Job', jobSet), ...world.all('Pod', jobSet)]) {
       if (old.gone || old.stray) continue;
       const ofOldAttempt = attemptOf(old.object) < attempt;

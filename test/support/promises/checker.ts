@@ -1,4 +1,4 @@
-/** Judges the seven promises from the API server's event stream. See docs/promises.md. */
+/** Judges the eight promises from the API server's event stream. See docs/promises.md. */
 import type { Change } from '../stream.js';
 import { barrier } from './barrier.js';
 import { deletion } from './deletion.js';
@@ -7,6 +7,7 @@ import { outcomes } from './outcomes.js';
 import { ownership } from './ownership.js';
 import { restarts } from './restarts.js';
 import { resume } from './resume.js';
+import { silence } from './silence.js';
 import { type Context, World } from './world.js';
 
 export interface Breach {
@@ -17,7 +18,7 @@ export interface Breach {
 }
 
 // The first three mark strays, which the others leave out.
-const RULES = [deletion, barrier, outcomes, finalizers, resume, restarts, ownership];
+const RULES = [deletion, barrier, outcomes, finalizers, resume, restarts, ownership, silence];
 
 export function checkPromises(changes: Change[], context: Context = {}): Breach[] {
   const world = new World(context);

@@ -1,3 +1,5 @@
+import { KUEUE_LABEL } from '../../../model/names.js';
+import { fromRanges } from '../../../model/ranges.js';
 import {
   attemptOf,
   countersOf,
@@ -9,6 +11,7 @@ import {
   restartsOf,
   roleOf,
   roundOf,
+  stateOf,
 } from '../objects.js';
 import type { Change } from '../stream.js';
 import { firstChange, isLive, isOurMaking, type Life, previous, type Rule, type World } from './world.js';
@@ -43,12 +46,17 @@ function* reruns(world: World, job: Life, jobSet: Life) {
 function* earlyReleases(world: World, job: Life, jobSet: Life, change: Change) {
   const justReleased = isTracked(previous(job)) && isReleased(job);
   if (!justReleased || change.inferred || !job.outcome || job.stray || !isLive(jobSet)) return;
+  const restarted = world.jobsOf(jobSet).some((each) => each.outcome === 'failed');
+  if (restarted && world.wasUnrecorded(change)) return;
   if (isSuperseded(job.object, jobSet.object) || mayBeRecreated(world, job, jobSet)) return;
   const role = roleOf(job.object);
   const released = present(world, jobSet, role).filter(
     (other) => other.outcome === job.outcome && isReleased(other) && !mayBeRecreated(world, other, jobSet),
   );
-  const counted = countersOf(jobSet.object, role)?.[job.outcome] ?? 0;
+  // Under Kueue a success is in the state annotation alone until the end.
+  const ranges = stateOf(jobSet.object).roles?.find(({ name }) => name === role)?.[job.outcome];
+  const inState = jobSet.object.metadata.labels?.[KUEUE_LABEL] && fromRanges(ranges, Infinity).size;
+  const counted = inState || (countersOf(jobSet.object, role)?.[job.outcome] ?? 0);
   if (counted < distinct(released))
     yield `Job ${job.name} ${job.outcome}, and lost its finalizer before it was counted`;
 }

@@ -6,7 +6,13 @@ export const restarts: Rule = {
   promise: 6,
 
   *onChange(world, life, change) {
-    if (life.kind === 'Job' && change.type === 'ADDED' && life.jobSet && isOurMaking(life)) {
+    if (
+      life.kind === 'Job' &&
+      change.type === 'ADDED' &&
+      life.jobSet &&
+      isOurMaking(life) &&
+      !world.wasUnrecorded(change)
+    ) {
       const { object } = life.jobSet;
       if (
         attemptOf(life.object) > restartsOf(object) ||

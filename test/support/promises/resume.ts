@@ -3,9 +3,9 @@ import { hasEnded, holds, isDeleting, isSuperseded, isTracked, roleOf } from '..
 import type { Change } from '../stream.js';
 import { firstChange, isLive, type Life, previous, type Rule } from './world.js';
 
-/** The keys that we and the Job API add to a pod template. */
+/** The keys that we, the Job API and the tests' webhooks add to a pod template. */
 const ADDED =
-  /^(job-name$|controller-uid$|(batch\.kubernetes\.io|(alpha\.)?jobset\.sigs\.k8s\.io|temporal-jobset\.dev)\/)/;
+  /^(job-name$|controller-uid$|(batch\.kubernetes\.io|(alpha\.)?jobset\.sigs\.k8s\.io|temporal-jobset\.dev|webhook\.example\.com)\/)/;
 
 /** A Job that starts or resumes has the JobSet's template, and nothing of an earlier one. */
 export const resume: Rule = {

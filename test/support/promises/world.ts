@@ -12,9 +12,19 @@ export interface Hold {
   name?: string;
 }
 
+/** A time during which a test failed every request of one kind, such as `list pods`. */
+export interface Refusal extends Hold {
+  request: string;
+  /** How often a worker met it. */
+  times: number;
+}
+
 /** What the test did that the stream cannot show. */
 export interface Context {
   holds?: Hold[];
+  refusals?: Refusal[];
+  /** What `status` and `doctor` said while a refusal lasted, and the messages of Events. */
+  told?: string[];
   /** The number of `restart` signals sent, by JobSet name. */
   manualRestarts?: Record<string, number>;
   /** The names of the objects that the test deleted; `*` stands for any. */
@@ -42,6 +52,9 @@ export interface Life {
 
 /** A worker reads the JobSet at most 750 ms before it sends a create. The rest allows for a busy machine. */
 export const IN_FLIGHT_MS = 2500;
+
+/** The longest wait before a refused request is tried again. */
+const RETRY_MS = 30_000 + IN_FLIGHT_MS;
 
 export class World {
   private readonly lives = new Map<string, Life>();
@@ -92,6 +105,14 @@ export class World {
   mayHaveFailed(job: Life) {
     if (job.outcome === 'failed' || failedBeforeDeletion(job.object)) return true;
     return !hasSucceeded(job.object) && this.option(job.jobSet!, 'startup-timeout').length > 0;
+  }
+
+  /** While the JobSet cannot be written, decisions are acted on before it shows them. */
+  wasUnrecorded({ at }: Change) {
+    return (this.context.refusals ?? []).some(
+      ({ request, from, until = Infinity }) =>
+        request.startsWith('patch jobsets') && at >= from && at <= until + RETRY_MS,
+    );
   }
 
   /** Whether the request behind `landing` can have been on its way when `decision` was stored. */

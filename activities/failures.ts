@@ -1,0 +1,38 @@
+/** What becomes of a request that fails. */
+import { ApplicationFailure } from '@temporalio/activity';
+import { KubeError } from '../kube/errors.js';
+import { digest } from '../model/digest.js';
+import type { RequestFailure } from '../model/obstacles.js';
+import { namespaces } from '../model/resources.js';
+import type { JobSetRef } from '../model/types.js';
+import type { Task } from './context.js';
+import { postEvent } from './events.js';
+
+/** A request that fails while another succeeds, as behind a dead webhook, will not be mended by waiting. */
+export async function kindOf({ kube, call }: Task, error: KubeError): Promise<RequestFailure> {
+  if (error.code === 401 || error.code === 429) return 'Outage';
+  if (!error.passing) return 'Refused';
+  return kube.get(namespaces, { name: 'kube-system' }, { ...call, timeoutMs: 2000, tries: 1 }).then(
+    () => 'Refused',
+    () => 'Outage',
+  );
+}
+
+/** For the workflow, which names the cause and decides how to go on. */
+export async function failureOf(task: Task, error: unknown): Promise<unknown> {
+  if (!(error instanceof KubeError)) return error;
+  return ApplicationFailure.create({ type: await kindOf(task, error), message: error.explanation });
+}
+
+/** For work on a JobSet that has ended, whose status is written no more. */
+export async function namingFailures<T>(task: Task, jobSet: JobSetRef, work: Promise<T>): Promise<T> {
+  try {
+    return await work;
+  } catch (error) {
+    if (error instanceof KubeError && (await kindOf(task, error)) === 'Refused') {
+      const id = digest([error.request, error.code]);
+      await postEvent(task, jobSet, { id, type: 'Warning', reason: 'RequestFailed', message: error.explanation });
+    }
+    throw error;
+  }
+}

@@ -1,0 +1,37 @@
+import { holds, isCurrent, isDeleting, isSuperseded, isTracked } from '../objects.js';
+import { isLive, type Rule } from './world.js';
+
+/** Well past the seven tries after which a worker takes a refusal to be lasting, each of which may be several requests. */
+const LASTING = { times: 25, ms: 45_000 };
+
+/** Nothing needs these, so their refusal holds nothing up. */
+const NEEDLESS = ['create events', 'get pods/log', 'list services', 'watch services'];
+
+/** Whatever holds a JobSet up is named, and keeps no failure from being decided. */
+export const silence: Rule = {
+  promise: 8,
+
+  *atRest(world) {
+    const jobSets = world.all('JobSet');
+    const { refusals = [], told = [] } = world.context;
+    const shown = jobSets.flatMap(({ past }) => past.map(({ object }) => holds(object, 'Blocked')?.message ?? ''));
+    for (const { request, from, until = Infinity, times } of refusals) {
+      const lasted = times >= LASTING.times && until - from >= LASTING.ms && !NEEDLESS.includes(request);
+      if (lasted && ![...shown, ...told].some((text) => text.includes(`cannot ${request}:`))) {
+        yield `${request} was refused ${times} times, and nothing said so`;
+      }
+    }
+
+    for (const jobSet of jobSets.filter((each) => isLive(each) && world.isTakenUp(each))) {
+      for (const { object, outcome, gone, name } of world.jobsOf(jobSet)) {
+        if (gone) continue;
+        if (outcome === 'failed' && isTracked(object) && isCurrent(object, jobSet.object)) {
+          yield `Job ${name} failed, and nothing was decided`;
+        }
+        if (isSuperseded(object, jobSet.object) && isDeleting(object) && !holds(jobSet.object, 'Blocked')) {
+          yield `the old Job ${name} is waited for, and the status does not say so`;
+        }
+      }
+    }
+  },
+};

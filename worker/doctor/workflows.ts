@@ -1,0 +1,47 @@
+/** The workflows that cannot say on their JobSet what holds them up. */
+import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import pLimit from 'p-limit';
+import { clip, listSome } from '../../model/text.js';
+import { UNRECORDED_MEMO } from '../../workflows/messages.js';
+import { promptly } from '../temporal.js';
+import { runningWorkflows } from '../watcher/sweep.js';
+import { failed, ok, type Outcome } from './finding.js';
+
+const REMEDIES = {
+  wedged: 'If this began with a release or a codec, put that right; if not, terminate the workflow, which is safe.',
+  refused: 'Mend the permission, policy or annotations. Do not terminate it: its workflow alone knows how it stands.',
+};
+
+interface Trouble {
+  kind: keyof typeof REMEDIES;
+  text: string;
+}
+
+export async function checkWorkflows(client: Client, taskQueue: string): Promise<Outcome> {
+  const ids = [
+    ...(await promptly(client, () => runningWorkflows(client, taskQueue, `WorkflowType != 'jobSetWatcher'`))).keys(),
+  ];
+  const found = (await pLimit(16).map(ids, (id) => troubleOf(client, id))).filter((each) => each !== undefined);
+  if (found.length === 0) return ok(`${ids.length} running, and none is stuck`);
+  const remedies = new Set(found.map(({ kind }) => REMEDIES[kind]));
+  return failed(
+    listSome(
+      found.map(({ text }) => text),
+      5,
+    ),
+    [...remedies].join(' '),
+  );
+}
+
+async function troubleOf(client: Client, id: string): Promise<Trouble | undefined> {
+  const run = await promptly(client, () => client.workflow.getHandle(id).describe()).catch((error: unknown) => {
+    if (!(error instanceof WorkflowNotFoundError)) throw error;
+  });
+  if (run?.status.name !== 'RUNNING') return undefined;
+  // One failure may be the death of a worker.
+  const tries = run.raw.pendingWorkflowTask?.attempt ?? 0;
+  if (tries > 2) return { kind: 'wedged', text: `${id} is wedged: its workflow task has failed ${tries - 1} times` };
+  const failing = run.raw.pendingActivities?.find(({ attempt, lastFailure }) => lastFailure && (attempt ?? 0) > 5);
+  const why = (run.memo?.[UNRECORDED_MEMO] as string | undefined) ?? failing?.lastFailure?.message;
+  return why ? { kind: 'refused', text: `${id}: ${clip(why, 300)}` } : undefined;
+}
