@@ -144,3 +144,18 @@ under('ours', 'a JobSet that stops being ours runs on without our finalizers, an
   expect(await run.untilEnded()).toMatchObject({ terminalState: 'Completed' });
   expect(run.timesCreated()).toBe(1);
 });
+
+under('foreign', 'an edit that the CRD lets in never runs, and `apply` undoes it', [], async (scene) => {
+  const withImage = (image: string) => jobSet({ a: { pod: { containers: [{ name: 'main', image }] } } }, blocking());
+  const run = await scene.submit(withImage('busybox'), 'client');
+  await run.untilReady();
+  await run.editUnchecked('/spec/replicatedJobs/0/template/spec/template/spec/containers/0/image', 'other');
+  await run.untilCondition('EditRefused');
+  await expect(run.apply(withImage('other'))).rejects.toThrow('holds a refused edit');
+  await run.fail('a');
+  await run.untilAttempt(1);
+  await run.untilReady();
+  expect(run.job('a').spec.template.spec.containers[0].image).toBe('busybox');
+  await run.apply(withImage('busybox'));
+  await run.untilCondition('EditRefused', 'False');
+});

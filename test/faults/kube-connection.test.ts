@@ -1,9 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { createServer as createTcpServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, jest, test } from '@jest/globals';
+import { parse } from 'yaml';
 import { Kube } from '../../kube/client.js';
 import { namespaces } from '../../model/resources.js';
 import { newAccount, writeKubeconfig } from '../support/accounts.js';
@@ -74,6 +76,51 @@ test('an exec plugin gives the token, and is asked again once that has expired',
   twoMinutesPass();
   issue(tokens.second);
   expect(await whoAmI(kube)).toBe('second');
+});
+
+const plugin = (script: string, more = {}) => {
+  const exec = { apiVersion: 'client.authentication.k8s.io/v1', command: 'sh', args: ['-c', script], ...more };
+  return open({ kubeconfig: writeKubeconfig(folder, { user: { exec } }) });
+};
+
+test('an exec plugin is told of the cluster, and is asked again when its token is turned down', async () => {
+  const [revoked, good] = ['revoked', tokens.second].map((token) => JSON.stringify({ status: { token } }));
+  const told = join(folder, 'told');
+  const script = `if [ -e ${told} ]; then echo '${good}'; else echo '${revoked}'; fi; echo "$KUBERNETES_EXEC_INFO" >${told}`;
+  expect(await whoAmI(plugin(script, { provideClusterInfo: true }))).toBe('second');
+  expect(JSON.parse(readFileSync(told, 'utf8'))).toMatchObject({
+    kind: 'ExecCredential',
+    spec: { interactive: false, cluster: { server: info.apiServer } },
+  });
+});
+
+test.each([
+  ['echo log in first >&2; exit 3', /plugin sh failed with exit code 3: log in first$/],
+  ['echo hunter2', /plugin sh printed no ExecCredential$/],
+  ['echo waiting for a browser >&2; exec sleep 60', /plugin sh gave no answer in 15 s. waiting for a browser$/],
+])('an exec plugin that does `%s` is named, in its own words', async (script, message) => {
+  await expect(whoAmI(plugin(script))).rejects.toThrow(message);
+});
+
+test('a long list comes compressed, and no more than a page of it is held whole', async () => {
+  const configMaps = { apiVersion: 'v1', plural: 'configmaps' };
+  const data = { text: 'x'.repeat(100_000) };
+  for (const name of 'abcd') await admin.create(configMaps, { namespace }, { metadata: { name }, data });
+  const relay = new Relay(new URL(info.apiServer).host);
+  const sockets: Socket[] = [];
+  const server = createTcpServer((socket) => sockets.push(socket) && relay.pass(socket));
+  const user = parse(readFileSync(info.kubeconfig, 'utf8')).users[0].user;
+  const kubeconfig = writeKubeconfig(folder, { user, cluster: { server: `https://${await listen(server)}` } });
+  let pages = 0;
+  const kube = open({ kubeconfig, onResponse: () => pages++ });
+  const query = { limit: 2, fieldSelector: 'metadata.name!=kube-root-ca.crt' };
+  const { items } = await kube.listAs<any, string>(configMaps, { namespace }, (map) => map.metadata.name + pages, {
+    query,
+  });
+  relay.cut();
+  server.close();
+  expect(items).toEqual(['a1', 'b1', 'c2', 'd2']);
+  expect(sockets.reduce((sum, { bytesWritten }) => sum + bytesWritten, 0)).toBeLessThan(50_000);
 });
 
 test('requests go through the proxy-url, over one connection', async () => {

@@ -126,7 +126,8 @@ for (const [way, fault, code] of WAYS) {
       await NEEDS.restart(run);
       await run.succeed();
       expect(await run.result()).toMatchObject({ state: 'Completed', restarts: 1 });
-      await expectCounted(scene, metrics, request, code);
+      // A log comes from a node, so its silence is not held against the API server.
+      if (request !== 'get pods/log' || code > 0) await expectCounted(scene, metrics, request, code);
     });
   }
 

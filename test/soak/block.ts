@@ -6,11 +6,14 @@ import { jobSet } from '../support/manifests.js';
 import type { Scene } from '../support/scene.js';
 import { Site } from '../support/site.js';
 import { Crew } from './crew.js';
-import { forcesContinueAsNew, historyOf } from './history.js';
+import { forcesContinueAsNew, hasLongVersions, historyOf, meetsRestore } from './history.js';
 import { Player } from './player.js';
+import { type BackUp, Restore } from './restore.js';
 
 export interface BlockOptions {
   concurrency: number;
+  /** Given if nothing else uses the sandbox, so that etcd may be restored. */
+  backUp?: BackUp;
   /** Once it aborts, no further history begins. */
   signal?: AbortSignal;
   /** `failure` is absent if the history ended as it should. */
@@ -25,26 +28,28 @@ export interface BlockResult {
   runsReplayed: number;
 }
 
-/** The seeds must agree on whether continue-as-new is forced, which is a setting of the workers. */
+/** The seeds must be of one block, which decides the workers' settings. */
 export async function playBlock(info: SandboxInfo, seeds: number[], options: BlockOptions): Promise<BlockResult> {
   const flags = forcesContinueAsNew(seeds[0]!) ? ['--max-history-events', '1'] : [];
-  const site = await Site.open(info, { workers: 2, proxy: true, namespaces: seeds.length + 1, flags });
+  const longVersions = hasLongVersions(seeds[0]!);
+  const site = await Site.open(info, { workers: 2, proxy: true, longVersions, namespaces: seeds.length + 1, flags });
   const played: number[] = [];
   const failures = new Map<number, string>();
   const runs: RecordedRun[] = [];
   const seedIn = new Map<string, number>();
 
-  const playOne = async (seed: number, crew: Crew) => {
-    if (options.signal?.aborted) return;
+  const playOne = async (seed: number, crew: Crew, restore?: Restore) => {
+    if (options.signal?.aborted && !restore) return;
     const body = async (scene: Scene) => {
       seedIn.set(scene.namespace, seed);
-      await new Player(scene, crew).play(historyOf(seed));
+      await new Player(scene, crew).play(historyOf(seed), restore);
       return scene;
     };
     try {
       runs.push(...(await site.play(body)).judgedRuns);
     } catch (error: any) {
       failures.set(seed, error.message);
+      await restore?.leave(seed);
     }
     played.push(seed);
     options.onPlayed?.(seed, failures.get(seed));
@@ -52,12 +57,18 @@ export async function playBlock(info: SandboxInfo, seeds: number[], options: Blo
 
   let takeovers: number[];
   try {
-    takeovers = await site.play(async ({ submit }) => {
+    takeovers = await site.play(async ({ submit, stream }) => {
       const probe = await submit(jobSet({ probe: {} }));
       await probe.untilReady();
       const crew = new Crew(site, probe);
       const limit = pLimit(options.concurrency);
-      await Promise.all(seeds.map((seed) => limit(playOne, seed, crew)));
+      const restored = options.backUp ? seeds.filter(meetsRestore) : [];
+      if (restored.length > 0) {
+        const restore = new Restore(restored, options.backUp!, () => crew.recovered());
+        restore.streams.add(stream);
+        await Promise.all(restored.map((seed) => playOne(seed, crew, restore)));
+      }
+      await Promise.all(seeds.slice(restored.length).map((seed) => limit(playOne, seed, crew)));
       await crew.recovered();
       return crew.takeovers;
     });

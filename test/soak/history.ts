@@ -23,7 +23,9 @@ export type Action =
   | { do: 'breakWrites'; fault: keyof typeof FAULTS; times: number }
   | { do: 'delayWrite'; skip: number; ms: number }
   | { do: 'breakWatches'; how: 'cut' | 'flow' | 'expire'; ms: number }
-  | { do: 'breakWorker'; how: ProcessFault };
+  | { do: 'breakWorker'; how: ProcessFault }
+  /** It lasts until it is named, and `ms` longer. */
+  | { do: 'refuse'; request: string; ms: number };
 
 /** `before` is what the status comes to once the earlier steps have taken effect. */
 export type Step = Action & { before: Counts; pauseMs: number };
@@ -40,6 +42,15 @@ export interface History {
 /** Seeds come in blocks that share their workers. */
 export const BLOCK = 50;
 export const forcesContinueAsNew = (seed: number) => Math.floor(seed / BLOCK) % 4 === 1;
+export const hasLongVersions = (seed: number) => Math.floor(seed / BLOCK) % 4 >= 1;
+
+/** The first histories of a block have etcd restored under them. */
+export const meetsRestore = (seed: number) => seed % BLOCK < 10;
+
+const REFUSABLE = [
+  ...['patch jobsets', 'patch jobsets', 'patch jobsets/status', 'patch jobsets/status'],
+  ...['list pods', 'list jobs', 'create jobs', 'patch jobs', 'delete jobs'],
+];
 
 export function historyOf(seed: number): History {
   const random = new Random(seed);
@@ -104,6 +115,7 @@ function randomFault(random: Random): Action {
     breakWorker: 2,
     terminateWorkflow: 2,
     resetWorkflow: 1,
+    refuse: 3,
   };
   const kind = random.weighted(weights);
   switch (kind) {
@@ -119,6 +131,8 @@ function randomFault(random: Random): Action {
       return { do: kind, how: random.pick(['cut', 'flow', 'expire']), ms };
     case 'breakWorker':
       return { do: kind, how: random.weighted({ kill: 4, freeze: 1, terminate: 1 }) };
+    case 'refuse':
+      return { do: kind, request: random.pick(REFUSABLE), ms };
     case 'resetWorkflow':
       return { do: kind, point: random.pick([0, 0.3, 0.6, 1]) };
     case 'terminateWorkflow':

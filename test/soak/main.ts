@@ -26,13 +26,14 @@ async function reachSandbox() {
   if (given) {
     const info = await runningSandbox(given);
     if (!info) throw new Error(`JOBSET_TEST_SANDBOX names ${given}, where no sandbox is running`);
-    return { info, stop: () => Promise.resolve() };
+    return { info, backUp: undefined, stop: () => Promise.resolve() };
   }
   // The built one, which finds the package's files from where it stands.
   const { startSandbox } = await import(new URL('../../dist/sandbox/sandbox.js', import.meta.url).href);
   const dir = mkdtempSync(join(tmpdir(), 'jobset-soak-'));
   const sandbox = await startSandbox({ dir, worker: false, log: console.log });
-  return { info: sandbox.info, stop: () => sandbox.stop().then(() => rmSync(dir, { recursive: true, force: true })) };
+  const stop = () => sandbox.stop().then(() => rmSync(dir, { recursive: true, force: true }));
+  return { info: sandbox.info, backUp: () => sandbox.backUpEtcd(), stop };
 }
 
 function explain(failed: number, failure: string) {
@@ -78,7 +79,8 @@ try {
       else process.stdout.write(`${each} `);
       if (failure) told.add(each);
     };
-    const result = await playBlock(sandbox.info, seeds, { concurrency, signal: ending.signal, onPlayed });
+    const { info, backUp } = sandbox;
+    const result = await playBlock(info, seeds, { concurrency, backUp, signal: ending.signal, onPlayed });
     for (const [each, failure] of result.failures) if (!told.has(each)) explain(each, failure);
     results.push(result);
     first = next;

@@ -17,6 +17,7 @@ import { QUIET_MS } from '../support/site.js';
 import type { Crew } from './crew.js';
 import type { History, Step } from './history.js';
 import { type Counts, countsOf } from './oracle.js';
+import type { Restore } from './restore.js';
 import { manifestOf, place } from './shape.js';
 
 const PATIENCE_MS = 150_000;
@@ -26,24 +27,41 @@ export class Player {
   private readonly injections: { remove: () => void }[] = [];
   /** The faults that are still to play out. */
   private readonly pending: Promise<unknown>[] = [];
+  private readonly refusals: Promise<void>[] = [];
 
   constructor(
     private readonly scene: Scene,
     private readonly crew: Crew,
   ) {}
 
-  async play(history: History) {
+  /** With a `restore`, a few steps in the middle are played, undone by it, and played again. */
+  async play(history: History, restore?: Restore) {
+    const { steps, seed } = history;
     // One step can span several restarts, while the workers are busy with other histories or being killed.
     this.scene.stream.patienceMs = PATIENCE_MS;
     this.run = await this.scene.submit(manifestOf(history.shape), history.door);
-    for (const [i, step] of history.steps.entries()) {
+    const half = steps.length >> 1;
+    await this.takeAll(steps.slice(0, half), steps);
+    if (restore) {
+      await this.rest(steps[half]!.before);
+      restore.streams.add(this.scene.stream);
+      await restore.backup.attend(seed);
+      await this.takeAll(steps.slice(half, half + 1 + (seed % 4)), steps);
+      await this.stopFaults();
+      await restore.restore.attend(seed);
+    }
+    await this.takeAll(steps.slice(half), steps);
+    await this.expectEnd(history);
+  }
+
+  private async takeAll(some: Step[], all: Step[]) {
+    for (const step of some) {
       await sleep(step.pauseMs);
       await this.take(step).catch((error) => {
-        error.message = `at step ${i} (${step.do}): ${error.message}`;
+        error.message = `at step ${all.indexOf(step)} (${step.do}): ${error.message}`;
         throw error;
       });
     }
-    await this.expectEnd(history);
   }
 
   private async take(step: Step): Promise<unknown> {
@@ -56,6 +74,8 @@ export class Player {
         await this.untilCounted(step.before, 'restarts');
         return this.endJobs(step.jobs, 1, hasFailed);
       case 'suspend':
+        // The client's own write would be refused too.
+        if (run.door === 'client') await Promise.all(this.refusals);
         if (!step.awaited) return run.suspend();
         await this.untilCounted(step.before, 'restarts');
         await run.until((jobSet) => !holds(jobSet, 'Suspended'), 'the last resume is seen');
@@ -101,10 +121,10 @@ export class Player {
       case 'rest':
         return this.rest(step.before);
       case 'terminateWorkflow':
-        await this.untilWorkflowRuns();
+        await this.untilRecorded();
         return unlessUnknown(run.workflow.terminate());
       case 'resetWorkflow':
-        await this.untilWorkflowRuns();
+        await this.untilRecorded();
         return reset(run.workflow, step.point);
       case 'breakWrites':
         return this.inject(FAULTS[step.fault], 0, step.times);
@@ -122,6 +142,8 @@ export class Player {
         return;
       case 'breakWorker':
         return this.crew.suffer(step.how);
+      case 'refuse':
+        return this.refusals.push(this.refuse(step.request, step.ms));
     }
   }
 
@@ -133,14 +155,35 @@ export class Player {
     this.injections.push(this.scene.site.proxy.inject(when, fault, times));
   }
 
-  private async stopFaults() {
-    for (const { remove } of this.injections) remove();
-    await Promise.allSettled(this.pending);
+  /** Ends the refusal once it is named, or no worker meets it any more. The checker judges one that ends otherwise. */
+  private async refuse(request: string, ms: number) {
+    const { proxy } = this.scene.site;
+    const lift = proxy.refuse(request, this.scene.namespace, FAULTS.refused);
+    const refusal = proxy.refusals.at(-1)!;
+    for (let met = -1; refusal.times > met && Date.now() < refusal.from + PATIENCE_MS;) {
+      met = refusal.times;
+      const named = await this.run.untilNamed(request, 12_000).then(
+        () => sleep(ms, true),
+        () => false,
+      );
+      if (named) break;
+    }
+    lift();
   }
 
-  private untilWorkflowRuns() {
-    const runs = async () => (await unlessUnknown(this.run.workflow.describe()))?.status.name === 'RUNNING';
-    return this.run.until(runs, 'a workflow runs');
+  private async stopFaults() {
+    for (const { remove } of this.injections) remove();
+    await Promise.allSettled([...this.pending, ...this.refusals]);
+  }
+
+  /** While the cluster takes no status, the workflow is the only record, and ending it is a loss. */
+  private async untilRecorded() {
+    await Promise.all(this.refusals);
+    const isRecorded = async () => {
+      const workflow = await unlessUnknown(this.run.workflow.describe());
+      return workflow?.status.name === 'RUNNING' && !workflow.memo?.unrecorded;
+    };
+    return this.run.until(isRecorded, 'a workflow runs, and the cluster has its status');
   }
 
   private untilCounted(counts: Counts, ...keys: (keyof Counts)[]) {

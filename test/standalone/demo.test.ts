@@ -20,8 +20,11 @@ test('npm start shows a crash, a restart behind the barrier and the result; the 
   expect(workflowExecutionInfo.status).toBe('WORKFLOW_EXECUTION_STATUS_COMPLETED');
 
   // The pod's command is `false`, so it completes only if it is simulated. The second run replaces the first.
-  writeFileSync(join(root, 'mine.json'), manifest('mine'));
-  expect(succeeded(await npmStart('mine.json'))).toContain('mine: Completed after 0 restarts');
+  const account = JSON.stringify({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'mine' } });
+  writeFileSync(join(root, 'mine.json'), `${account}\n${manifest('mine')}`);
+  const own = await npmStart('mine.json');
+  expect(succeeded(own)).toContain('mine: Completed after 0 restarts');
+  expect(own.stderr).toContain('serviceaccount/mine created');
   expect(await jobset(['demo', 'mine.json']).ended).toMatchObject({
     code: 0,
     stderr: expect.stringContaining('left from the last demo'),

@@ -5,13 +5,14 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { Kube } from '../../kube/client.js';
-import { CRD_NAME } from '../../model/names.js';
+import { CRD_NAME, POLICY_NAME } from '../../model/names.js';
 import { crds } from '../../model/resources.js';
 import { type Sandbox, startSandbox } from '../../sandbox/sandbox.js';
 import { runJobset } from '../support/programs.js';
 
 const dir = mkdtempSync(join(tmpdir(), 'jobset-install-'));
 const crd = { name: CRD_NAME };
+const policies = { apiVersion: 'admissionregistration.k8s.io/v1', plural: 'validatingadmissionpolicies' };
 const schema = '/spec/versions/0/schema/openAPIV3Schema';
 let sandbox: Sandbox;
 let kube: Kube;
@@ -56,6 +57,17 @@ test('install creates the CRD, and brings an older one of ours up to date', asyn
   expect((await kube.get(crds, crd))!.spec).toEqual(spec);
 });
 
+test('install brings the admission policy, doctor checks it, and uninstall removes it', async () => {
+  const policy = async () => /^(\w+) +admission policy +(.*)/m.exec((await jobset('doctor')).stdout)!.slice(1);
+  expect(await policy()).toEqual(['ok', expect.stringContaining('refuses edits')]);
+  await kube.patch(policies, { name: POLICY_NAME }, 'json', [{ op: 'remove', path: '/spec/validations/0' }]);
+  expect((await policy())[1]).toBe('of another release');
+  await jobset('install');
+  expect((await policy())[0]).toBe('ok');
+  expect((await jobset('uninstall')).stdout).toContain('Removed the admission policy');
+  expect((await policy())[1]).toMatch(/^missing/);
+});
+
 test("install leaves upstream's CRD alone, and says what follows from that", async () => {
   const before = await kube.patch(crds, crd, 'json', [
     { op: 'replace', path: `${schema}/description`, value: 'Theirs' },
@@ -63,4 +75,5 @@ test("install leaves upstream's CRD alone, and says what follows from that", asy
   expect(await jobset('install')).toMatchObject({ code: 0, stdout: expect.stringMatching(/left alone\n.*managedBy/) });
   expect((await kube.get(crds, crd))!.metadata.generation).toBe(before.metadata.generation);
   expect((await jobset('doctor')).stdout).toMatch(/^ok +CRD +upstream's/m);
+  expect(await kube.get(policies, { name: POLICY_NAME })).toBeUndefined();
 });

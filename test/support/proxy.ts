@@ -86,8 +86,8 @@ export class FaultProxy {
   refuse(request: string, namespace: string | undefined, fault: Fault) {
     const refusal: FaultProxy['refusals'][number] = { request, namespace, fault, from: Date.now(), times: 0 };
     this.refusals.push(refusal);
-    // A watch that is open has been authorised already, and a list is made only after one ends.
-    for (const watch of namespace && /^(list|watch) /.test(request) ? this.watchesOf(namespace) : []) {
+    // A watch that is open has been authorised already. Jobs are listed by workflows too, the rest only after a watch.
+    for (const watch of namespace && /^(list (?!jobs$)|watch )/.test(request) ? this.watchesOf(namespace) : []) {
       if (request.endsWith(` ${watch.call.resource}`)) watch.cut();
     }
     return () => void (refusal.until ??= Date.now());

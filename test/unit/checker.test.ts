@@ -265,3 +265,46 @@ describe('7. ownership', () => {
     expect(story().broken({ unfencedDeletes: ['/apis/batch/v1/namespaces/n/jobs/j'] })).toEqual([7]);
   });
 });
+
+describe('the barrier at a resume', () => {
+  test.each([
+    [blocking, false, [1]],
+    [blocking, true, []],
+    [{}, false, []],
+  ])('under %j, with the suspended pod gone (%s), breaks %j', (spec, gone, broken) => {
+    const s = story(spec);
+    const a = s.job('a');
+    const pod = s.pod(a);
+    s.change(a, ({ spec }) => (spec.suspend = true));
+    s.startDeleting(pod);
+    if (gone) s.remove(pod);
+    s.change(a, ({ spec }) => (spec.suspend = false));
+    expect(s.broken()).toEqual(broken);
+  });
+});
+
+describe('8. silence', () => {
+  const refusals = [{ request: 'list pods', from: 0, until: 60_000, times: 30 }];
+  const block = (s, message) =>
+    s.change(s.set, ({ status }) => (status.conditions = [{ type: 'Blocked', status: 'True', message }]));
+
+  test('a lasting refusal must be named, on the JobSet or to whoever asks', () => {
+    const s = story();
+    s.job('a');
+    expect(s.broken({ refusals })).toEqual([8]);
+    expect(s.broken({ refusals, told: ['cannot list pods: forbidden'] })).toEqual([]);
+    block(s, 'cannot list pods: forbidden');
+    expect(s.broken({ refusals })).toEqual([]);
+  });
+
+  test('a failure must be decided, and an old Job that lingers must be named', () => {
+    const s = story(blocking);
+    const a = s.fail(s.job('a'));
+    expect(s.broken()).toContain(8);
+    s.restart();
+    s.startDeleting(s.release(a));
+    expect(s.broken()).toEqual([8]);
+    block(s, '1 old pod is terminating');
+    expect(s.broken()).toEqual([]);
+  });
+});

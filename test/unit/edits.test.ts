@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { claimsAgree } from '../../model/claims.js';
 import { withDefaults } from '../../model/defaults.js';
 import { digest, same } from '../../model/digest.js';
-import { judgeEdit } from '../../model/edits.js';
+import { fixedDigest, judgeEdit } from '../../model/edits.js';
 import { schedulingDigest } from '../../model/scheduling.js';
 import { admitTo, claim, editable, forbiddenEdits, jobOf, podOf } from '../support/spec-cases.js';
 
@@ -136,4 +136,11 @@ test('a retained claim agrees with its template, whatever the server filled in',
     { dataSource: { kind: 'VolumeSnapshot', name: 's' } },
   ];
   expect(others.filter((other) => claimsAgree({ ...wanted, ...other }, existing))).toEqual([]);
+});
+
+test('the digest of what is fixed is the stored one, whatever else changes and however it is spelled', () => {
+  const stored = 'a52b5db25a844604';
+  const respelled = (spec) => Object.assign(podOf(spec, 0), { hostNetwork: false, volumes: [] });
+  expect([specAfter(), specAfter(respelled), onPool('a', true)].map(fixedDigest)).toEqual([stored, stored, stored]);
+  expect(fixedDigest(specAfter((spec) => (podOf(spec, 0).containers[0].image = 'other')))).not.toBe(stored);
 });

@@ -53,6 +53,14 @@ test('within one second, what was seen first decides', () => {
   expect(outcome(followJob(view({ deletedAt: 10 }), both('Complete')))).toBe('none');
 });
 
+test('the reason of a failure comes from whichever condition has one', () => {
+  const reasonOf = (...reasons) => {
+    const conditions = ['FailureTarget', 'Failed'].map((type, i) => ({ type, status: 'True', reason: reasons[i] }));
+    return viewJob({ metadata: {}, spec: {}, status: { conditions } } as any).failure!.reason;
+  };
+  expect([reasonOf('', 'Late'), reasonOf('Early', ''), reasonOf('Early', 'Late')]).toEqual(['Late', 'Early', 'Early']);
+});
+
 test('a new Job under an old name inherits nothing', () => {
   expect(followJob(view({ ready: 1, conditions: { Failed: 10 } }), view({ uid: 'new' }))).toEqual(view({ uid: 'new' }));
 });

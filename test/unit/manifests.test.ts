@@ -27,6 +27,12 @@ test.each(dialect)('%j means what it means to kubectl', async (text, value) => {
   expect(JSON.stringify(await valueOf(text))).toBe(JSON.stringify(value));
 });
 
+test('of a key that is written twice the last counts, with a warning that gives its place', async () => {
+  const { jobSets, warnings } = await read(withPodField('{ a: 1, a: 2 }'));
+  expect(podOf(jobSets[0]!.manifest.spec, 0).future).toEqual({ a: 2 });
+  expect(warnings).toEqual([expect.stringMatching(/^<stdin>:\d+:\d+ warning: duplicate key "a"/)]);
+});
+
 test('what we write, we read back the same', async () => {
   expect(await valueOf(toYaml(awkwardStrings))).toEqual(awkwardStrings);
   const text = fc.string({ unit: fc.constantFrom(...'ae01_.-:,# \n\t\'"|>y') });
@@ -77,7 +83,7 @@ test.each([
   ['nothing', '', 'no JobSet in <stdin>'],
   ['a tab', 'kind: JobSet\nmetadata:\n\tname: js\n', '<stdin>:3:1 YAML is indented with spaces, not tabs'],
   ['a no-break space', yaml.replace('  name', '\u00a0 name'), 'no-break space'],
-  ['a duplicate key', `${yaml}kind: JobSet\n`, 'duplicate key "kind"; is a "---" missing'],
+  ['two documents run together', `${yaml}kind: JobSet\n`, 'duplicate key "kind"; is a "---" missing'],
   ['an unclosed quote', 'kind: "JobSet\nspec: {}\n', '<stdin>:1:7 not valid YAML: Missing closing'],
   ['a comment before JSON', `// saved\n${json}`, 'JSON has no comments'],
   ['cut-off JSON', json.slice(0, 60), 'not valid JSON'],
