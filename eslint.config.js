@@ -2,7 +2,7 @@ import js from '@eslint/js';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 
-const layers = ['model', 'kube', 'workflows', 'activities', 'worker', 'client', 'cli', 'sandbox', 'test'];
+const layers = ['model', 'kube', 'temporal', 'workflows', 'activities', 'worker', 'client', 'cli', 'sandbox', 'test'];
 
 /** Lets `files` import from the listed layers alone; `further` adds patterns of its own. */
 function mayImport(files, allowed, further = []) {
@@ -65,10 +65,11 @@ export default typescript.config(
     ['workflows', 'model', 'activities'],
     [noNode, noWorker, { regex: '^\\.\\./activities/', allowTypeImports: true, message: 'Take only types.' }],
   ),
+  mayImport('temporal/**', ['temporal', 'model'], [noWorker]),
   mayImport('activities/**', ['activities', 'kube', 'model'], [noWorker]),
-  mayImport('worker/**', ['worker', 'workflows', 'activities', 'kube', 'model']),
-  mayImport('client/**', ['client', 'workflows', 'model'], [noWorker, onlyMessages]),
-  mayImport('client/logs.ts', ['client', 'workflows', 'model', 'kube'], [noWorker, onlyMessages]),
+  mayImport('worker/**', ['worker', 'workflows', 'activities', 'temporal', 'kube', 'model']),
+  mayImport('client/**', ['client', 'workflows', 'temporal', 'model'], [noWorker, onlyMessages]),
+  mayImport('client/logs.ts', ['client', 'workflows', 'temporal', 'model', 'kube'], [noWorker, onlyMessages]),
   mayImport('sandbox/**', ['sandbox', 'kube', 'model'], [noWorker]),
   mayImport('cli/**', ['cli', 'client', 'worker', 'sandbox', 'model'], [noWorker]),
 );

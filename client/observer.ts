@@ -61,7 +61,7 @@ export class Observer {
 
   async look(): Promise<Sighting> {
     const run = await this.runs.latest();
-    if (run?.wedged) throw await this.runs.wedgeError(run);
+    if (run?.wedged) throw run.wedged;
     const story = run && (run.open ? await this.query() : await this.ending(run.runId));
     const final = !run?.open || (story?.unrecorded !== undefined && hasEnded(story));
     const told = story && { report: story, final, run: final ? undefined : run, mark: run.mark };

@@ -8,8 +8,8 @@ import {
 } from '@temporalio/client';
 import { ttlWorkflowId, workflowId } from '../model/names.js';
 import type { JobSetReport } from '../model/report.js';
-import { clip } from '../model/text.js';
 import type { JobSetName } from '../model/types.js';
+import { whyWedged } from '../temporal/wedged.js';
 import { FAILED, statusQuery, UNRECORDED_MEMO } from '../workflows/messages.js';
 import { within } from './abort.js';
 import type { JobSetError } from './errors.js';
@@ -22,8 +22,8 @@ export interface Run {
   open: boolean;
   /** Changes whenever anything happens in the workflow, which Temporal can tell without a worker. */
   mark: string;
-  /** Its workflow task fails again and again. */
-  wedged: boolean;
+  /** Why no query of it would be answered, if its workflow task fails again and again. */
+  wedged?: JobSetError;
   /** The cluster does not take its JobSet's status. */
   unrecorded: boolean;
 }
@@ -50,13 +50,17 @@ export class Runs {
   async latest(): Promise<Run | undefined> {
     const { signal } = this;
     const run = await unlessMissing(this.temporal.call((c) => c.workflow.getHandle(this.id).describe(), { signal }));
+    const why = run && (await this.temporal.call((client) => whyWedged(client, run), { signal }));
+    const remedy =
+      'If this began with a release or a codec, put that right; ' +
+      `if not, run: temporal workflow terminate --workflow-id ${this.id}`;
     return (
       run && {
         runId: run.runId,
         firstRunId: run.raw.workflowExecutionInfo?.firstRunId || undefined,
         open: run.status.name === 'RUNNING' || run.status.name === 'CONTINUED_AS_NEW',
         mark: `${run.runId}/${run.historyLength}`,
-        wedged: (run.raw.pendingWorkflowTask?.attempt ?? 0) > 2,
+        wedged: why === undefined ? undefined : new Outage(`the workflow ${this.id} is wedged: ${why}. ${remedy}`),
         unrecorded: run.memo?.[UNRECORDED_MEMO] !== undefined,
       }
     );
@@ -71,21 +75,6 @@ export class Runs {
       { signal: this.signal },
     );
     return executions.flatMap(({ execution }) => execution?.runId ?? []);
-  }
-
-  /** Why a query of a wedged run would never be answered, in the words of the worker that last tried. */
-  async wedgeError({ runId }: Run): Promise<JobSetError> {
-    const { history } = await this.temporal.call(
-      ({ workflowService, options: { namespace } }) =>
-        workflowService.getWorkflowExecutionHistoryReverse({ namespace, execution: { workflowId: this.id, runId } }),
-      { signal: this.signal },
-    );
-    const failure = history?.events?.find((event) => event.workflowTaskFailedEventAttributes)
-      ?.workflowTaskFailedEventAttributes?.failure;
-    return new Outage(
-      `the workflow ${this.id} is wedged: ${clip(failure?.message ?? 'its task times out', 300)}. If this began ` +
-        `with a release or a codec, put that right; if not, run: temporal workflow terminate --workflow-id ${this.id}`,
-    );
   }
 
   /** Whether the JobSet finished with a TTL, which is then a workflow of its own. */
@@ -108,7 +97,7 @@ export class Runs {
         } catch (error) {
           if (error instanceof QueryNotRegisteredError) return undefined;
           const latest = runId ? undefined : await this.latest();
-          if (latest?.wedged) throw await this.wedgeError(latest);
+          if (latest?.wedged) throw latest.wedged;
           if (!NOT_NOW.includes(grpcErrorOf(error)?.code ?? 0)) throw error;
         }
         await this.temporal.sleep(pause * (0.5 + Math.random()), signal);

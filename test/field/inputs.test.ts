@@ -119,10 +119,7 @@ scenario('`describe` and `doctor` tell a wedged workflow from a missing worker',
     workflowId: scene.workflowId('js'),
   });
   await scene.submit(jobSet({ a: {} }));
-  await until(
-    'its task has failed twice',
-    async () => ((await wedged.describe()).raw.pendingWorkflowTask?.attempt ?? 0) > 2,
-  );
+  await until('its task has failed', async () => ((await wedged.describe()).raw.pendingWorkflowTask?.attempt ?? 0) > 1);
   const { code, stderr } = await jobset(['describe', 'js', '-n', namespace]);
   expect([code, stderr]).toEqual([1, expect.stringMatching(/is wedged: .*unknown.*temporal workflow terminate/)]);
   expect((await jobset(['doctor'])).stdout).toMatch(`${wedged.workflowId} is wedged`);

@@ -2,6 +2,7 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { clip, listSome } from '../../model/text.js';
+import { whyWedged } from '../../temporal/wedged.js';
 import { UNRECORDED_MEMO } from '../../workflows/messages.js';
 import { promptly } from '../temporal.js';
 import { runningWorkflows } from '../watcher/sweep.js';
@@ -38,9 +39,8 @@ async function troubleOf(client: Client, id: string): Promise<Trouble | undefine
     if (!(error instanceof WorkflowNotFoundError)) throw error;
   });
   if (run?.status.name !== 'RUNNING') return undefined;
-  // One failure may be the death of a worker.
-  const tries = run.raw.pendingWorkflowTask?.attempt ?? 0;
-  if (tries > 2) return { kind: 'wedged', text: `${id} is wedged: its workflow task has failed ${tries - 1} times` };
+  const wedged = await promptly(client, () => whyWedged(client, run));
+  if (wedged !== undefined) return { kind: 'wedged', text: `${id} is wedged: ${wedged}` };
   const failing = run.raw.pendingActivities?.find(({ attempt, lastFailure }) => lastFailure && (attempt ?? 0) > 5);
   const why = (run.memo?.[UNRECORDED_MEMO] as string | undefined) ?? failing?.lastFailure?.message;
   return why ? { kind: 'refused', text: `${id}: ${clip(why, 300)}` } : undefined;
