@@ -2,7 +2,19 @@ import js from '@eslint/js';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 
-const layers = ['model', 'kube', 'temporal', 'workflows', 'activities', 'worker', 'client', 'cli', 'sandbox', 'test'];
+const layers = [
+  'model',
+  'kube',
+  'temporal',
+  'workflows',
+  'activities',
+  'watcher',
+  'worker',
+  'client',
+  'cli',
+  'sandbox',
+  'test',
+];
 
 /** Lets `files` import from the listed layers alone; `further` adds patterns of its own. */
 function mayImport(files, allowed, further = []) {
@@ -24,6 +36,25 @@ const onlyMessages = {
   regex: '^(\\.\\./)+workflows/(?!messages\\.js$)',
   message: 'Take only the message definitions from workflows/.',
 };
+
+/** The parts of a workflow's state. Only the file of that name in model/state/ may replace each. */
+const parts = ['observed', 'desired', 'decided', 'recorded', 'retries'];
+
+/** Nothing in `files` changes what it was given, or keeps a variable of the module. */
+function immutable(files, ownPart) {
+  const others = parts.filter((part) => part !== ownPart);
+  const banned = {
+    [`ObjectExpression:has(> SpreadElement) > Property[key.name=/^(${others.join('|')})$/]`]:
+      'Change this part of the state through its file in model/state/.',
+    'CallExpression[callee.object.name="Object"][callee.property.name="assign"]': 'Make a new object.',
+    ':matches(Program, ExportNamedDeclaration) > VariableDeclaration[kind="let"]': 'All workflows share a module.',
+  };
+  const syntax = Object.entries(banned).map(([selector, message]) => ({ selector, message }));
+  return {
+    files,
+    rules: { 'no-param-reassign': ['error', { props: true }], 'no-restricted-syntax': ['error', ...syntax] },
+  };
+}
 
 export default typescript.config(
   { ignores: ['dist', '.releases'] },
@@ -54,22 +85,29 @@ export default typescript.config(
       ].map((rule) => [`@typescript-eslint/${rule}`, 'off']),
     ),
   },
+  immutable(['model/**', 'workflows/job-set/**']),
+  ...parts.map((part) => immutable([`model/state/${part}.ts`], part)),
   mayImport('model/**', ['model'], [noNode, noTemporal]),
   mayImport(
     'kube/**',
     ['kube', 'model'],
-    [noTemporal, { regex: '^\\.\\./model/(?!versions\\.js$)', message: 'kube/ knows no JobSet.' }],
+    [noTemporal, { regex: '^\\.\\./model/(?!api/versions\\.js$)', message: 'kube/ knows no JobSet.' }],
   ),
   mayImport(
     'workflows/**',
     ['workflows', 'model', 'activities'],
-    [noNode, noWorker, { regex: '^\\.\\./activities/', allowTypeImports: true, message: 'Take only types.' }],
+    [noNode, noWorker, { regex: '^(\\.\\./)+activities/', allowTypeImports: true, message: 'Take only types.' }],
   ),
   mayImport('temporal/**', ['temporal', 'model'], [noWorker]),
   mayImport('activities/**', ['activities', 'kube', 'model'], [noWorker]),
-  mayImport('worker/**', ['worker', 'workflows', 'activities', 'temporal', 'kube', 'model']),
+  mayImport(
+    'watcher/**',
+    ['watcher', 'workflows', 'activities', 'temporal', 'kube', 'model'],
+    [noWorker, onlyMessages],
+  ),
+  mayImport('worker/**', ['worker', 'watcher', 'workflows', 'activities', 'temporal', 'kube', 'model']),
   mayImport('client/**', ['client', 'workflows', 'temporal', 'model'], [noWorker, onlyMessages]),
   mayImport('client/logs.ts', ['client', 'workflows', 'temporal', 'model', 'kube'], [noWorker, onlyMessages]),
   mayImport('sandbox/**', ['sandbox', 'kube', 'model'], [noWorker]),
-  mayImport('cli/**', ['cli', 'client', 'worker', 'sandbox', 'model'], [noWorker]),
+  mayImport('cli/**', ['cli', 'client', 'worker', 'sandbox', 'temporal', 'model'], [noWorker]),
 );

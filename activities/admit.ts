@@ -1,21 +1,15 @@
 /** A workflow's first step: create the object or find it, and judge it if it is new. */
 import { Context } from '@temporalio/activity';
-import { workflowId } from '../model/names.js';
-import type { Answer, Target } from '../model/requests.js';
-import type { JobSet, JobSetManifest, Problem } from '../model/types.js';
-import { validate } from '../model/validate.js';
+import { workflowId } from '../model/api/names.js';
+import type { Answer, Target } from '../model/api/requests.js';
+import type { JobSet, JobSetManifest, Problem } from '../model/api/types.js';
+import type { Admission, Found } from '../model/state/replies.js';
+import { validate } from '../model/validation/validate.js';
 import { apply } from './apply.js';
 import type { Task } from './context.js';
 import { refuseNamespace } from './permission.js';
 import { preflight } from './preflight.js';
-import { describe, type Found, getJobSet, readJobs } from './read.js';
-
-export interface Admission extends Found {
-  /** Why the JobSet, which came through Kubernetes, cannot run. */
-  problems: Problem[];
-  kubernetesOnly: boolean;
-  maxHistoryEvents: number;
-}
+import { describe, getJobSet, readJobs } from './read.js';
 
 /** The output is null if there is no object to take up. */
 export async function admit(

@@ -1,16 +1,16 @@
-/** The client door: a manifest becomes a JobSet object, or an edit of one. */
+/** A client's manifest becomes a JobSet object, or an edit of one. */
 import { hasCode, KubeError } from '../kube/errors.js';
-import { applyManifest, inUpstreamTerms, usersAnnotations } from '../model/apply.js';
-import { withDefaults } from '../model/defaults.js';
+import { applyManifest, inUpstreamTerms, usersAnnotations } from '../model/api/apply.js';
+import { withDefaults } from '../model/api/defaults.js';
+import { holdsRefusedEdit, judgeEdit, REFUSED_EDIT } from '../model/api/edits.js';
+import { MANAGER } from '../model/api/names.js';
+import type { Answer, Refusal } from '../model/api/requests.js';
+import { jobSets } from '../model/api/resources.js';
+import type { JobSet, JobSetManifest, JobSetName, Problem, Spec } from '../model/api/types.js';
 import { same } from '../model/digest.js';
-import { holdsRefusedEdit, judgeEdit, REFUSED_EDIT } from '../model/edits.js';
-import { storedLedger } from '../model/ledger.js';
-import { MANAGER } from '../model/names.js';
-import type { Answer, Refusal } from '../model/requests.js';
-import { jobSets } from '../model/resources.js';
-import { holds } from '../model/status.js';
-import type { JobSet, JobSetManifest, JobSetName, Problem, Spec } from '../model/types.js';
-import { validate } from '../model/validate.js';
+import { storedLedger } from '../model/state/ledger.js';
+import { holds } from '../model/state/status.js';
+import { validate } from '../model/validation/validate.js';
 import type { Task } from './context.js';
 import { refuseChange, refuseNamespace } from './permission.js';
 import { checkJobs, DRY_RUN, preflight, problemsIn } from './preflight.js';

@@ -1,12 +1,13 @@
 /** One pass over a batch of Jobs: many at a time, for a bounded time, and never waiting for one that is stuck. */
 import pLimit from 'p-limit';
 import { KubeError } from '../kube/errors.js';
-import { type JobRef, type JobView, type Position, refOf, viewJob } from '../model/job-view.js';
-import type { Job } from '../model/kubernetes.js';
-import { jobName } from '../model/names.js';
-import type { Obstacle } from '../model/obstacles.js';
+import type { Job } from '../model/api/kubernetes.js';
+import { jobName } from '../model/api/names.js';
+import { type JobRef, type JobView, type Position, refOf, viewJob } from '../model/state/job-view.js';
+import type { Reply } from '../model/state/replies.js';
+import type { Obstacle } from '../model/state/retries.js';
 import { clip } from '../model/text.js';
-import { Overtaken, type Reply } from './lease.js';
+import { Overtaken } from './fence.js';
 
 export interface Outcome {
   job?: JobView;

@@ -1,10 +1,10 @@
 /** Lists and watches JobSets for a client, in pieces that fit a Temporal payload. */
 import { hasCode } from '../kube/errors.js';
 import { watch } from '../kube/watch.js';
-import { API_VERSION } from '../model/names.js';
-import type { Requests, Selection } from '../model/requests.js';
-import { jobSets } from '../model/resources.js';
-import type { JobSet } from '../model/types.js';
+import { API_VERSION } from '../model/api/names.js';
+import type { Requests, Selection } from '../model/api/requests.js';
+import { jobSets } from '../model/api/resources.js';
+import type { JobSet } from '../model/api/types.js';
 import type { Task } from './context.js';
 
 const PIECE_BYTES = 400_000;

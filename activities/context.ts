@@ -1,6 +1,6 @@
 /** What activities are given to work with. */
 import type { CallOptions, Kube } from '../kube/client.js';
-import type { JobSetName, Options } from '../model/types.js';
+import type { JobSetName, Options } from '../model/api/types.js';
 import type { Ownership } from './ownership.js';
 import type { Priorities } from './priorities.js';
 

@@ -1,20 +1,15 @@
 import type { CallOptions, Kube } from '../kube/client.js';
 import { KubeError } from '../kube/errors.js';
-import type { JobRef } from '../model/job-view.js';
-import type { Job } from '../model/kubernetes.js';
-import type { PodCause } from '../model/pod-causes.js';
-import { jobs } from '../model/resources.js';
+import type { Job } from '../model/api/kubernetes.js';
+import { jobs } from '../model/api/resources.js';
+import type { DeleteJobs } from '../model/plan/jobs.js';
+import type { PodCause } from '../model/policy/pod-causes.js';
+import type { Reply } from '../model/state/replies.js';
 import { forEachJob, outcomeOf } from './batch.js';
 import type { Task } from './context.js';
 import { findCause } from './diagnose.js';
-import { type Basis, type Reply, withLease } from './lease.js';
+import { withFence } from './fence.js';
 import { addressOf, type JobAddress, releaseJob } from './release.js';
-
-export interface DeleteJobs extends Basis {
-  jobs: JobRef[];
-  /** The Job whose failure is to be explained, before its pods go. */
-  culprit?: JobRef;
-}
 
 /**
  * Deletes in the foreground. Gives undefined if the Job is gone.
@@ -37,14 +32,14 @@ export async function deleteJob(kube: Kube, job: JobAddress, call: CallOptions):
 
 /** The decision that dooms these Jobs is stored by now, so they need our finalizer no longer. */
 export function deleteJobs(task: Task, input: DeleteJobs): Promise<Reply & { cause?: PodCause }> {
-  return withLease(task, input, async ({ kube, call, view }) => {
+  return withFence(task, input, async ({ kube, call, view }) => {
     // Only the culprit waits for this, and its pods are the ones that are stopping already.
-    const inquest =
+    const diagnosis =
       input.culprit && findCause(task, addressOf(input, input.culprit), view.finished ? 'end' : 'restart');
     const reply = await forEachJob(input, 'JobDeletionFailed', async (target) => {
-      if (target.uid === input.culprit?.uid) await inquest;
+      if (target.uid === input.culprit?.uid) await diagnosis;
       return outcomeOf(target, await deleteJob(kube, addressOf(input, target), call));
     });
-    return { ...reply, cause: await inquest };
+    return { ...reply, cause: await diagnosis };
   });
 }

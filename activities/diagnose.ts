@@ -1,14 +1,15 @@
 /** Asks a Job's pods what went wrong. */
 import { text } from 'node:stream/consumers';
 import { KubeError } from '../kube/errors.js';
-import type { JobRef } from '../model/job-view.js';
-import type { Pod } from '../model/kubernetes.js';
-import { firstToFail, type PodCause, whyNotReady } from '../model/pod-causes.js';
-import { jobs, pods } from '../model/resources.js';
+import type { Pod } from '../model/api/kubernetes.js';
+import { jobs, pods } from '../model/api/resources.js';
+import { firstToFail, type PodCause, whyNotReady } from '../model/policy/pod-causes.js';
+import type { JobRef } from '../model/state/job-view.js';
+import type { Preconditions, Reply } from '../model/state/replies.js';
 import { clip } from '../model/text.js';
 import { outcomeOf } from './batch.js';
 import type { Task } from './context.js';
-import { type Basis, type Reply, withLease } from './lease.js';
+import { withFence } from './fence.js';
 import { addressOf, type JobAddress } from './release.js';
 
 /** The log comes from the node, which may be dead. At the end of a JobSet no restart is waiting. */
@@ -49,14 +50,14 @@ export async function findCause(task: Task, job: JobAddress, at: keyof typeof LO
 }
 
 /** Reads a Job that seems to be late, so that no timer fails it on hearsay. */
-export function checkStartup(task: Task, input: Basis & { job: JobRef }): Promise<Reply & { why?: string }> {
-  return withLease(task, input, async (lease) => {
+export function checkStartup(task: Task, input: Preconditions & { job: JobRef }): Promise<Reply & { why?: string }> {
+  return withFence(task, input, async (fenced) => {
     const address = addressOf(input, input.job);
-    const why = await podsOfJob(lease, address).then(whyNotReady, (error: unknown) => {
+    const why = await podsOfJob(fenced, address).then(whyNotReady, (error: unknown) => {
       if (error instanceof KubeError) return clip(error.explanation, 300);
       throw error;
     });
-    const live = await lease.kube.get(jobs, address, lease.call);
+    const live = await fenced.kube.get(jobs, address, fenced.call);
     const { job, vanished } = outcomeOf(input.job, live?.metadata.uid === address.uid ? live : undefined);
     return { why, jobs: job && [job], vanished: vanished && [vanished] };
   });

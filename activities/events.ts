@@ -1,20 +1,18 @@
 import { KubeError } from '../kube/errors.js';
+import { API_VERSION, MANAGER } from '../model/api/names.js';
+import { events } from '../model/api/resources.js';
+import type { JobSetRef } from '../model/api/types.js';
 import { digest } from '../model/digest.js';
-import { API_VERSION, MANAGER } from '../model/names.js';
-import { events } from '../model/resources.js';
-import { type Notice, timestamp } from '../model/status.js';
+import type { Milestone } from '../model/state/replies.js';
+import { timestamp } from '../model/state/status.js';
 import { clip } from '../model/text.js';
-import type { JobSetRef } from '../model/types.js';
 import type { Task } from './context.js';
-
-/** `id` makes the Event's name, so that posting it again adds nothing. */
-export type Announcement = Notice & { id: string };
 
 /** An Event that is refused, as in a terminating namespace, or that hangs is dropped: nothing depends on it. */
 export async function postEvent(
   { kube, call }: Task,
   { namespace, name, uid }: JobSetRef,
-  { id, type, reason, message }: Announcement,
+  { id, type, reason, message }: Milestone,
 ): Promise<void> {
   const now = timestamp(Date.now());
   const event = {

@@ -1,6 +1,6 @@
-import { jobSets } from '../model/resources.js';
-import { holds } from '../model/status.js';
-import type { JobSet, JobSetRef } from '../model/types.js';
+import { jobSets } from '../model/api/resources.js';
+import type { JobSet, JobSetRef } from '../model/api/types.js';
+import { holds } from '../model/state/status.js';
 import type { Task } from './context.js';
 import { namingFailures } from './failures.js';
 import { getJobSet } from './read.js';

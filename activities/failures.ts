@@ -1,10 +1,10 @@
 /** What becomes of a request that fails. */
 import { ApplicationFailure } from '@temporalio/activity';
 import { KubeError } from '../kube/errors.js';
+import { namespaces } from '../model/api/resources.js';
+import type { JobSetRef } from '../model/api/types.js';
 import { digest } from '../model/digest.js';
-import type { RequestFailure } from '../model/obstacles.js';
-import { namespaces } from '../model/resources.js';
-import type { JobSetRef } from '../model/types.js';
+import type { RequestFailure } from '../model/state/retries.js';
 import type { Task } from './context.js';
 import { postEvent } from './events.js';
 

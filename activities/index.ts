@@ -1,6 +1,6 @@
 /** What a workflow can do to the cluster. Each activity is safe to repeat, and safe beside a stale run of itself. */
 import { ApplicationFailure } from '@temporalio/activity';
-import type { JobSetName } from '../model/types.js';
+import type { JobSetName } from '../model/api/types.js';
 import { admit } from './admit.js';
 import type { Cluster, Task } from './context.js';
 import { createJobs } from './create-jobs.js';

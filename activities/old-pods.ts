@@ -1,15 +1,16 @@
 /** The pods that a restart waits for. */
-import type { Position } from '../model/job-view.js';
-import type { Pod } from '../model/kubernetes.js';
-import { type Ledger, ledgerOf, roleLedger } from '../model/ledger.js';
-import { Label } from '../model/names.js';
-import { pods } from '../model/resources.js';
+import type { Pod } from '../model/api/kubernetes.js';
+import { Label } from '../model/api/names.js';
+import { pods } from '../model/api/resources.js';
+import type { JobSetRef } from '../model/api/types.js';
+import type { Position } from '../model/state/job-view.js';
+import { type Ledger, ledgerOf, roleLedger } from '../model/state/ledger.js';
+import type { Preconditions, Reply } from '../model/state/replies.js';
 import { count, listSome } from '../model/text.js';
-import type { JobSetRef } from '../model/types.js';
 import { causeFrom } from './batch.js';
 import type { Task } from './context.js';
 import { postEvent } from './events.js';
-import { type Basis, type Lease, type Reply, withLease } from './lease.js';
+import { type FencedTask, withFence } from './fence.js';
 
 export function positionOf({ metadata: { labels = {} } }: Pod): Position {
   return { role: labels[Label.role] ?? '', index: Number(labels[Label.jobIndex]) };
@@ -35,8 +36,8 @@ interface Choice {
 }
 
 /** The pods of attempts that the ledger shows to be over. */
-export async function oldPods(lease: Lease, { near, all, stopping = [], ...given }: Choice): Promise<Pod[]> {
-  const ledger = given.ledger ?? ledgerOf(lease.jobSet, lease.spec);
+export async function oldPods(fenced: FencedTask, { near, all, stopping = [], ...given }: Choice): Promise<Pod[]> {
+  const ledger = given.ledger ?? ledgerOf(fenced.jobSet, fenced.spec);
   const isOld = (pod: Pod): boolean => {
     const { labels = {} } = pod.metadata;
     const { role, index } = positionOf(pod);
@@ -44,7 +45,7 @@ export async function oldPods(lease: Lease, { near, all, stopping = [], ...given
     return Number(labels[Label.attempt]) < ledger.restarts || Number(labels[Label.jobAttempt]) < jobAttempt;
   };
   const isStopping = (pod: Pod): unknown => pod.metadata.deletionTimestamp && mayRunFor(stopping, pod);
-  return (await podsOf(lease, lease.jobSet.metadata, near)).filter((pod) => all || isOld(pod) || isStopping(pod));
+  return (await podsOf(fenced, fenced.jobSet.metadata, near)).filter((pod) => all || isOld(pod) || isStopping(pod));
 }
 
 /** Whether the pod is of one of these Jobs, by UID, and may still have processes. */
@@ -54,11 +55,11 @@ export function mayRunFor(jobs: string[], { metadata, status }: Pod): boolean {
 }
 
 /** Meets no obstacle only if no old pod is left. Forces out those whose time is up, if the JobSet opts in. */
-export function checkOldPods(task: Task, input: Basis & { all: boolean; stopping?: string[] }): Promise<Reply> {
-  return withLease(task, input, async (lease) => {
-    const left = await oldPods(lease, input);
+export function checkOldPods(task: Task, input: Preconditions & { all: boolean; stopping?: string[] }): Promise<Reply> {
+  return withFence(task, input, async (fenced) => {
+    const left = await oldPods(fenced, input);
     if (left.length === 0) return {};
-    const retryBy = await forceOverduePods(lease, input, left, lease.view.options.forceDeleteAfter);
+    const retryBy = await forceOverduePods(fenced, input, left, fenced.view.options.forceDeleteAfter);
     const names = left.map(({ metadata, spec }) => `${metadata.name} on ${spec.nodeName ?? 'no node'}`).sort();
     const cause = causeFrom('WaitingForPods', `${count(left.length, 'old pod')} to stop: ${listSome(names, 5)}`);
     return { obstacles: [{ cause, retryBy }] };

@@ -1,9 +1,9 @@
 /** Which JobSets are ours to run. That depends on whose CRD is installed, which can change under a running worker. */
 import type { Kube } from '../kube/client.js';
 import { follow } from '../kube/watch.js';
-import type { Crd } from '../model/kubernetes.js';
-import { CRD_MARK, CRD_NAME, MANAGER, UPSTREAM_MANAGER } from '../model/names.js';
-import { crds } from '../model/resources.js';
+import type { Crd } from '../model/api/kubernetes.js';
+import { CRD_MARK, CRD_NAME, MANAGER, UPSTREAM_MANAGER } from '../model/api/names.js';
+import { crds } from '../model/api/resources.js';
 
 export function isOurCrd(crd: Crd): boolean {
   return crd.spec?.versions.some(({ schema }) => schema?.openAPIV3Schema?.description?.includes(CRD_MARK)) ?? false;

@@ -1,9 +1,9 @@
 /** What a worker turns down, whoever asks. */
-import { withDefaults } from '../model/defaults.js';
-import { isQueued } from '../model/kueue.js';
-import { KUEUE_LABEL } from '../model/names.js';
-import type { Refusal } from '../model/requests.js';
-import type { JobSet, JobSetManifest } from '../model/types.js';
+import { withDefaults } from '../model/api/defaults.js';
+import { isUnderKueue } from '../model/api/kueue.js';
+import { KUEUE_LABEL } from '../model/api/names.js';
+import type { Refusal } from '../model/api/requests.js';
+import type { JobSet, JobSetManifest } from '../model/api/types.js';
 import type { Cluster } from './context.js';
 
 const notAllowed = (message: string): Refusal => ({ kind: 'notAllowed', message });
@@ -32,7 +32,8 @@ export function refuseChange(
 
 /** Kueue would undo a suspension at once, and would suspend again what it has not admitted. */
 export function refuseSuspension({ metadata, spec }: JobSet, suspend: boolean): Refusal | undefined {
-  if ((spec.suspend ?? false) === suspend || !isQueued(metadata, withDefaults(spec, metadata.name))) return undefined;
+  if ((spec.suspend ?? false) === suspend || !isUnderKueue(metadata, withDefaults(spec, metadata.name)))
+    return undefined;
   const queue = metadata.labels?.[KUEUE_LABEL] ?? 'default';
   if (!suspend) {
     return notAllowed(`the JobSet is in Kueue's queue "${queue}", and only Kueue may resume it, once it is admitted`);

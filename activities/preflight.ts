@@ -1,12 +1,12 @@
 /** The checks of a new JobSet that only the cluster can make. */
 import pLimit from 'p-limit';
 import { KubeError } from '../kube/errors.js';
-import { ownerOf } from '../model/job-view.js';
-import { firstProblems } from '../model/problems.js';
-import { jobRenderer, type Owner, renderClaims } from '../model/render.js';
-import { claims, jobs } from '../model/resources.js';
+import { claims, jobs } from '../model/api/resources.js';
+import type { Problem, Spec } from '../model/api/types.js';
+import { jobRenderer, type Owner, renderClaims } from '../model/render/render.js';
+import { ownerOf } from '../model/state/job-view.js';
 import { clip } from '../model/text.js';
-import type { Problem, Spec } from '../model/types.js';
+import { firstProblems } from '../model/validation/problems.js';
 import type { Task } from './context.js';
 import { claimConflict } from './prepare.js';
 

@@ -1,32 +1,32 @@
 /** Creates what the pods need: the headless Service and the claims. */
 import { KubeError, unless } from '../kube/errors.js';
-import { claimsAgree } from '../model/claims.js';
+import type { Claim, ClaimSpec, Draft, ServiceSpec } from '../model/api/kubernetes.js';
+import { claims, services } from '../model/api/resources.js';
 import { same } from '../model/digest.js';
-import { ownerOf } from '../model/job-view.js';
-import type { Claim, ClaimSpec, Draft, ServiceSpec } from '../model/kubernetes.js';
-import type { Obstacle } from '../model/obstacles.js';
-import { renderClaims, renderService } from '../model/render.js';
-import { claims, services } from '../model/resources.js';
+import { claimsAgree } from '../model/render/claims.js';
+import { renderClaims, renderService } from '../model/render/render.js';
+import { ownerOf } from '../model/state/job-view.js';
+import type { Obstacle } from '../model/state/retries.js';
 import { causeFrom } from './batch.js';
 import { postEvent } from './events.js';
-import type { Lease } from './lease.js';
+import type { FencedTask } from './fence.js';
 
-export async function prepare(lease: Lease): Promise<Obstacle[]> {
-  const service = renderService(lease.owner, lease.spec);
+export async function prepare(fenced: FencedTask): Promise<Obstacle[]> {
+  const service = renderService(fenced.owner, fenced.spec);
   const attempt = (reason: string, work: Promise<Obstacle | undefined>): Promise<Obstacle | undefined> =>
     work.catch((error: unknown) => {
       if (error instanceof KubeError) return { cause: causeFrom(reason, error.explanation) };
       throw error;
     });
   const obstacles = await Promise.all([
-    service && attempt('HeadlessServiceCreationFailed', ensureService(lease, service)),
-    ...renderClaims(lease.owner, lease.spec).map((claim) => attempt('PVCCreationFailed', ensureClaim(lease, claim))),
+    service && attempt('HeadlessServiceCreationFailed', ensureService(fenced, service)),
+    ...renderClaims(fenced.owner, fenced.spec).map((claim) => attempt('PVCCreationFailed', ensureClaim(fenced, claim))),
   ]);
   return obstacles.filter((obstacle) => obstacle !== undefined).slice(0, 5);
 }
 
-async function ensureService(lease: Lease, draft: Draft<ServiceSpec>): Promise<Obstacle | undefined> {
-  const { kube, call, jobSet } = lease;
+async function ensureService(fenced: FencedTask, draft: Draft<ServiceSpec>): Promise<Obstacle | undefined> {
+  const { kube, call, jobSet } = fenced;
   if (await unless([409], kube.create(services, { namespace: draft.metadata.namespace }, draft, call)))
     return undefined;
   const existing = await kube.get(services, draft.metadata, call);
@@ -37,7 +37,7 @@ async function ensureService(lease: Lease, draft: Draft<ServiceSpec>): Promise<O
       : !same(existing.spec.selector, draft.spec.selector) && 'selects other pods';
   if (fault) {
     const message = `the Service ${draft.metadata.name} ${fault}; it is left alone, and the pods' host names may not resolve`;
-    await postEvent(lease, jobSet.metadata, {
+    await postEvent(fenced, jobSet.metadata, {
       id: existing.metadata.uid,
       type: 'Warning',
       reason: 'HeadlessServiceConflict',
@@ -47,7 +47,7 @@ async function ensureService(lease: Lease, draft: Draft<ServiceSpec>): Promise<O
   return undefined;
 }
 
-async function ensureClaim({ kube, call, owner }: Lease, draft: Draft<ClaimSpec>): Promise<Obstacle | undefined> {
+async function ensureClaim({ kube, call, owner }: FencedTask, draft: Draft<ClaimSpec>): Promise<Obstacle | undefined> {
   // Reading first spares a claim that exists from being refused by a quota that it has itself used up.
   const existing =
     (await kube.get(claims, draft.metadata, call)) ??

@@ -1,6 +1,6 @@
-import type { PriorityClass } from '../model/kubernetes.js';
-import { priorityClasses } from '../model/resources.js';
-import type { Role } from '../model/types.js';
+import type { PriorityClass } from '../model/api/kubernetes.js';
+import { priorityClasses } from '../model/api/resources.js';
+import type { Role } from '../model/api/types.js';
 import type { Task } from './context.js';
 
 const KEPT_MS = 10_000;

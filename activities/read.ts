@@ -1,37 +1,20 @@
 /** Live reads of a JobSet and its Jobs. */
 import { unless } from '../kube/errors.js';
-import { withDefaults } from '../model/defaults.js';
+import { withDefaults } from '../model/api/defaults.js';
+import { fixedDigest } from '../model/api/edits.js';
+import { isUnderKueue } from '../model/api/kueue.js';
+import { Label } from '../model/api/names.js';
+import { readOptions } from '../model/api/options.js';
+import type { Target } from '../model/api/requests.js';
+import { jobs, jobSets } from '../model/api/resources.js';
+import type { JobSet, JobSetRef, Spec } from '../model/api/types.js';
 import { digest } from '../model/digest.js';
-import { fixedDigest } from '../model/edits.js';
-import { type JobView, ownerOf, viewJob } from '../model/job-view.js';
-import { type JobSetView, specDigest } from '../model/jobset-view.js';
-import { isQueued } from '../model/kueue.js';
-import { type Ledger, ledgerOf, storedLedger } from '../model/ledger.js';
-import { Label } from '../model/names.js';
-import { readOptions } from '../model/options.js';
-import type { Target } from '../model/requests.js';
-import { jobs, jobSets } from '../model/resources.js';
-import { NO_STATUS } from '../model/status.js';
-import type { JobSet, JobSetRef, JobSetStatus, Spec } from '../model/types.js';
-import type { Version } from '../model/versions.js';
+import { ownerOf, viewJob } from '../model/state/job-view.js';
+import { type JobSetView, specDigest } from '../model/state/jobset-view.js';
+import { ledgerOf, storedLedger } from '../model/state/ledger.js';
+import type { Found, JobPage } from '../model/state/replies.js';
+import { NO_STATUS } from '../model/state/status.js';
 import type { Cluster, Task } from './context.js';
-
-/** All that a workflow needs of the object to take it up. */
-export interface Found {
-  ref: JobSetRef;
-  view: JobSetView & { spec: Spec };
-  ledger: Ledger;
-  status: JobSetStatus;
-  /** No controller has written to it yet. */
-  untouched: boolean;
-}
-
-export interface JobPage {
-  jobs: JobView[];
-  /** The version at which the listing is complete. */
-  version: Version;
-  next?: string;
-}
 
 export function inspect({ settings, ownership }: Cluster, jobSet: JobSet): { view: JobSetView; spec: Spec } {
   const { name, resourceVersion, generation = 1, annotations, deletionTimestamp } = jobSet.metadata;
@@ -49,7 +32,7 @@ export function inspect({ settings, ownership }: Cluster, jobSet: JobSet): { vie
     ...(deletionTimestamp && { deleting: true }),
     ...(jobSet.status?.terminalState && { finished: true }),
     ...(!ownership.isOurs(spec.managedBy) && { foreign: true }),
-    ...(isQueued(jobSet.metadata, spec) && { queued: true }),
+    ...(isUnderKueue(jobSet.metadata, spec) && { underKueue: true }),
     settings: { kubernetesOnly: settings.kubernetesOnly, maxHistoryEvents: settings.maxHistoryEvents },
   };
   return { view, spec };

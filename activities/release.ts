@@ -1,13 +1,13 @@
 /** The one place where our finalizer is removed. */
 import type { CallOptions, Kube } from '../kube/client.js';
-import type { JobRef } from '../model/job-view.js';
-import type { Job } from '../model/kubernetes.js';
-import { FINALIZER, jobName } from '../model/names.js';
-import { jobs } from '../model/resources.js';
-import type { JobSetName, JobSetRef } from '../model/types.js';
+import type { Job } from '../model/api/kubernetes.js';
+import { FINALIZER, jobName } from '../model/api/names.js';
+import { jobs } from '../model/api/resources.js';
+import type { JobSetName, JobSetRef } from '../model/api/types.js';
+import type { JobRef } from '../model/state/job-view.js';
+import type { Reply } from '../model/state/replies.js';
 import { forEachJob, outcomeOf } from './batch.js';
 import type { Task } from './context.js';
-import type { Reply } from './lease.js';
 
 export interface JobAddress {
   namespace: string;
@@ -27,7 +27,7 @@ export function releaseJob(kube: Kube, job: JobAddress, call?: CallOptions, doom
   return kube.unlessGone(jobs, job, kube.patch(jobs, job, 'strategic', patch, call), call);
 }
 
-/** Needs no lease: once a Job may go, nothing can take that back. */
+/** Needs no fence: once a Job may go, nothing can take that back. */
 export function releaseJobs({ kube, call }: Task, input: JobSetRef & { jobs: JobRef[] }): Promise<Reply> {
   return forEachJob(input, 'JobUpdateFailed', async (target) => {
     const outcome = outcomeOf(target, await releaseJob(kube, addressOf(input, target), call));

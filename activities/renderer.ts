@@ -1,17 +1,17 @@
-import type { Position } from '../model/job-view.js';
-import type { Draft, JobSpec } from '../model/kubernetes.js';
-import { jobRenderer } from '../model/render.js';
-import type { Lease } from './lease.js';
+import type { Draft, JobSpec } from '../model/api/kubernetes.js';
+import { jobRenderer } from '../model/render/render.js';
+import type { Position } from '../model/state/job-view.js';
+import type { FencedTask } from './fence.js';
 
 export type Render = (job: Position & { attempt: number; jobAttempt: number; round?: number }) => Draft<JobSpec>;
 
 /** Renders the Jobs at `positions` from the leased spec. */
-export async function rendererFor(lease: Lease, positions: Position[]): Promise<Render> {
+export async function rendererFor(fenced: FencedTask, positions: Position[]): Promise<Render> {
   const wanted = new Set(positions.map(({ role }) => role));
   const priorities = new Map<string, number>();
-  for (const role of lease.spec.replicatedJobs) {
-    if (wanted.has(role.name)) priorities.set(role.name, await lease.priorities.of(lease, role));
+  for (const role of fenced.spec.replicatedJobs) {
+    if (wanted.has(role.name)) priorities.set(role.name, await fenced.priorities.of(fenced, role));
   }
-  const render = jobRenderer(lease.owner, lease.spec);
+  const render = jobRenderer(fenced.owner, fenced.spec);
   return (job) => render({ ...job, round: job.round ?? 0, priority: priorities.get(job.role) ?? 0 });
 }

@@ -1,8 +1,8 @@
 /** Answers what a client asks about one JobSet. */
 import { KubeError } from '../kube/errors.js';
-import { reportFromObject } from '../model/progress.js';
-import type { Answer, Request, RequestKind, Requests } from '../model/requests.js';
-import { jobSets } from '../model/resources.js';
+import type { Answer, Request, RequestKind, Requests } from '../model/api/requests.js';
+import { jobSets } from '../model/api/resources.js';
+import { reportFromObject } from '../model/state/progress.js';
 import { apply } from './apply.js';
 import { listJobSets, trimmed, watchJobSets } from './browse.js';
 import type { Task } from './context.js';

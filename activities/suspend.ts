@@ -1,10 +1,11 @@
 /** Suspends or resumes a JobSet by editing its spec, which is the one desired state. */
 import { unless } from '../kube/errors.js';
-import type { Answer } from '../model/requests.js';
-import { jobSets } from '../model/resources.js';
-import type { JobSet } from '../model/types.js';
+import type { Answer } from '../model/api/requests.js';
+import { jobSets } from '../model/api/resources.js';
+import type { JobSet } from '../model/api/types.js';
+import type { Preconditions, Reply } from '../model/state/replies.js';
 import type { Task } from './context.js';
-import { type Basis, type Reply, viewFor, withLease } from './lease.js';
+import { viewFor, withFence } from './fence.js';
 import { refuseChange, refuseSuspension } from './permission.js';
 
 /** The output is undefined if the object has changed since it was read. */
@@ -16,9 +17,12 @@ export async function setSuspend(task: Task, jobSet: JobSet, suspend: boolean): 
   return { output: await unless([404, 409], task.kube.patch(jobSets, jobSet.metadata, 'merge', patch, task.call)) };
 }
 
-export function obeySignal(task: Task, input: Basis & { suspend: boolean }): Promise<Reply & { refused?: string }> {
-  return withLease(task, input, async (lease) => {
-    const answer = await setSuspend(lease, lease.jobSet, input.suspend);
+export function obeySignal(
+  task: Task,
+  input: Preconditions & { suspend: boolean },
+): Promise<Reply & { refused?: string }> {
+  return withFence(task, input, async (fenced) => {
+    const answer = await setSuspend(fenced, fenced.jobSet, input.suspend);
     if (answer.refusal)
       return { refused: 'message' in answer.refusal ? answer.refusal.message : 'the edit is invalid' };
     return answer.output ? { jobSet: viewFor(task, input, answer.output) } : { obstacles: [{}] };

@@ -1,11 +1,11 @@
 /** Brings Jobs that exist in line with the JobSet. */
 import { hasCode } from '../kube/errors.js';
+import type { Job } from '../model/api/kubernetes.js';
+import { FINALIZER, SCHEDULING_ANNOTATION, TEMPLATE_ANNOTATION } from '../model/api/names.js';
+import { jobs } from '../model/api/resources.js';
+import type { Role } from '../model/api/types.js';
 import { digest } from '../model/digest.js';
-import type { JobChange } from '../model/job-changes.js';
-import { conditionOf, hasEnded, type JobRef, type JobView, viewJob } from '../model/job-view.js';
-import type { Job } from '../model/kubernetes.js';
-import { FINALIZER, SCHEDULING_ANNOTATION, TEMPLATE_ANNOTATION } from '../model/names.js';
-import { jobs } from '../model/resources.js';
+import type { UpdateJobs } from '../model/plan/jobs.js';
 import {
   rescheduled,
   sameScheduling,
@@ -13,28 +13,25 @@ import {
   type SchedulingKeys,
   schedulingKeys,
   schedulingOf,
-} from '../model/scheduling.js';
-import type { Role } from '../model/types.js';
+} from '../model/render/scheduling.js';
+import { conditionOf, hasEnded, type JobRef, type JobView, viewJob } from '../model/state/job-view.js';
+import type { Reply } from '../model/state/replies.js';
 import { forEachJob, type Outcome, outcomeOf } from './batch.js';
 import type { Task } from './context.js';
-import { type Basis, type Lease, type Reply, withLease } from './lease.js';
+import { type FencedTask, withFence } from './fence.js';
 import { mayRunFor, podsOf } from './old-pods.js';
 import { addressOf, type JobAddress } from './release.js';
 import { type Render, rendererFor } from './renderer.js';
-
-export interface UpdateJobs extends Basis {
-  jobs: (JobRef & { change: JobChange })[];
-}
 
 /** The Job API puts these on the pod template, and refuses a template without them. */
 const JOB_API_LABELS = ['job-name', 'controller-uid'].flatMap((key) => [key, `batch.kubernetes.io/${key}`]);
 
 export function updateJobs(task: Task, input: UpdateJobs): Promise<Reply> {
-  return withLease(task, input, async (lease) => {
-    const { kube, call } = lease;
+  return withFence(task, input, async (fenced) => {
+    const { kube, call } = fenced;
     const resumed = input.jobs.filter(({ change }) => change === 'resume');
-    const render = await rendererFor(lease, resumed);
-    const barred = await isBarred(lease, resumed);
+    const render = await rendererFor(fenced, resumed);
+    const barred = await isBarred(fenced, resumed);
 
     return forEachJob(input, 'JobUpdateFailed', async (target) => {
       const address = addressOf(input, target);
@@ -50,24 +47,24 @@ export function updateJobs(task: Task, input: UpdateJobs): Promise<Reply> {
         case 'track':
           return patch({ finalizers: [FINALIZER] }, {}, (job) => job.tracked);
         case 'resize': {
-          const { parallelism, completions } = roleOf(lease, target).template.spec;
+          const { parallelism, completions } = roleOf(fenced, target).template.spec;
           return patch({}, { parallelism, completions }, (job) => job.parallelism === parallelism);
         }
         case 'resume':
-          return barred ? { stuck: true } : resume(lease, target, address, render);
+          return barred ? { stuck: true } : resume(fenced, target, address, render);
       }
     });
   });
 }
 
 /** The barrier, for a resume. A Job's status can trail its pods, so the pods themselves are read. */
-async function isBarred(lease: Lease, resumed: JobRef[]): Promise<boolean> {
-  if (resumed.length === 0 || lease.spec.failurePolicy?.restartStrategy !== 'BlockingRecreate') return false;
+async function isBarred(fenced: FencedTask, resumed: JobRef[]): Promise<boolean> {
+  if (resumed.length === 0 || fenced.spec.failurePolicy?.restartStrategy !== 'BlockingRecreate') return false;
   const uids = resumed.map(({ uid }) => uid);
-  return (await podsOf(lease, lease.jobSet.metadata)).some((pod) => mayRunFor(uids, pod));
+  return (await podsOf(fenced, fenced.jobSet.metadata)).some((pod) => mayRunFor(uids, pod));
 }
 
-function roleOf({ spec }: Lease, target: JobRef): Role {
+function roleOf({ spec }: FencedTask, target: JobRef): Role {
   const role = spec.replicatedJobs.find(({ name }) => name === target.role);
   if (!role) throw new Error(`the JobSet has no role called ${target.role}`);
   return role;
@@ -79,14 +76,14 @@ function checked(target: JobRef, job: Job | undefined, took: (job: JobView) => u
   return { ...outcome, stuck: `something in the cluster undoes our change to the Job ${job?.metadata.name}` };
 }
 
-async function resume(lease: Lease, target: JobRef, address: JobAddress, render: Render): Promise<Outcome> {
-  const { kube, call } = lease;
+async function resume(fenced: FencedTask, target: JobRef, address: JobAddress, render: Render): Promise<Outcome> {
+  const { kube, call } = fenced;
   let job = await kube.get(jobs, address, call);
   if (job?.metadata.uid !== target.uid) return outcomeOf(target, undefined);
   const view = viewJob(job);
   if (!view.suspended || view.deleting || hasEnded(view)) return { job: view };
 
-  const role = roleOf(lease, target);
+  const role = roleOf(fenced, target);
   const present = schedulingOf(job.spec.template);
   const wanted = rescheduled(present, keysWeSet(job), schedulingOf(render(view).spec.template));
   const replacing = !sameScheduling(wanted, present);

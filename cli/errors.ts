@@ -23,6 +23,7 @@ const EXPECTED: Record<string, number | undefined> = {
   KubeError: Exit.error,
   SandboxError: Exit.error,
   KubeConfigError: Exit.error,
+  ConnectError: Exit.error,
   SetupError: Exit.error,
   ScopeError: Exit.error,
   SettingsError: Exit.usage,

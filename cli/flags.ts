@@ -1,7 +1,7 @@
 /** The flags that several commands share. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { TemporalSource } from '../client/connection.js';
-import { DEFAULT_TASK_QUEUE } from '../model/names.js';
+import { DEFAULT_TASK_QUEUE } from '../model/api/names.js';
+import type { TemporalSource } from '../temporal/settings.js';
 
 export interface TemporalFlags {
   taskQueue: string;

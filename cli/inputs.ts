@@ -2,7 +2,7 @@
 import { invalid, JobSetInvalidError } from '../client/errors.js';
 import { type ReadJobSet, readManifests } from '../client/manifests/read.js';
 import { type NamedManifest, place, type Placement, prepare, prepareSchedule } from '../client/prepare.js';
-import type { JobSetName, Problem } from '../model/types.js';
+import type { JobSetName, Problem } from '../model/api/types.js';
 import { CommandError, Exit } from './errors.js';
 import { type NamespaceFlag, namespaceOf } from './flags.js';
 import { note } from './terminal.js';

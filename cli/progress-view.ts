@@ -1,5 +1,5 @@
 /** Shows on standard error how JobSets are getting on. */
-import type { JobSetReport } from '../model/report.js';
+import type { JobSetReport } from '../model/api/report.js';
 import { block, newFailures, summary } from './format/progress.js';
 import { colorsFor, isTerminal, printable } from './terminal.js';
 

@@ -1,8 +1,8 @@
 /** What the commands that talk to Temporal share: a client, Ctrl-C, and acting on several JobSets. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { JobSetClient } from '../client/index.js';
+import { API_GROUP } from '../model/api/names.js';
 import { parseDuration } from '../model/duration.js';
-import { API_GROUP } from '../model/names.js';
 import { CommandError, reportError } from './errors.js';
 import {
   type NamespaceFlag,

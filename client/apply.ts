@@ -4,13 +4,13 @@ import {
   WorkflowExecutionAlreadyStartedError,
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
-import { workflowId } from '../model/names.js';
+import { workflowId } from '../model/api/names.js';
+import { unlessMissing } from '../temporal/inspect.js';
 import { JOB_SET_WORKFLOW, jobSetOptions, type JobSetWorkflow, verdictUpdate } from '../workflows/messages.js';
 import type { Abortable } from './abort.js';
 import { JobSetConnectionError, JobSetError, titleOf } from './errors.js';
 import type { NamedManifest } from './prepare.js';
 import { outputOf, request, rootMessage } from './request.js';
-import { unlessMissing } from './runs.js';
 import { Outage, type Temporal } from './temporal.js';
 
 export type Verdict = 'created' | 'configured' | 'unchanged';

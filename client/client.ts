@@ -1,11 +1,11 @@
 import type { Client } from '@temporalio/client';
-import { DEFAULT_TASK_QUEUE } from '../model/names.js';
-import { quote } from '../model/problems.js';
-import type { Selection } from '../model/requests.js';
-import type { JobSet, JobSetManifest } from '../model/types.js';
+import { DEFAULT_TASK_QUEUE } from '../model/api/names.js';
+import type { Selection } from '../model/api/requests.js';
+import type { JobSet, JobSetManifest } from '../model/api/types.js';
+import { quote } from '../model/validation/problems.js';
+import type { TemporalSource } from '../temporal/settings.js';
 import type { Abortable } from './abort.js';
 import { apply, type Verdict } from './apply.js';
-import type { TemporalSource } from './connection.js';
 import { invalid, type JobSetError } from './errors.js';
 import { JobSetHandle } from './handle.js';
 import { changesSince, type JobSetChange, list, snapshot } from './listing.js';

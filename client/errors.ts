@@ -1,7 +1,7 @@
 /** What the library throws. An aborted call throws its signal's reason instead, as Node's own calls do. */
-import type { JobSetReport } from '../model/report.js';
-import { holds } from '../model/status.js';
-import type { JobSetName, Problem } from '../model/types.js';
+import type { JobSetReport } from '../model/api/report.js';
+import type { JobSetName, Problem } from '../model/api/types.js';
+import { holds } from '../model/state/status.js';
 
 /** The base of them all, and the error for what has no class of its own. */
 export class JobSetError extends Error {

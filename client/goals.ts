@@ -1,5 +1,5 @@
 /** What `wait` can wait for. */
-import type { JobSetReport } from '../model/report.js';
+import type { JobSetReport } from '../model/api/report.js';
 import { JobSetDeletedError, JobSetError, JobSetFailedError, titleOf } from './errors.js';
 
 export type WaitGoal = 'Completed' | 'Failed' | 'Finished' | 'Running' | 'Ready' | 'Suspended';

@@ -1,8 +1,9 @@
 /** One JobSet, and all that can be done with it. */
-import { workflowId } from '../model/names.js';
-import type { Attempt, JobSetReport } from '../model/report.js';
-import type { Cascade, Target } from '../model/requests.js';
-import type { JobSet } from '../model/types.js';
+import { workflowId } from '../model/api/names.js';
+import type { Attempt, JobSetReport } from '../model/api/report.js';
+import type { Cascade, Target } from '../model/api/requests.js';
+import type { JobSet } from '../model/api/types.js';
+import { unlessMissing } from '../temporal/inspect.js';
 import { restartSignal } from '../workflows/messages.js';
 import { type Abortable, within } from './abort.js';
 import { invalid, JobSetNotAllowedError, JobSetTimeoutError, titleOf } from './errors.js';
@@ -11,7 +12,6 @@ import { changesSince, type Snapshot, snapshot } from './listing.js';
 import type { LogLine, LogOptions } from './logs.js';
 import { hasEnded, Observer, type Sighting, type Subject } from './observer.js';
 import { errorOf, request } from './request.js';
-import { unlessMissing } from './runs.js';
 import { Outage, type Temporal } from './temporal.js';
 
 export interface WaitOptions extends Abortable {

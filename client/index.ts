@@ -12,8 +12,8 @@ export {
   JobSetTimeoutError,
 } from './errors.js';
 
-export type { Attempt, FailureCause, JobSetReport, JobSetState } from '../model/report.js';
-export type { JobSet, JobSetManifest, JobSetSpec, Problem, ReplicatedJob } from '../model/types.js';
+export type { Attempt, FailureCause, JobSetReport, JobSetState } from '../model/api/report.js';
+export type { JobSet, JobSetManifest, JobSetSpec, Problem, ReplicatedJob } from '../model/api/types.js';
 export type { AppliedJobSet, ApplyOptions, ConnectOptions, ListOptions, ScheduleOptions } from './client.js';
 export type { WaitGoal } from './goals.js';
 export type { DeleteOptions, JobSetHandle, WaitOptions } from './handle.js';

@@ -1,6 +1,6 @@
 /** Lists and watches JobSet objects. */
-import type { Selection } from '../model/requests.js';
-import type { JobSet } from '../model/types.js';
+import type { Selection } from '../model/api/requests.js';
+import type { JobSet } from '../model/api/types.js';
 import { request } from './request.js';
 import type { Temporal } from './temporal.js';
 

@@ -1,9 +1,9 @@
 /** Which containers have a log to read, and how a log is split into lines. */
-import type { Pod } from '../model/kubernetes.js';
-import { Label } from '../model/names.js';
-import { didYouMean } from '../model/near-miss.js';
-import { quote } from '../model/problems.js';
-import type { JobSet } from '../model/types.js';
+import type { Pod } from '../model/api/kubernetes.js';
+import { Label } from '../model/api/names.js';
+import type { JobSet } from '../model/api/types.js';
+import { didYouMean } from '../model/validation/near-miss.js';
+import { quote } from '../model/validation/problems.js';
 import { invalid } from './errors.js';
 
 export interface LogFilter {

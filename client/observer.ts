@@ -2,8 +2,8 @@
  * Learns how a JobSet stands. Its workflow knows most, but a name is reused and a run can be terminated, so the
  * object decides which JobSet is meant and whether its story goes on.
  */
-import type { JobSetReport } from '../model/report.js';
-import type { Requests, Target } from '../model/requests.js';
+import type { JobSetReport } from '../model/api/report.js';
+import type { Requests, Target } from '../model/api/requests.js';
 import { scopeOf, untilAborted } from './abort.js';
 import { JobSetDeletedError, JobSetNotFoundError } from './errors.js';
 import { missed } from './goals.js';

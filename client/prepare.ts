@@ -1,9 +1,9 @@
 /** Makes a manifest ready to send. Needs no server. */
 import { randomInt } from 'node:crypto';
+import type { JobSetManifest, JobSetName } from '../model/api/types.js';
 import { isObject } from '../model/json.js';
-import { quote } from '../model/problems.js';
-import type { JobSetManifest, JobSetName } from '../model/types.js';
-import { validate } from '../model/validate.js';
+import { quote } from '../model/validation/problems.js';
+import { validate } from '../model/validation/validate.js';
 import { SCHEDULED_SUFFIX_LENGTH } from '../workflows/messages.js';
 import { invalid, JobSetInvalidError } from './errors.js';
 

@@ -1,7 +1,7 @@
 /** Asks the cluster through a worker. Each request is a short workflow, which also shows whether a worker is there. */
 import { randomUUID } from 'node:crypto';
 import { TimeoutFailure, WorkflowExecutionAlreadyStartedError, WorkflowFailedError } from '@temporalio/client';
-import type { Answer, Refusal, RequestKind, Requests, Selection } from '../model/requests.js';
+import type { Answer, Refusal, RequestKind, Requests, Selection } from '../model/api/requests.js';
 import { REQUEST_WORKFLOW } from '../workflows/messages.js';
 import { scopeOf, untilAborted } from './abort.js';
 import {

@@ -1,19 +1,14 @@
 /** Reads the workflow of a JobSet. */
-import {
-  ApplicationFailure,
-  CancelledFailure,
-  QueryNotRegisteredError,
-  WorkflowFailedError,
-  WorkflowNotFoundError,
-} from '@temporalio/client';
-import { ttlWorkflowId, workflowId } from '../model/names.js';
-import type { JobSetReport } from '../model/report.js';
-import type { JobSetName } from '../model/types.js';
-import { whyWedged } from '../temporal/wedged.js';
+import { ApplicationFailure, CancelledFailure, QueryNotRegisteredError, WorkflowFailedError } from '@temporalio/client';
+import { ttlWorkflowId, workflowId } from '../model/api/names.js';
+import type { JobSetReport } from '../model/api/report.js';
+import type { JobSetName } from '../model/api/types.js';
+import { hasGrpcCode } from '../temporal/errors.js';
+import { unlessMissing, whyWedged } from '../temporal/inspect.js';
 import { FAILED, statusQuery, UNRECORDED_MEMO } from '../workflows/messages.js';
 import { within } from './abort.js';
 import type { JobSetError } from './errors.js';
-import { grpcErrorOf, Outage, type Temporal } from './temporal.js';
+import { Outage, type Temporal } from './temporal.js';
 
 export interface Run {
   runId: string;
@@ -98,7 +93,7 @@ export class Runs {
           if (error instanceof QueryNotRegisteredError) return undefined;
           const latest = runId ? undefined : await this.latest();
           if (latest?.wedged) throw latest.wedged;
-          if (!NOT_NOW.includes(grpcErrorOf(error)?.code ?? 0)) throw error;
+          if (!hasGrpcCode(error, ...NOT_NOW)) throw error;
         }
         await this.temporal.sleep(pause * (0.5 + Math.random()), signal);
       }
@@ -121,14 +116,5 @@ export class Runs {
       const failed = cause instanceof ApplicationFailure && cause.type === FAILED;
       return failed ? (cause.details?.[0] as JobSetReport) : undefined;
     }
-  }
-}
-
-export async function unlessMissing<T>(call: Promise<T>): Promise<T | undefined> {
-  try {
-    return await call;
-  } catch (error) {
-    if (error instanceof WorkflowNotFoundError) return undefined;
-    throw error;
   }
 }

@@ -1,20 +1,19 @@
 /** Recurring JobSets, as Temporal Schedules. */
 import { ScheduleAlreadyRunning, type ScheduleOptions } from '@temporalio/client';
-import { workflowId } from '../model/names.js';
-import { quote } from '../model/problems.js';
-import type { JobSetName } from '../model/types.js';
+import { workflowId } from '../model/api/names.js';
+import type { JobSetName } from '../model/api/types.js';
+import { quote } from '../model/validation/problems.js';
+import { Grpc, hasGrpcCode } from '../temporal/errors.js';
 import { SCHEDULED_WORKFLOW } from '../workflows/messages.js';
 import { invalid } from './errors.js';
 import type { NamedManifest } from './prepare.js';
-import { grpcErrorOf, type Temporal } from './temporal.js';
+import { type Temporal } from './temporal.js';
 
 export interface JobSetSchedule extends JobSetName {
   /** What `temporal schedule` and Temporal's UI know it by. */
   scheduleId: string;
   verdict: 'created' | 'configured';
 }
-
-const INVALID_ARGUMENT = 3;
 
 export async function schedule(
   temporal: Temporal,
@@ -53,7 +52,7 @@ export async function schedule(
     return { namespace, name, scheduleId, verdict };
   } catch (error) {
     // The SDK turns Temporal's verdict on the expression into a TypeError, but only that of a create.
-    if (!(error instanceof TypeError) && grpcErrorOf(error)?.code !== INVALID_ARGUMENT) throw error;
+    if (!(error instanceof TypeError) && !hasGrpcCode(error, Grpc.invalidArgument)) throw error;
     throw invalid(`cannot schedule by ${quote(cron)}: ${(error as Error).message}`);
   }
 }

@@ -1,11 +1,13 @@
 /** Calls to Temporal: each can be aborted, has a time limit, and fails with one of our errors. */
 import { setMaxListeners } from 'node:events';
-import { Client, Connection, isGrpcServiceError, NamespaceNotFoundError } from '@temporalio/client';
+import { type Client, Connection } from '@temporalio/client';
 import { type PayloadCodec, ValueError } from '@temporalio/common';
-import { hideSecretsIn, secretsOf } from '../model/secrets.js';
+import { ConnectError, connectTemporal } from '../temporal/connect.js';
+import { Grpc, grpcErrorOf, hasGrpcCode, lacksNamespace, PASSING_CODES, reasonOf } from '../temporal/errors.js';
+import { hideSecretsIn, secretsOf } from '../temporal/secrets.js';
+import { loadTemporalSettings, SettingsError, type TemporalSource } from '../temporal/settings.js';
 import { type Abortable, scopeOf, sleep, untilAborted, within } from './abort.js';
-import { loadTemporalSettings, type TemporalSource } from './connection.js';
-import { JobSetConnectionError, JobSetError, JobSetNoWorkerError } from './errors.js';
+import { invalid, JobSetConnectionError, JobSetError, JobSetNoWorkerError } from './errors.js';
 
 /** A failure to get through that may well pass. */
 export class Outage extends JobSetConnectionError {}
@@ -17,13 +19,7 @@ export interface CallOptions extends Abortable {
   tries?: number;
 }
 
-const CONNECT_TIMEOUT_MS = 5000;
 const CALL_TIMEOUT_MS = 15_000;
-
-/** gRPC's CANCELLED, UNKNOWN, DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED, ABORTED, INTERNAL and UNAVAILABLE. */
-const PASSING_CODES = [1, 2, 4, 8, 10, 13, 14];
-/** PERMISSION_DENIED and UNAUTHENTICATED. */
-const DENIED_CODES = [7, 16];
 
 export class Temporal {
   private readonly closing = new AbortController();
@@ -44,28 +40,15 @@ export class Temporal {
     source: TemporalSource & Abortable & { onOutage?: (error: JobSetError) => void },
     taskQueue: string,
   ): Promise<Temporal> {
-    const { connection: options, namespace, dataConverter } = await loadTemporalSettings(source);
-    const connection = lazyConnection(options);
-    const payloadCodecs = (dataConverter.payloadCodecs ?? []).map(explaining);
-    const client = new Client({ connection, namespace, dataConverter: { payloadCodecs } });
-    const temporal = new Temporal(client, taskQueue, {
-      ownsConnection: true,
-      secrets: secretsOf(options),
-      onOutage: source.onOutage,
-    });
     try {
-      // Unlike `Connection.connect`, this fails at once on a closed port, with the cause, and checks the namespace.
-      await temporal.call(() => connection.workflowService.describeNamespace({ namespace }), {
-        signal: source.signal,
-        timeoutMs: CONNECT_TIMEOUT_MS,
-        tries: 1,
-      });
-      return temporal;
+      const settings = await loadTemporalSettings(source);
+      const dataConverter = { payloadCodecs: (settings.dataConverter.payloadCodecs ?? []).map(explaining) };
+      const client = await connectTemporal({ ...settings, dataConverter }, { retries: false, signal: source.signal });
+      const secrets = secretsOf(settings.connection);
+      return new Temporal(client, taskQueue, { ownsConnection: true, secrets, onOutage: source.onOutage });
     } catch (error) {
-      await temporal.close();
-      if (!(error instanceof Outage)) throw error;
-      const advice = 'check TEMPORAL_ADDRESS, or start `jobset sandbox`';
-      throw new JobSetConnectionError(`${error.message}; ${advice}`, { cause: error.cause });
+      if (error instanceof SettingsError) throw invalid(error.message);
+      throw error instanceof ConnectError ? new JobSetConnectionError(error.message, { cause: error.cause }) : error;
     }
   }
 
@@ -130,31 +113,21 @@ export class Temporal {
   private translate(cause: unknown): unknown {
     const grpc = grpcErrorOf(cause);
     if (grpc) hideSecretsIn(cause, this.options.secrets ?? []);
-    if (cause instanceof NamespaceNotFoundError || (grpc && /^Namespace .* not found/.test(grpc.details))) {
+    if (lacksNamespace(cause)) {
       const message = `${this.title} has no namespace "${this.client.options.namespace}"; check TEMPORAL_NAMESPACE`;
       return new JobSetConnectionError(message, { cause });
     }
     if (cause instanceof ValueError && cause.message.startsWith('Unknown encoding')) return undecodable(cause);
     if (!grpc) return cause;
-    const reason = grpc.details.replace(
-      /^No connection established\. Last error: (Error: )?|\.? Resolution note:.*/gs,
-      '',
-    );
+    const reason = reasonOf(cause);
     if (PASSING_CODES.includes(grpc.code)) return new Outage(`cannot reach ${this.title}: ${reason}`, { cause });
-    const Refused = DENIED_CODES.includes(grpc.code) ? JobSetConnectionError : JobSetError;
+    const Refused = hasGrpcCode(cause, Grpc.denied, Grpc.unauthenticated) ? JobSetConnectionError : JobSetError;
     return new Refused(`${this.title} refused the request: ${reason}`, { cause });
   }
 }
 
-/** The gRPC error at the root of `error`, however often it was wrapped. */
-export function grpcErrorOf(error: unknown): { code: number; details: string } | undefined {
-  if (isGrpcServiceError(error)) return error;
-  const cause = (error as Error | undefined)?.cause;
-  return cause ? grpcErrorOf(cause) : undefined;
-}
-
 function undecodable(cause: unknown): JobSetError {
-  const reason = cause instanceof Error ? cause.message : String(cause);
+  const reason = reasonOf(cause);
   return new JobSetError(`cannot decode the worker's answer (${reason}); give the same --codec as the workers have`, {
     cause,
   });
@@ -172,13 +145,4 @@ function explaining(codec: PayloadCodec): PayloadCodec {
       }
     },
   };
-}
-
-function lazyConnection(options: Parameters<typeof Connection.lazy>[0]): Connection {
-  try {
-    // The SDK's own retries cannot be cancelled, and throw from a timer if the connection closes meanwhile.
-    return Connection.lazy({ ...options, interceptors: [], channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000 } });
-  } catch (cause) {
-    throw new JobSetConnectionError(`cannot use Temporal's settings: ${(cause as Error).message}`, { cause });
-  }
 }

@@ -1,6 +1,6 @@
 /** Lists and watches that outlast broken connections. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isOlder } from '../model/versions.js';
+import { isOlder } from '../model/api/versions.js';
 import type { Address, CallOptions, Kube, Resource } from './client.js';
 import { hasCode, KubeError, type Status } from './errors.js';
 

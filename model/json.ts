@@ -18,3 +18,5 @@ export function own<T>(object: Record<string, T>, key: string): T | undefined {
 export function filterFields<T extends object>(object: T, keep: (value: unknown, key: string) => boolean): T {
   return Object.fromEntries(Object.entries(object).filter(([key, value]) => keep(value, key))) as T;
 }
+
+export type Immutable<T> = T extends object ? { readonly [Key in keyof T]: Immutable<T[Key]> } : T;

@@ -3,7 +3,7 @@ import { cp, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { Kube } from '../kube/client.js';
-import { namespaces } from '../model/resources.js';
+import { namespaces } from '../model/api/resources.js';
 import { apiServer, controllerManager, etcd, scheduler } from './control-plane.js';
 import { writeCredentials } from './credentials.js';
 import { SandboxError } from './errors.js';

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseAllDocuments } from 'yaml';
 import type { Kube } from '../kube/client.js';
 import { unless } from '../kube/errors.js';
-import { jobSets } from '../model/resources.js';
+import { jobSets } from '../model/api/resources.js';
 import { SandboxError } from './errors.js';
 import { packageFile } from './paths.js';
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Kube } from '../kube/client.js';
 import { unless } from '../kube/errors.js';
-import { namespaces } from '../model/resources.js';
+import { namespaces } from '../model/api/resources.js';
 import { SandboxError } from './errors.js';
 import type { SandboxInfo } from './info.js';
 

@@ -1,5 +1,5 @@
 /** How the Temporal development server is run. */
-import { SearchAttribute } from '../model/names.js';
+import { SearchAttribute } from '../model/api/names.js';
 import { LOOPBACK, type Ports } from './ports.js';
 import type { ServiceSpec } from './service.js';
 

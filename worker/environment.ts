@@ -1,6 +1,6 @@
 /** Catches a mistyped variable, which would otherwise leave its setting at the default without a word. */
 import { closest, distance } from 'fastest-levenshtein';
-import { SettingsError } from './errors.js';
+import { SettingsError } from '../temporal/settings.js';
 
 const TEMPORAL_VARIABLES = [
   'ADDRESS',

@@ -1,8 +1,3 @@
-/** A setting that cannot be right, whatever the servers say. */
-export class SettingsError extends Error {
-  override name = 'SettingsError';
-}
-
 /** Something in Temporal, the cluster or this machine stands in the way. The message says how to mend it. */
 export class SetupError extends Error {
   override name = 'SetupError';

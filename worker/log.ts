@@ -1,7 +1,7 @@
 /** JSON logs on standard error: ours, the Temporal SDK's and its native core's. */
 import { DefaultLogger, type LogEntry, type Logger as SdkLogger } from '@temporalio/worker';
 import { type DestinationStream, type Level, type Logger, pino } from 'pino';
-import { hideSecrets } from '../model/secrets.js';
+import { hideSecrets } from '../temporal/secrets.js';
 import type { Settings } from './settings.js';
 
 /** `secrets` are blanked wherever they turn up, since a server may quote one in an error. */

@@ -3,15 +3,8 @@ import type { MetricMeter } from '@temporalio/common';
 import type { TelemetryOptions } from '@temporalio/worker';
 import type { Observer } from '../activities/context.js';
 import type { KubeError } from '../kube/errors.js';
-import type { JobSetName } from '../model/types.js';
-
-export interface WatcherHealth {
-  /** Since the watch that has been silent longest was heard from. Up to 30 s is normal. */
-  staleSeconds: number;
-  jobSets: number;
-  longestRestartSeconds: number;
-  longestBlockedSeconds: number;
-}
+import type { JobSetName } from '../model/api/types.js';
+import type { WatcherHealth } from '../watcher/index.js';
 
 export interface Metrics extends Observer {
   kubeResponse(method: string, error?: KubeError): void;

@@ -2,9 +2,9 @@
 import { readFile } from 'node:fs/promises';
 import { parseAllDocuments } from 'yaml';
 import type { Kube, Resource } from '../kube/client.js';
+import type { StoredMetadata } from '../model/api/kubernetes.js';
+import { POLICY_NAME } from '../model/api/names.js';
 import { same } from '../model/digest.js';
-import type { StoredMetadata } from '../model/kubernetes.js';
-import { POLICY_NAME } from '../model/names.js';
 import { packageFile } from './package-file.js';
 
 interface Part {

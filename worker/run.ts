@@ -6,8 +6,13 @@ import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.js';
 import { Ownership } from '../activities/ownership.js';
 import { Kube, type KubeOptions } from '../kube/client.js';
-import { namespaces } from '../model/resources.js';
-import { secretsOf } from '../model/secrets.js';
+import { namespaces } from '../model/api/resources.js';
+import { connectTemporal, pingTemporal, promptly } from '../temporal/connect.js';
+import { codecHint, reasonOf } from '../temporal/errors.js';
+import { secretsOf } from '../temporal/secrets.js';
+import type { TemporalSettings } from '../temporal/settings.js';
+import { ensureWatcher, type Scope, ScopeError } from '../watcher/election.js';
+import { createWatcherActivity } from '../watcher/index.js';
 import { SetupError } from './errors.js';
 import { Health, serveHealth } from './health.js';
 import { createLog } from './log.js';
@@ -15,9 +20,6 @@ import { createMetrics, type Metrics } from './metrics.js';
 import { createWorker, installRuntime } from './runtime.js';
 import { missingSearchAttributes } from './search-attributes.js';
 import type { Settings } from './settings.js';
-import { codecHint, connectTemporal, pingTemporal, promptly, reasonOf, type TemporalSettings } from './temporal.js';
-import { ensureWatcher, type Scope, ScopeError } from './watcher/election.js';
-import { createWatcherActivity } from './watcher/index.js';
 
 const PROBE_INTERVAL_MS = 5000;
 

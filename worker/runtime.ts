@@ -3,12 +3,12 @@ import { existsSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { type NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
+import type { TemporalSettings } from '../temporal/settings.js';
 import { SetupError } from './errors.js';
 import { sdkLogger } from './log.js';
 import { exporter } from './metrics.js';
 import { packageFile } from './package-file.js';
 import type { Endpoint } from './settings.js';
-import type { TemporalSettings } from './temporal.js';
 
 export function installRuntime(log: Logger, metrics: Endpoint | undefined): Runtime {
   const bindAddress = metrics && `${isIPv6(metrics.host) ? `[${metrics.host}]` : metrics.host}:${metrics.port}`;

@@ -1,9 +1,10 @@
 /** The search attributes that our workflows set. Without them, every workflow task would fail. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { SearchAttribute } from '../model/names.js';
+import { SearchAttribute } from '../model/api/names.js';
+import { promptly } from '../temporal/connect.js';
+import { Grpc, hasGrpcCode, reasonOf } from '../temporal/errors.js';
 import { SetupError } from './errors.js';
-import { Grpc, hasGrpcCode, promptly, reasonOf } from './temporal.js';
 
 /** The values of Temporal's `IndexedValueType`. */
 const TYPE_CODES = { Keyword: 2, Int: 3 } as const;

@@ -3,12 +3,12 @@ import { isIP } from 'node:net';
 import type { ActivitySettings } from '../activities/context.js';
 import type { KubeOptions } from '../kube/client.js';
 import type { KubeSource } from '../kube/config.js';
+import { PREFIX } from '../model/api/names.js';
+import { OPTION_NAMES, readOptions } from '../model/api/options.js';
+import type { Options } from '../model/api/types.js';
 import { parseDuration } from '../model/duration.js';
-import { PREFIX } from '../model/names.js';
-import { didYouMean } from '../model/near-miss.js';
-import { OPTION_NAMES, readOptions } from '../model/options.js';
-import type { Options } from '../model/types.js';
-import { SettingsError } from './errors.js';
+import { didYouMean } from '../model/validation/near-miss.js';
+import { SettingsError } from '../temporal/settings.js';
 
 /** As they were typed. */
 export interface WorkerFlags extends KubeSource {

@@ -3,11 +3,13 @@ import { releaseJob } from '../activities/release.js';
 import { type CallOptions, Kube, type Resource } from '../kube/client.js';
 import type { KubeSource } from '../kube/config.js';
 import { unless } from '../kube/errors.js';
-import { FINALIZER, MANAGER, STATE_ANNOTATION } from '../model/names.js';
-import { jobs, jobSets, pods } from '../model/resources.js';
-import type { JobSet, JobSetName } from '../model/types.js';
+import { FINALIZER, MANAGER, STATE_ANNOTATION } from '../model/api/names.js';
+import { jobs, jobSets, pods } from '../model/api/resources.js';
+import type { JobSet, JobSetName } from '../model/api/types.js';
+import { connectTemporal } from '../temporal/connect.js';
+import { workersOf } from '../temporal/inspect.js';
+import type { TemporalSettings } from '../temporal/settings.js';
 import { removePolicy } from './policy.js';
-import { connectTemporal, type TemporalSettings, workersOf } from './temporal.js';
 
 export interface UninstallOptions extends KubeSource {
   namespaces?: string[];

@@ -1,8 +1,8 @@
 /** For use in workflow code of your own: `import { runJobSet } from 'temporal-jobset/workflow'`. */
 import { ApplicationFailure, ChildWorkflowFailure, executeChild } from '@temporalio/workflow';
-import { DEFAULT_TASK_QUEUE } from '../model/names.js';
-import type { JobSetReport } from '../model/report.js';
-import type { JobSetManifest } from '../model/types.js';
+import { DEFAULT_TASK_QUEUE } from '../model/api/names.js';
+import type { JobSetReport } from '../model/api/report.js';
+import type { JobSetManifest } from '../model/api/types.js';
 import { JOB_SET_WORKFLOW, jobSetOptions, type JobSetWorkflow, REFUSED } from './messages.js';
 
 export type { JobSetManifest, JobSetReport };

@@ -1,4 +1,4 @@
-export { jobSet } from './job-set.js';
+export { jobSet } from './job-set/index.js';
 export { jobSetRequest } from './request.js';
 export { scheduledJobSet } from './scheduled.js';
 export { jobSetTtl } from './ttl.js';

@@ -2,7 +2,7 @@
 import { arrayFromPayloads, defaultPayloadConverter, type Payload } from '@temporalio/common';
 import { ApplicationFailure, log, type WorkflowInterceptors } from '@temporalio/workflow';
 import { isObject } from '../model/json.js';
-import { quote } from '../model/problems.js';
+import { quote } from '../model/validation/problems.js';
 import { REFUSED } from './messages.js';
 
 export function hasText(value: unknown, ...keys: string[]): boolean {

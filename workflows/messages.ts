@@ -1,11 +1,11 @@
 /** How workflows are addressed from outside. Clients load this file, so it holds no workflow code. */
 import type { QueryDefinition, SignalDefinition, UpdateDefinition } from '@temporalio/common';
-import type { News } from '../model/jobset-view.js';
-import type { JobSetReport } from '../model/report.js';
-import type { Answer, Request, RequestKind, Requests } from '../model/requests.js';
-import { workflowId } from '../model/names.js';
+import { workflowId } from '../model/api/names.js';
+import type { JobSetReport } from '../model/api/report.js';
+import type { Answer, Request, RequestKind, Requests } from '../model/api/requests.js';
+import type { JobSetManifest, JobSetName, JobSetRef } from '../model/api/types.js';
+import type { News } from '../model/state/jobset-view.js';
 import { escapeMarkdown } from '../model/text.js';
-import type { JobSetManifest, JobSetName, JobSetRef } from '../model/types.js';
 
 /** Takes `{ manifest }`, with `metadata.name` and `metadata.namespace` set, to create the JobSet. */
 export const JOB_SET_WORKFLOW = 'jobSet';

@@ -1,10 +1,10 @@
 import { ActivityFailure, proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.js';
 import type { AnyAnswer } from '../activities/requests.js';
+import type { Request } from '../model/api/requests.js';
 import { isObject } from '../model/json.js';
-import type { Request } from '../model/requests.js';
 import { clip } from '../model/text.js';
-import { HEARTBEAT_TIMEOUT } from './calls.js';
+import { HEARTBEAT_TIMEOUT } from './activities.js';
 import { hasText, requireInput } from './input.js';
 
 /** Answers one request of a client. Someone is waiting, so unlike a JobSet's workflow it gives up soon. */

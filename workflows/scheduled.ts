@@ -1,6 +1,6 @@
 import { workflowInfo } from '@temporalio/workflow';
-import type { JobSetReport } from '../model/report.js';
-import type { JobSetManifest } from '../model/types.js';
+import type { JobSetReport } from '../model/api/report.js';
+import type { JobSetManifest } from '../model/api/types.js';
 import { runJobSet } from './child.js';
 import { hasText, requireInput } from './input.js';
 import { SCHEDULED_SUFFIX_LENGTH } from './messages.js';

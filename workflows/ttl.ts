@@ -1,6 +1,6 @@
 import { condition, setHandler } from '@temporalio/workflow';
-import type { JobSetRef } from '../model/types.js';
-import { untilDone } from './calls.js';
+import type { JobSetRef } from '../model/api/types.js';
+import { runUntilDone } from './activities.js';
 import { hasText, requireInput } from './input.js';
 import { ttlChangedSignal } from './messages.js';
 
@@ -11,7 +11,7 @@ export async function jobSetTtl(ref: JobSetRef): Promise<void> {
   setHandler(ttlChangedSignal, () => void (changed = true), { description: 'Makes it read the TTL again.' });
   for (;;) {
     changed = false;
-    const waitMs = await untilDone('expire', 'delete the JobSet if its TTL has run out', ref);
+    const waitMs = await runUntilDone('expire', 'delete the JobSet if its TTL has run out', ref);
     if (waitMs !== null) await condition(() => changed, waitMs, { summary: 'wait for the TTL' });
     else if (!changed) return;
   }

@@ -1,5 +1,5 @@
 import { makeContinueAsNewFunc, proxyActivities, workflowInfo } from '@temporalio/workflow';
-import { HEARTBEAT_TIMEOUT } from './calls.js';
+import { HEARTBEAT_TIMEOUT } from './activities.js';
 
 const { watchCluster } = proxyActivities<{ watchCluster(): Promise<void> }>({
   summary: 'watch JobSets, Jobs and Services',

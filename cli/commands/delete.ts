@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import type { Cascade } from '../../model/requests.js';
-import type { JobSetName } from '../../model/types.js';
+import type { Cascade } from '../../model/api/requests.js';
+import type { JobSetName } from '../../model/api/types.js';
 import { CommandError, Exit } from '../errors.js';
 import { namespaceOf, repeated, withExamples } from '../flags.js';
 import { outliveReader } from '../pipes.js';

@@ -27,7 +27,7 @@ function serviceAccount(text: string): { namespace: string; name: string } {
 }
 
 async function run(flags: ClusterFlags & TemporalFlags): Promise<void> {
-  const { loadTemporalSettings } = await import('../../client/connection.js');
+  const { loadTemporalSettings } = await import('../../temporal/settings.js');
   const { examine } = await import('../../worker/doctor/index.js');
   const findings = await examine(flags, () => loadTemporalSettings(temporalSource(flags)));
 

@@ -12,7 +12,7 @@ export function register(program: Command): void {
   withExamples(withTemporalFlags(withClusterFlags(command)), {
     'Prepare a cluster and a Temporal namespace': 'jobset install --context prod --temporal-profile prod',
   }).action(async (flags: ClusterFlags & TemporalFlags) => {
-    const { loadTemporalSettings } = await import('../../client/connection.js');
+    const { loadTemporalSettings } = await import('../../temporal/settings.js');
     const { install } = await import('../../worker/install.js');
     for await (const line of install(flags, await loadTemporalSettings(temporalSource(flags)))) print(line);
   });

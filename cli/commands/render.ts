@@ -25,7 +25,7 @@ async function render(flags: Flags): Promise<void> {
   const { ManifestError, readManifests } = await import('../../client/manifests/read.js');
   const { firstAttempt, listText } = await import('../../client/manifests/preview.js');
   const { dnsLabel } = await import('../../model/validation/formats.js');
-  const { validate } = await import('../../model/validate.js');
+  const { validate } = await import('../../model/validation/validate.js');
 
   const wrong = dnsLabel(namespaceOf(flags));
   if (wrong) throw new CommandError(`the namespace ${wrong}`, Exit.usage);

@@ -18,7 +18,7 @@ export function register(program: Command): void {
 }
 
 async function run(flags: ClusterFlags & TemporalFlags & { dryRun?: boolean }): Promise<void> {
-  const { loadTemporalSettings } = await import('../../client/connection.js');
+  const { loadTemporalSettings } = await import('../../temporal/settings.js');
   const { uninstall } = await import('../../worker/uninstall.js');
   // Temporal is only asked whether workers run, so broken settings must not bar the way out.
   const temporal = await loadTemporalSettings(temporalSource(flags)).catch(() => undefined);

@@ -34,7 +34,7 @@ async function run(_: unknown, command: Command): Promise<void> {
 
   const { checkEnvironment } = await import('../../worker/environment.js');
   const { readSettings } = await import('../../worker/settings.js');
-  const { loadTemporalSettings } = await import('../../client/connection.js');
+  const { loadTemporalSettings } = await import('../../temporal/settings.js');
   checkEnvironment(
     command.options.flatMap(({ envVar }) => envVar ?? []),
     process.env,

@@ -1,10 +1,10 @@
 /** The page of `jobset describe`. Its length depends on the roles, never on the number of Jobs. */
-import { restartsUsed } from '../../model/ledger.js';
-import { APPLIED_ANNOTATION, jobName, PREFIX, STATE_ANNOTATION } from '../../model/names.js';
-import type { JobSetReport, RoleReport } from '../../model/report.js';
-import { holds } from '../../model/status.js';
+import { APPLIED_ANNOTATION, jobName, PREFIX, STATE_ANNOTATION } from '../../model/api/names.js';
+import type { JobSetReport, RoleReport } from '../../model/api/report.js';
+import type { JobSet } from '../../model/api/types.js';
+import { restartsUsed } from '../../model/state/ledger.js';
+import { holds } from '../../model/state/status.js';
 import { clip, count } from '../../model/text.js';
-import type { JobSet } from '../../model/types.js';
 import { type Colors, printable } from '../terminal.js';
 import { causeLines } from './failure.js';
 import { groupsOf, type JobGroup, sizeOf } from './roles.js';

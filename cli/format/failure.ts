@@ -1,5 +1,5 @@
 /** Why an attempt ended. */
-import type { FailureCause } from '../../model/report.js';
+import type { FailureCause } from '../../model/api/report.js';
 import { clip } from '../../model/text.js';
 import { printable } from '../terminal.js';
 

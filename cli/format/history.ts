@@ -1,5 +1,5 @@
 /** The page of `jobset history`: a row for each attempt, then each failure in full. */
-import type { Attempt } from '../../model/report.js';
+import type { Attempt } from '../../model/api/report.js';
 import { briefCause, causeLines } from './failure.js';
 import { Table } from './table.js';
 import { span } from './words.js';

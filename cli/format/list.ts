@@ -1,7 +1,8 @@
 /** The rows of `jobset get`. */
-import { holds } from '../../model/status.js';
+import type { Condition, JobSet } from '../../model/api/types.js';
+import { reportFromObject } from '../../model/state/progress.js';
+import { holds } from '../../model/state/status.js';
 import { clip } from '../../model/text.js';
-import type { Condition, JobSet } from '../../model/types.js';
 import { age } from './words.js';
 
 export interface ListStyle {
@@ -20,7 +21,7 @@ export function row(jobSet: JobSet, { allNamespaces, wide }: ListStyle, now: num
   const total = roles.reduce((sum, { replicas = 1 }) => sum + replicas, 0);
   const share = (key: 'ready' | 'succeeded'): string =>
     `${(status?.replicatedJobsStatus ?? []).reduce((sum, role) => sum + role[key], 0)}/${total}`;
-  const [state, condition] = stateOf(jobSet);
+  const [state, condition] = stateCell(jobSet);
   const more = [
     clip(roles.map(({ name, replicas = 1 }) => `${name}:${replicas}`).join(','), 60) || '<none>',
     spec.managedBy ?? '<none>',
@@ -38,20 +39,11 @@ export function row(jobSet: JobSet, { allNamespaces, wide }: ListStyle, now: num
   ];
 }
 
-/** The first of these conditions that holds names the state. */
-const STATES = {
-  Completed: 'Completed',
-  Failed: 'Failed',
-  Suspended: 'Suspended',
-  Blocked: 'Blocked',
-  RestartingJobSet: 'Restarting',
-};
-
-function stateOf({ metadata, status }: JobSet): [string, Condition?] {
-  if (metadata.deletionTimestamp) return ['Deleting'];
-  for (const [type, state] of Object.entries(STATES)) {
-    const condition = holds(status, type);
-    if (condition) return [state, condition];
-  }
-  return [status?.replicatedJobsStatus ? 'Running' : 'Pending'];
+/** The report's state, and two that a list has room for. */
+function stateCell(jobSet: JobSet): [string, Condition?] {
+  if (jobSet.metadata.deletionTimestamp) return ['Deleting'];
+  const { state } = reportFromObject(jobSet);
+  const blocked = state !== 'Suspended' && holds(jobSet.status, 'Blocked');
+  if (blocked) return ['Blocked', blocked];
+  return [state, holds(jobSet.status, state === 'Restarting' ? 'RestartingJobSet' : state)];
 }

@@ -1,5 +1,5 @@
 /** What `apply --watch` shows: a block that is redrawn on a terminal, and a line for each change elsewhere. */
-import type { Attempt, JobSetReport, JobState, RoleReport } from '../../model/report.js';
+import type { Attempt, JobSetReport, JobState, RoleReport } from '../../model/api/report.js';
 import { clip } from '../../model/text.js';
 import { type Colors, printable } from '../terminal.js';
 import { causeLines } from './failure.js';

@@ -1,5 +1,5 @@
 /** The Jobs of a role, by state. */
-import type { JobState, RoleReport } from '../../model/report.js';
+import type { JobState, RoleReport } from '../../model/api/report.js';
 
 export interface JobGroup {
   state: JobState;

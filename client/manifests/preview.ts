@@ -1,8 +1,8 @@
 /** What JobSets would create. Objects are made and written one by one, since all at once can be gigabytes. */
-import { withDefaults } from '../../model/defaults.js';
+import { withDefaults } from '../../model/api/defaults.js';
+import type { JobSetManifest } from '../../model/api/types.js';
 import { sortedJson } from '../../model/digest.js';
-import { jobRenderer, renderClaims, renderService } from '../../model/render.js';
-import type { JobSetManifest } from '../../model/types.js';
+import { jobRenderer, renderClaims, renderService } from '../../model/render/render.js';
 import { nameOf } from '../../model/validation/name-rules.js';
 import { toYaml } from './to-yaml.js';
 

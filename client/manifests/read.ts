@@ -1,10 +1,10 @@
 /** Finding the JobSets in files, folders and standard input, as people have them. */
+import { API_GROUP, APPLIED_ANNOTATION, LAST_APPLIED_ANNOTATION, STATE_ANNOTATION } from '../../model/api/names.js';
+import type { JobSetManifest, Problem } from '../../model/api/types.js';
 import { filterFields, isEmpty, isObject, type JsonObject } from '../../model/json.js';
-import { API_GROUP, APPLIED_ANNOTATION, LAST_APPLIED_ANNOTATION, STATE_ANNOTATION } from '../../model/names.js';
-import { describeProblems, pathKeys, quote } from '../../model/problems.js';
-import type { JobSetManifest, Problem } from '../../model/types.js';
-import { validate } from '../../model/validate.js';
+import { describeProblems, pathKeys, quote } from '../../model/validation/problems.js';
 import { SERVER_FILLED_METADATA } from '../../model/validation/template-shapes.js';
+import { validate } from '../../model/validation/validate.js';
 import { fullBudget, isSpent } from './budget.js';
 import { ManifestError } from './error.js';
 import { bytesOf, filesOf, titleOf, type Chunks } from './inputs.js';

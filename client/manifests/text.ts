@@ -1,4 +1,6 @@
 /** A file's text, however an editor or a shell has saved it. */
+import { isUtf8 } from 'node:buffer';
+import whatwg from 'whatwg-encoding';
 import { ManifestError } from './error.js';
 
 /** All of C0 and C1 that YAML forbids. */
@@ -30,30 +32,21 @@ export class SourceText {
   }
 }
 
+/** UTF-8, unless a byte-order mark says otherwise, as for kubectl. */
 export function decode(file: string, bytes: Buffer): SourceText {
-  const encoding = encodingOf(bytes);
-  if (encoding === 'utf-32') throw new ManifestError([`${file}: is UTF-32 or not text at all; save it as UTF-8`]);
   // A byte-order mark turns up on a later line when files are joined with `cat`.
-  const text = new TextDecoder(encoding)
-    .decode(bytes)
-    .replace(/\r\n?/g, '\n')
-    .replace(/^\ufeff/gm, '');
-  const source = new SourceText(file, text);
-  try {
-    new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw source.error(text.indexOf('\ufffd'), `this is not valid ${encoding.toUpperCase()}; save the file as UTF-8`);
-  }
-  const control = text.search(CONTROL);
+  const source = new SourceText(
+    file,
+    whatwg
+      .decode(bytes, 'UTF-8')
+      .replace(/\r\n?/g, '\n')
+      .replace(/^\ufeff/gm, ''),
+  );
+  const control = source.text.search(CONTROL);
+  const lost = control >= 0 || isUtf8(bytes) ? -1 : source.text.indexOf('\ufffd');
+  if (lost >= 0) throw source.error(lost, 'this is not valid UTF-8; save the file as UTF-8');
   if (control < 0) return source;
-  const code = text.charCodeAt(control).toString(16).toUpperCase().padStart(4, '0');
-  throw source.error(control, `the control character U+${code} is not allowed in YAML or JSON`);
-}
-
-/** Without a byte-order mark, the zeros beside the first character tell, as that character is ASCII. */
-function encodingOf(bytes: Buffer): 'utf-8' | 'utf-16le' | 'utf-16be' | 'utf-32' {
-  const start = bytes.toString('hex', 0, 4);
-  if (/^(0000|....0000)/.test(start)) return 'utf-32';
-  if (/^(fffe|..00)/.test(start)) return 'utf-16le';
-  return /^(feff|00)/.test(start) ? 'utf-16be' : 'utf-8';
+  const code = source.text.charCodeAt(control).toString(16).toUpperCase().padStart(4, '0');
+  const advice = code === '0000' ? '; if this is UTF-32, or UTF-16 with no byte-order mark, save it as UTF-8' : '';
+  throw source.error(control, `the control character U+${code} is not allowed in YAML or JSON${advice}`);
 }

@@ -2,8 +2,8 @@
 import { isAlias, isMap, isNode, isScalar, isSeq, visit } from 'yaml';
 import type { Alias, Document, Node, Scalar, YAMLMap } from 'yaml';
 import { isObject } from '../../model/json.js';
-import { didYouMean } from '../../model/near-miss.js';
-import { quote } from '../../model/problems.js';
+import { didYouMean } from '../../model/validation/near-miss.js';
+import { quote } from '../../model/validation/problems.js';
 import { MAX_ALIASED_VALUES, MAX_NESTING, type Budget } from './budget.js';
 import { readPlain, type Plain } from './scalars.js';
 import { NO_BREAK_SPACE, TOO_DEEP } from './syntax.js';

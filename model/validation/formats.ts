@@ -1,6 +1,6 @@
 /** The forms that Kubernetes asks of names and labels. Each says what is wrong with a string, if anything is. */
-import { MAX_LABEL_LENGTH } from '../limits.js';
-import { quote } from '../problems.js';
+import { MAX_LABEL_LENGTH } from '../api/limits.js';
+import { quote } from './problems.js';
 import type { Format } from './shape.js';
 
 const DNS_LABEL = '[a-z0-9](?:[-a-z0-9]*[a-z0-9])?';

@@ -1,6 +1,6 @@
 /** The fields of a JobSet, and what each may hold when looked at alone. */
-import { MAX_ROLES, MAX_RULES } from '../limits.js';
-import { API_VERSION } from '../names.js';
+import { MAX_ROLES, MAX_RULES } from '../api/limits.js';
+import { API_VERSION } from '../api/names.js';
 import { dns1035Label, dnsLabel, managerName, orEmpty, ruleName } from './formats.js';
 import { anything, count, flag, list, object, oneOf, text } from './shape.js';
 import { claimTemplate, jobTemplate, metadata } from './template-shapes.js';

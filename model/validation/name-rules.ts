@@ -1,13 +1,13 @@
 /** The names and labels that are made from a JobSet's own must be ones that Kubernetes accepts. */
-import { claimName } from '../claims.js';
-import type { Metadata } from '../kubernetes.js';
-import { jobName } from '../names.js';
-import { EXCLUSIVE_TOPOLOGY, namespacedJob, placedByNodeSelector, placementAnnotations } from '../placement.js';
-import { fieldPath } from '../problems.js';
-import { coordinatorAddress } from '../render.js';
-import type { Problem, Role, Spec } from '../types.js';
+import type { Metadata } from '../api/kubernetes.js';
+import { jobName } from '../api/names.js';
+import type { Problem, Role, Spec } from '../api/types.js';
+import { claimName } from '../render/claims.js';
+import { EXCLUSIVE_TOPOLOGY, namespacedJob, placedByNodeSelector, placementAnnotations } from '../render/placement.js';
+import { coordinatorAddress } from '../render/render.js';
 import { dns1035Label, dnsLabel, labelKey, labelValue } from './formats.js';
 import { claimTemplatesOf, rolesOf } from './places.js';
+import { fieldPath } from './problems.js';
 
 /** Stands for the five characters that the API server appends to a `generateName`. */
 const RANDOM = 'xxxxx';

@@ -1,8 +1,8 @@
 /** The message patterns of failure rules. */
 import { RE2JS } from 're2js';
-import { MAX_PATTERN_INSTRUCTIONS, MAX_PATTERN_LENGTH } from '../limits.js';
-import { quote } from '../problems.js';
-import type { Problem, Spec } from '../types.js';
+import { MAX_PATTERN_INSTRUCTIONS, MAX_PATTERN_LENGTH } from '../api/limits.js';
+import type { Problem, Spec } from '../api/types.js';
+import { quote } from './problems.js';
 
 export function* patternProblems({ failurePolicy }: Spec): Generator<Problem, void, void> {
   let instructions = 0;

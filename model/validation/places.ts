@@ -1,7 +1,7 @@
 /** The repeated parts of a spec, each with its path. */
-import type { Role, Spec, VolumeClaimPolicy } from '../types.js';
+import type { Role, Spec } from '../api/types.js';
 
-type ClaimTemplate = NonNullable<VolumeClaimPolicy['templates']>[number];
+type ClaimTemplate = NonNullable<Spec['volumeClaimPolicies'][number]['templates']>[number];
 
 export function rolesOf(spec: Spec): { role: Role; path: string }[] {
   return spec.replicatedJobs.map((role, index) => ({ role, path: `spec.replicatedJobs[${index}]` }));

@@ -2,11 +2,11 @@
  * Checks of a value's shape. Each returns the value without its faulty parts, where a schema library would return
  * nothing, so that the rules can still run and one pass finds every problem.
  */
+import { MAX_INT32 } from '../api/limits.js';
+import type { Problem } from '../api/types.js';
 import { isObject, own } from '../json.js';
-import { MAX_INT32 } from '../limits.js';
-import { didYouMean, nearMiss } from '../near-miss.js';
-import { fieldPath, quote } from '../problems.js';
-import type { Problem } from '../types.js';
+import { didYouMean, nearMiss } from './near-miss.js';
+import { fieldPath, quote } from './problems.js';
 
 export type Shape = (value: unknown, path: string, problems: Problem[]) => unknown;
 

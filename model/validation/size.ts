@@ -1,9 +1,9 @@
 /** Whether a manifest is small and shallow enough to be looked at further. */
+import { MAX_BYTES, MAX_DEPTH } from '../api/limits.js';
+import { LAST_APPLIED_ANNOTATION, STATE_ANNOTATION } from '../api/names.js';
+import type { Problem } from '../api/types.js';
 import { filterFields, isObject, type JsonObject } from '../json.js';
-import { MAX_BYTES, MAX_DEPTH } from '../limits.js';
-import { LAST_APPLIED_ANNOTATION, STATE_ANNOTATION } from '../names.js';
-import { fieldPath } from '../problems.js';
-import type { Problem } from '../types.js';
+import { fieldPath } from './problems.js';
 
 const TOO_LARGE = { path: '', message: `the JobSet is over the limit of ${MAX_BYTES / 1024} KiB, measured as JSON` };
 

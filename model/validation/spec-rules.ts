@@ -1,12 +1,12 @@
 /** The rules that relate one field of a spec to another. A required field may be missing here; the shape reports it. */
-import { mountedNames } from '../claims.js';
-import { MAX_INDEXED_PARALLELISM, MAX_INT32, MAX_JOBS, MAX_REPLICAS_FOR_RESTART_JOB } from '../limits.js';
-import { PREFIX, ROUND_ANNOTATION, SCHEDULING_ANNOTATION, TEMPLATE_ANNOTATION } from '../names.js';
-import { didYouMean } from '../near-miss.js';
-import { OPTION_NAMES } from '../options.js';
-import { fieldPath, quote } from '../problems.js';
-import type { Problem, Role, Spec } from '../types.js';
+import { MAX_INDEXED_PARALLELISM, MAX_INT32, MAX_JOBS, MAX_REPLICAS_FOR_RESTART_JOB } from '../api/limits.js';
+import { PREFIX, ROUND_ANNOTATION, SCHEDULING_ANNOTATION, TEMPLATE_ANNOTATION } from '../api/names.js';
+import { OPTION_NAMES } from '../api/options.js';
+import type { Problem, Role, Spec } from '../api/types.js';
+import { mountedNames } from '../render/claims.js';
+import { didYouMean } from './near-miss.js';
 import { claimTemplatesOf, rolesOf } from './places.js';
+import { fieldPath, quote } from './problems.js';
 
 type Problems = Generator<Problem, void, void>;
 type Roles = Map<string, Role>;
@@ -27,7 +27,7 @@ export function* specProblems(spec: Spec): Problems {
   yield* claimProblems(spec);
 }
 
-function* repeats(what: string, items: { name: string }[], pathOf: (index: number) => string): Problems {
+function* repeats(what: string, items: readonly { name: string }[], pathOf: (index: number) => string): Problems {
   const seen = new Set<string>();
   for (const [index, { name }] of items.entries()) {
     if (name && seen.has(name)) yield { path: pathOf(index), message: `another ${what} is called ${quote(name)} too` };
@@ -39,7 +39,7 @@ function noSuchRole(name: string, path: string, roles: Roles): Problem {
   return { path, message: `no role is called ${quote(name)}${didYouMean(name, roles.keys())}` };
 }
 
-function* unknownTargets(targets: string[], path: string, roles: Roles): Problems {
+function* unknownTargets(targets: readonly string[], path: string, roles: Roles): Problems {
   for (const [index, name] of targets.entries()) {
     if (!roles.has(name)) yield noSuchRole(name, `${path}.targetReplicatedJobs[${index}]`, roles);
   }

@@ -2,9 +2,9 @@
  * The shapes of Kubernetes' own types within a JobSet. They cover what rendering relies on and the slips that YAML
  * invites; the rest is for the API server to judge.
  */
-import { quote } from '../problems.js';
-import { parseQuantity } from '../quantity.js';
+import { parseQuantity } from '../api/quantity.js';
 import { annotationKey, dnsLabel, labelKey, labelValue, orEmpty } from './formats.js';
+import { quote } from './problems.js';
 import { count, flag, list, map, object, oneOf, text, type Shape } from './shape.js';
 
 const words = (names: string): string[] => names.trim().split(/\s+/);

@@ -1,5 +1,5 @@
 /** One container of a pod, through all its restarts. */
-import type { Pod } from '../../model/kubernetes.js';
+import type { Pod } from '../../model/api/kubernetes.js';
 import { ContainerLog } from './container-log.js';
 import type { Container, ContainerKind, LivePod, Runtime, Task } from './runtime.js';
 import type { Exit } from './script.js';

@@ -1,7 +1,7 @@
 /** A container's environment variables, as a kubelet works them out. */
 import type { Kube } from '../../kube/client.js';
-import type { Pod } from '../../model/kubernetes.js';
-import { parseQuantity } from '../../model/quantity.js';
+import type { Pod } from '../../model/api/kubernetes.js';
+import { parseQuantity } from '../../model/api/quantity.js';
 import { LOOPBACK } from '../ports.js';
 import type { Container } from './runtime.js';
 

@@ -5,8 +5,8 @@
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Kube } from '../../kube/client.js';
-import type { Pod, PodSpec } from '../../model/kubernetes.js';
-import { claims } from '../../model/resources.js';
+import type { Pod, PodSpec } from '../../model/api/kubernetes.js';
+import { claims } from '../../model/api/resources.js';
 import { fieldOf, readData } from './environment.js';
 import { claimFolder } from './provisioner.js';
 import type { Container } from './runtime.js';

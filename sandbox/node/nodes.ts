@@ -2,7 +2,7 @@
 import type { V1Node } from '@kubernetes/client-node';
 import type { Kube, Resource } from '../../kube/client.js';
 import { unless } from '../../kube/errors.js';
-import type { StoredMetadata, Wire } from '../../model/kubernetes.js';
+import type { StoredMetadata, Wire } from '../../model/api/kubernetes.js';
 import { LOOPBACK } from '../ports.js';
 import { timestamp } from './container-run.js';
 import { SANDBOX_PREFIX } from './settings.js';

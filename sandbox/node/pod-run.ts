@@ -2,8 +2,8 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Kube } from '../../kube/client.js';
 import { KubeError } from '../../kube/errors.js';
-import type { Pod } from '../../model/kubernetes.js';
-import { pods } from '../../model/resources.js';
+import type { Pod } from '../../model/api/kubernetes.js';
+import { pods } from '../../model/api/resources.js';
 import { Alarm } from './alarm.js';
 import { ContainerRun, type Host, timestamp } from './container-run.js';
 import { podStatus, type PodStatus } from './pod-status.js';

@@ -1,5 +1,5 @@
 /** A pod's status, from those of its containers. */
-import type { Pod } from '../../model/kubernetes.js';
+import type { Pod } from '../../model/api/kubernetes.js';
 import { LOOPBACK } from '../ports.js';
 import type { ContainerRun } from './container-run.js';
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { V1PersistentVolume } from '@kubernetes/client-node';
 import type { Kube, Resource } from '../../kube/client.js';
 import { unless } from '../../kube/errors.js';
-import type { Claim, StoredMetadata, Wire } from '../../model/kubernetes.js';
+import type { Claim, StoredMetadata, Wire } from '../../model/api/kubernetes.js';
 import { SANDBOX_PREFIX } from './settings.js';
 
 type Volume = Wire<V1PersistentVolume> & { metadata: StoredMetadata };

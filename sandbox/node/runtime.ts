@@ -1,5 +1,5 @@
 /** What stands where a container runtime would. */
-import type { Pod, PodSpec } from '../../model/kubernetes.js';
+import type { Pod, PodSpec } from '../../model/api/kubernetes.js';
 import type { Alarm } from './alarm.js';
 import type { ContainerLog } from './container-log.js';
 import type { Exit, Script } from './script.js';

@@ -1,6 +1,6 @@
 /** Reads from a pod's annotations how it is to behave. */
+import { Label } from '../../model/api/names.js';
 import { parseDuration } from '../../model/duration.js';
-import { Label } from '../../model/names.js';
 import { SANDBOX_PREFIX } from './settings.js';
 
 export interface Exit {

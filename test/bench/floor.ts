@@ -2,9 +2,9 @@
 import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
-import { withDefaults } from '../../model/defaults.js';
-import { jobRenderer, renderService } from '../../model/render.js';
-import type { JobSetManifest } from '../../model/types.js';
+import { withDefaults } from '../../model/api/defaults.js';
+import type { JobSetManifest } from '../../model/api/types.js';
+import { jobRenderer, renderService } from '../../model/render/render.js';
 import type { Ours } from './rig.js';
 
 /** The objects that a controller would make of this manifest, with no owner and no finalizer. */

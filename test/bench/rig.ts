@@ -8,7 +8,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { Kube } from '../../kube/client.js';
-import { watcherWorkflowId, workflowId } from '../../model/names.js';
+import { watcherWorkflowId, workflowId } from '../../model/api/names.js';
 import type { SandboxInfo } from '../../sandbox/info.js';
 import { startSandbox } from '../../sandbox/sandbox.js';
 import { WorkerProcess } from '../support/worker-process.js';

@@ -1,7 +1,7 @@
 /** How our worker bears size, number and time. Each gives lines of what was measured and its target. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { STATE_ANNOTATION } from '../../model/names.js';
-import { jobSets } from '../../model/resources.js';
+import { STATE_ANNOTATION } from '../../model/api/names.js';
+import { jobSets } from '../../model/api/resources.js';
 import { jobSet } from '../support/manifests.js';
 import type { Ours } from './rig.js';
 import type { Stage } from './stage.js';

@@ -2,9 +2,9 @@
 import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { follow } from '../../kube/watch.js';
-import { type JobView, viewJob } from '../../model/job-view.js';
-import type { Job, Pod } from '../../model/kubernetes.js';
-import { jobs, jobSets, pods, services } from '../../model/resources.js';
+import type { Job, Pod } from '../../model/api/kubernetes.js';
+import { jobs, jobSets, pods, services } from '../../model/api/resources.js';
+import { type JobView, viewJob } from '../../model/state/job-view.js';
 import type { Rig } from './rig.js';
 
 const PATIENCE_MS = 600_000;

@@ -1,6 +1,6 @@
 /** Each workload, and beside it its floor. */
-import { Label } from '../../model/names.js';
-import { jobs, jobSets, services } from '../../model/resources.js';
+import { Label } from '../../model/api/names.js';
+import { jobs, jobSets, services } from '../../model/api/resources.js';
 import { jobSet } from '../support/manifests.js';
 import { bareObjects, type Floor } from './floor.js';
 import type { Cost, Stage } from './stage.js';

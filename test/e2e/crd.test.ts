@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { toYaml } from '../../client/manifests/to-yaml.js';
 import { readManifests } from '../../client/manifests/read.js';
+import { toYaml } from '../../client/manifests/to-yaml.js';
 import { Kube } from '../../kube/client.js';
-import { withDefaults } from '../../model/defaults.js';
-import { jobSets, namespaces } from '../../model/resources.js';
+import { withDefaults } from '../../model/api/defaults.js';
+import { jobSets, namespaces } from '../../model/api/resources.js';
 import { runProgram } from '../support/programs.js';
 import { sandbox } from '../support/sandbox.js';
 import { accepted, admitTo, editable, forbiddenEdits, jobOf, one, podOf, refused } from '../support/spec-cases.js';

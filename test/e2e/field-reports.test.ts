@@ -1,7 +1,7 @@
 /** Faults that users have met with JobSets and their neighbours. Lost writes and dying workers are in faults-*. */
 import { expect } from '@jest/globals';
-import { Label } from '../../model/names.js';
-import { jobs, namespaces, pods, services } from '../../model/resources.js';
+import { Label } from '../../model/api/names.js';
+import { jobs, namespaces, pods, services } from '../../model/api/resources.js';
 import { jobSet, SANDBOX, sharedSite } from '../support/harness.js';
 import {
   blocking,

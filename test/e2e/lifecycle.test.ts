@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect } from '@jest/globals';
-import { jobs, namespaces } from '../../model/resources.js';
+import { jobs, namespaces } from '../../model/api/resources.js';
 import { jobSet, sharedSite, soloScenario } from '../support/harness.js';
 import {
   blocking,

@@ -1,7 +1,7 @@
 import { createHash, randomInt } from 'node:crypto';
 import { expect } from '@jest/globals';
-import { KUEUE_LABEL, Label, PREFIX, UPSTREAM_MANAGER } from '../../model/names.js';
-import { claims, jobs, jobSets, priorityClasses, services } from '../../model/resources.js';
+import { KUEUE_LABEL, Label, PREFIX, UPSTREAM_MANAGER } from '../../model/api/names.js';
+import { claims, jobs, jobSets, priorityClasses, services } from '../../model/api/resources.js';
 import { nodes } from '../../sandbox/node/nodes.js';
 import { jobSet, POOL_LABEL, sharedSite } from '../support/harness.js';
 import { applied, blocking, uidsOf } from '../support/main-scenarios.js';

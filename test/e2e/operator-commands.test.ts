@@ -1,7 +1,7 @@
 import { connect, createServer } from 'node:http2';
 import { describe, expect, test } from '@jest/globals';
-import { FINALIZER, MANAGER } from '../../model/names.js';
-import { jobs } from '../../model/resources.js';
+import { FINALIZER, MANAGER } from '../../model/api/names.js';
+import { jobs } from '../../model/api/resources.js';
 import { newAccount, writeKubeconfig } from '../support/accounts.js';
 import { jobSet, onOwnSite, sharedSite, soloScenario } from '../support/harness.js';
 import { freeAddress, listen } from '../support/relay.js';
@@ -66,7 +66,7 @@ describe('with no worker', () => {
     const nowhere = await freeAddress();
     expect(await worker('--temporal-address', nowhere)).toMatchObject({
       code: 1,
-      stderr: oneError(`cannot reach Temporal at ${nowhere} .*ECONNREFUSED`),
+      stderr: oneError(`cannot reach Temporal at ${nowhere}: .*ECONNREFUSED`),
     });
     expect(await worker('--metrics', site.info.temporalAddress)).toMatchObject({
       code: 1,
@@ -101,7 +101,8 @@ describe('with no worker', () => {
       });
       expect(await there('install')).toMatchObject({
         code: 0,
-        stdout: 'CRD jobsets.jobset.x-k8s.io unchanged\nsearch attributes unchanged\n',
+        stdout:
+          'CRD jobsets.jobset.x-k8s.io unchanged\nadmission policy temporal-jobset unchanged\nsearch attributes unchanged\n',
       });
     } finally {
       await operatorService.deleteNamespace({ namespace });

@@ -1,7 +1,7 @@
 import { expect } from '@jest/globals';
 import { JobSetInvalidError } from '../../client/index.js';
-import { PREFIX } from '../../model/names.js';
-import { pods } from '../../model/resources.js';
+import { PREFIX } from '../../model/api/names.js';
+import { pods } from '../../model/api/resources.js';
 import { jobSet, POOL_LABEL, sharedSite } from '../support/harness.js';
 import { attemptOf, isDeleting, roundOf, stateOf } from '../support/objects.js';
 import { blocking, createdAt, setOptions, STUCK, untilBlockedBy } from '../support/recovery.js';

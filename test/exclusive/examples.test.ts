@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from '@jest/globals';
 import { parse } from 'yaml';
-import { pods } from '../../model/resources.js';
+import { pods } from '../../model/api/resources.js';
 import { jobSet, sharedSite } from '../support/harness.js';
 import { attemptOf, isDeleting } from '../support/objects.js';
 import { runProgram } from '../support/programs.js';

@@ -8,11 +8,11 @@ import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { Kube } from '../../kube/client.js';
 import { unless } from '../../kube/errors.js';
 import { follow } from '../../kube/watch.js';
-import type { Pod } from '../../model/kubernetes.js';
-import { Label } from '../../model/names.js';
-import { claims, jobs, namespaces, pods } from '../../model/resources.js';
-import { nodes } from '../../sandbox/node/nodes.js';
+import type { Pod } from '../../model/api/kubernetes.js';
+import { Label } from '../../model/api/names.js';
+import { claims, jobs, namespaces, pods } from '../../model/api/resources.js';
 import { ensureNamespace } from '../../sandbox/namespace.js';
+import { nodes } from '../../sandbox/node/nodes.js';
 import { isRunning } from '../support/process-table.js';
 import { sandbox } from '../support/sandbox.js';
 

@@ -1,8 +1,8 @@
 /** Every timer, under a worker that is killed and under continue-as-new. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from '@jest/globals';
-import { unlessUnknown } from '../support/histories.js';
 import { jobSet, soloScenario } from '../support/harness.js';
+import { unlessUnknown } from '../support/histories.js';
 import { attemptOf, holds, isDeleting, stateOf } from '../support/objects.js';
 import { blocking, type OwnNode, withOwnNode } from '../support/recovery.js';
 import type { Run } from '../support/run.js';

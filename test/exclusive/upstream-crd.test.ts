@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { Kube } from '../../kube/client.js';
-import { CRD_NAME, MANAGER, UPSTREAM_MANAGER } from '../../model/names.js';
-import { crds, jobSets } from '../../model/resources.js';
+import { CRD_NAME, MANAGER, UPSTREAM_MANAGER } from '../../model/api/names.js';
+import { crds, jobSets } from '../../model/api/resources.js';
 import { jobSet, onOwnSite } from '../support/harness.js';
 import { blocking, uidsOf } from '../support/main-scenarios.js';
 import { isDeleting, isTracked } from '../support/objects.js';

@@ -1,8 +1,8 @@
 /** Each promise is broken on the real cluster, by a test that plays a faulty worker, and the checker must see it. */
 import { expect, test } from '@jest/globals';
 import { Kube } from '../../kube/client.js';
-import { FINALIZER, Label } from '../../model/names.js';
-import { jobs, jobSets, services } from '../../model/resources.js';
+import { FINALIZER, Label } from '../../model/api/names.js';
+import { jobs, jobSets, services } from '../../model/api/resources.js';
 import { jobSet, onOwnSite, POOL_LABEL } from '../support/harness.js';
 import type { Run } from '../support/run.js';
 import { sandbox } from '../support/sandbox.js';

@@ -7,7 +7,7 @@ import { delimiter, join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, jest, test } from '@jest/globals';
 import { parse } from 'yaml';
 import { Kube } from '../../kube/client.js';
-import { namespaces } from '../../model/resources.js';
+import { namespaces } from '../../model/api/resources.js';
 import { newAccount, writeKubeconfig } from '../support/accounts.js';
 import { runJobset } from '../support/programs.js';
 import { freeAddress, listen, Relay } from '../support/relay.js';

@@ -5,6 +5,7 @@ import { expect } from '@jest/globals';
 import selfsigned from 'selfsigned';
 import { parse } from 'yaml';
 import { writeKubeconfig } from '../support/accounts.js';
+import { FAULTS } from '../support/faults.js';
 import { jobSet, soloScenario } from '../support/harness.js';
 import { freeAddress, listen, Relay } from '../support/relay.js';
 import { WorkerProcess } from '../support/worker-process.js';
@@ -28,7 +29,7 @@ function certificate(commonName) {
 
 soloScenario(
   'metrics count what happened, and hold every name in the alert rules and the manual',
-  { workers: 0 },
+  { workers: 0, proxy: true },
   async (scene) => {
     const { submit, namespace, site, until } = scene;
     const address = await freeAddress();
@@ -38,6 +39,7 @@ soloScenario(
         new RegExp(`^${pattern}$`, 'm').test(await get(address, '/metrics')),
       );
 
+    site.proxy.inject((call) => call.kind === 'create events', FAULTS.refused);
     const good = await submit(jobSet({ a: {} }, { name: 'good', failurePolicy: { maxRestarts: 1 } }));
     const bad = await submit(jobSet({ a: { simulate: { 'run-for': '0s', 'exit-code': 1 } } }, { name: 'bad' }));
     await scene.simulate({ 'ready-after': '1h' });
@@ -118,7 +120,7 @@ soloScenario(
 
       toCluster.cut();
       await untilReadiness('503 Kubernetes is unreachable');
-      expect(await get(metrics, '/metrics')).toContain('jobset_kube_requests_total{code="0",method="WATCH"}');
+      expect(await get(metrics, '/metrics')).toContain('jobset_kube_requests_total{code="0",method="GET"}');
       await run.succeed('a');
       toCluster.mend();
       await untilReadiness('200 ok');

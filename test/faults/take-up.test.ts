@@ -1,6 +1,6 @@
 import { describe, expect } from '@jest/globals';
-import { API_VERSION, Label } from '../../model/names.js';
-import { jobs, jobSets } from '../../model/resources.js';
+import { API_VERSION, Label } from '../../model/api/names.js';
+import { jobs, jobSets } from '../../model/api/resources.js';
 import { FAULTS } from '../support/faults.js';
 import { jobSet, sharedSite, soloScenario } from '../support/harness.js';
 import { reset } from '../support/histories.js';

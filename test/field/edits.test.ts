@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { Kube } from '../../kube/client.js';
-import { jobSets } from '../../model/resources.js';
+import { jobSets } from '../../model/api/resources.js';
 import { CRD_FILE, generatedCrd } from '../generate/crd.js';
 import { generatedPolicy, POLICY_FILE } from '../generate/policy.js';
 import { jobSet, sharedSite } from '../support/harness.js';

@@ -1,6 +1,6 @@
 /** JobSets under the rules of Kueue's JobSet integration and of its Workload validation, as of Kueue 0.19. */
 import { expect } from '@jest/globals';
-import { KUEUE_LABEL, KUEUE_POD_LABEL } from '../../model/names.js';
+import { KUEUE_LABEL, KUEUE_POD_LABEL } from '../../model/api/names.js';
 import { jobSet, POOL_LABEL, sharedSite } from '../support/harness.js';
 import { blocking } from '../support/recovery.js';
 import type { Run } from '../support/run.js';

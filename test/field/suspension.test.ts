@@ -1,7 +1,7 @@
 /** A suspension is no running time and no gap in the barrier, and a pod that does not stop is named. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from '@jest/globals';
-import { jobs } from '../../model/resources.js';
+import { jobs } from '../../model/api/resources.js';
 import { jobSet, POOL_LABEL, sharedSite } from '../support/harness.js';
 import { blocking, setOptions, STUCK, untilBlockedBy, withOwnNode } from '../support/recovery.js';
 

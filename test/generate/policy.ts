@@ -1,6 +1,6 @@
 /** deploy/policy.yaml. CEL has no recursion, so the comparison of two templates is written out level by level. */
 import { stringify } from 'yaml';
-import { API_GROUP, KUEUE_LABEL, MANAGER, POLICY_NAME, UPSTREAM_MANAGER } from '../../model/names.js';
+import { API_GROUP, KUEUE_LABEL, MANAGER, POLICY_NAME, UPSTREAM_MANAGER } from '../../model/api/names.js';
 
 export const POLICY_FILE = new URL('../../deploy/policy.yaml', import.meta.url);
 

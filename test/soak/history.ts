@@ -1,5 +1,5 @@
 /** Turns a seed into a JobSet, what happens to it, and how it must end. A change here changes what each seed means. */
-import type { Cascade } from '../../model/requests.js';
+import type { Cascade } from '../../model/api/requests.js';
 import { FAULTS } from '../support/faults.js';
 import { Random } from '../support/random.js';
 import type { Door } from '../support/run.js';

@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { Kube } from '../../kube/client.js';
-import { CRD_NAME, POLICY_NAME } from '../../model/names.js';
-import { crds } from '../../model/resources.js';
+import { CRD_NAME, POLICY_NAME } from '../../model/api/names.js';
+import { crds } from '../../model/api/resources.js';
 import { type Sandbox, startSandbox } from '../../sandbox/sandbox.js';
 import { runJobset } from '../support/programs.js';
 

@@ -1,7 +1,7 @@
 /** The behaviours that the project exists for. They run on an ordinary worker, and on one that always continues as new. */
 import { expect } from '@jest/globals';
-import { Label } from '../../model/names.js';
-import type { Cascade } from '../../model/requests.js';
+import { Label } from '../../model/api/names.js';
+import type { Cascade } from '../../model/api/requests.js';
 import { jobSet, POOL_LABEL } from './manifests.js';
 import { attemptOf, countersOf, hasFailed, holds, isDeleting, isReady, isTracked, jobAttemptOf } from './objects.js';
 import { courseOf, first, firstCreated, lastTrace } from './order.js';

@@ -1,6 +1,6 @@
 /** Short ways to write JobSets. */
-import { API_VERSION, PREFIX } from '../../model/names.js';
-import type { JobSetManifest } from '../../model/types.js';
+import { API_VERSION, PREFIX } from '../../model/api/names.js';
+import type { JobSetManifest } from '../../model/api/types.js';
 
 export const SANDBOX = 'sandbox.temporal-jobset.dev/';
 export const POOL_LABEL = `${SANDBOX}pool`;

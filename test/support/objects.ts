@@ -1,5 +1,5 @@
 /** What tests read off Jobs and JobSets. It shares no logic with the product, so that it can judge the product. */
-import { FINALIZER, Label, ROUND_ANNOTATION, STATE_ANNOTATION } from '../../model/names.js';
+import { FINALIZER, Label, ROUND_ANNOTATION, STATE_ANNOTATION } from '../../model/api/names.js';
 
 /** The condition of that type, if it is True. */
 export const holds = (object, type) => object?.status?.conditions?.find((c) => c.type === type && c.status === 'True');

@@ -4,8 +4,8 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import { Agent, request } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { buffer, text } from 'node:stream/consumers';
-import { type Call, classify } from './proxy-calls.js';
 import type { Hold, Refusal } from './promises/world.js';
+import { type Call, classify } from './proxy-calls.js';
 
 export interface Reply {
   code: number;

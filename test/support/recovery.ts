@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Kube } from '../../kube/client.js';
 import { hasCode } from '../../kube/errors.js';
-import { PREFIX } from '../../model/names.js';
-import { pods } from '../../model/resources.js';
+import { PREFIX } from '../../model/api/names.js';
+import { pods } from '../../model/api/resources.js';
 import { nodes } from '../../sandbox/node/nodes.js';
 import { prefixed, SANDBOX } from './manifests.js';
 import { attemptOf } from './objects.js';

@@ -2,10 +2,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowFailedError } from '@temporalio/client';
 import { hasCode, unless } from '../../kube/errors.js';
-import { jobName, Label } from '../../model/names.js';
-import type { JobSetReport } from '../../model/report.js';
-import type { Cascade } from '../../model/requests.js';
-import { events, jobs, jobSets, pods } from '../../model/resources.js';
+import { jobName, Label } from '../../model/api/names.js';
+import type { JobSetReport } from '../../model/api/report.js';
+import type { Cascade } from '../../model/api/requests.js';
+import { events, jobs, jobSets, pods } from '../../model/api/resources.js';
 import { unlessUnknown } from './histories.js';
 import { prefixed, SANDBOX } from './manifests.js';
 import * as is from './objects.js';

@@ -1,9 +1,9 @@
 /** One test's namespace: what the test can do there, and the judgement that follows it. */
 import { join } from 'node:path';
 import { unless } from '../../kube/errors.js';
-import { API_VERSION, workflowId } from '../../model/names.js';
-import { jobs, jobSets, namespaces, pods } from '../../model/resources.js';
-import type { JobSetManifest } from '../../model/types.js';
+import { API_VERSION, workflowId } from '../../model/api/names.js';
+import { jobs, jobSets, namespaces, pods } from '../../model/api/resources.js';
+import type { JobSetManifest } from '../../model/api/types.js';
 import { Admin } from './admin.js';
 import { failedTasks, historiesOf, type RecordedRun, timesSignalled } from './histories.js';
 import { prefixed, SANDBOX } from './manifests.js';

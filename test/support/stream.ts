@@ -2,7 +2,7 @@
 import { EventEmitter, once } from 'node:events';
 import type { Kube } from '../../kube/client.js';
 import { follow } from '../../kube/watch.js';
-import { claims, jobs, jobSets, pods, services } from '../../model/resources.js';
+import { claims, jobs, jobSets, pods, services } from '../../model/api/resources.js';
 import { attemptOf, awaitsCollector, isDeleting, isTracked } from './objects.js';
 
 const KINDS = { JobSet: jobSets, Job: jobs, Pod: pods, Service: services, Claim: claims };

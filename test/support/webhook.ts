@@ -4,8 +4,8 @@ import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import selfsigned from 'selfsigned';
-import { Label } from '../../model/names.js';
-import { jobs } from '../../model/resources.js';
+import { Label } from '../../model/api/names.js';
+import { jobs } from '../../model/api/resources.js';
 import { jobSet } from './manifests.js';
 import type { Scene } from './scene.js';
 

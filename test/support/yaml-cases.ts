@@ -13,7 +13,7 @@ spec:
           spec:
             containers: [{ name: main, image: busybox }]
             future:
-${yaml.replace(/^(?=.)/gm, ' '.repeat(14)).replace(/^ *<dedent>/gm, '')}
+${yaml.replace(/^(?=.)/gm, ' '.repeat(14))}
 `;
 
 // prettier-ignore
@@ -31,8 +31,7 @@ export const dialect: [string, unknown][] = [
   ['- { <<: [{ p: 1 }, { p: 2, q: 2 }] }\n- { "<<": 1 }', [{ p: 1, q: 2 }, { '<<': 1 }]],
   ['[&a 1, &b [*a], &a 2, *a, *b]', [1, [1], 2, 2, [1]]],
   ['- |\n  a\n   b\n- >-\n  c\n  d\n- 1\n  2', ['a\n b\n', 'c d', '1 2']],
-  ['args: [\n<dedent>"a",\n<dedent>  b\n<dedent>]\nnext: 1', { args: ['a', 'b'], next: 1 }],
-  ['run: "a\n<dedent>b"\nnext: 1', { run: 'a b', next: 1 }],
+  ['args: [\n  "a",\n  b\n]\nnext: 1', { args: ['a', 'b'], next: 1 }],
   ['a: "b"#comment', { a: 'b' }],
 ];
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { FINALIZER, Label, STATE_ANNOTATION } from '../../model/names.js';
+import { FINALIZER, Label, STATE_ANNOTATION } from '../../model/api/names.js';
 import { jobSet } from '../support/manifests.js';
 import { checkPromises } from '../support/promises/checker.js';
 import { IN_FLIGHT_MS } from '../support/promises/world.js';

@@ -10,7 +10,7 @@ import { row } from '../../cli/format/list.js';
 import { block, newFailures, summary } from '../../cli/format/progress.js';
 import { Table } from '../../cli/format/table.js';
 import { span } from '../../cli/format/words.js';
-import type { FailureCause, JobSetReport } from '../../model/report.js';
+import type { FailureCause, JobSetReport } from '../../model/api/report.js';
 
 const plain = picocolors.createColors(false);
 const NOW = Date.parse('2026-03-01T12:00:00Z');
@@ -118,9 +118,20 @@ test('history has a row for each attempt, then each failure', () => {
 
 test.each([
   ['Pending', {}, undefined],
-  ['Running', {}, { replicatedJobsStatus: [], conditions: [{ type: 'Suspended', status: 'False' }] }],
+  [
+    'Running',
+    {},
+    {
+      replicatedJobsStatus: [{ active: 1, ready: 0, succeeded: 0 }],
+      conditions: [{ type: 'Suspended', status: 'False' }],
+    },
+  ],
   ['Restarting', {}, { conditions: [{ type: 'RestartingJobSet', status: 'True' }] }],
-  ['Failed', {}, { conditions: ['Suspended', 'Failed'].map((type) => ({ type, status: 'True' })) }],
+  [
+    'Failed',
+    {},
+    { terminalState: 'Failed', conditions: ['Suspended', 'Failed'].map((type) => ({ type, status: 'True' })) },
+  ],
   ['Deleting', { deletionTimestamp: ago(1) }, { conditions: [{ type: 'Completed', status: 'True' }] }],
 ])('a row tells the state %s', (state, metadata, status) => {
   expect(row(object(metadata, { status }), {}, NOW)).toEqual(['train', state, '0/13', '0/13', '0', '10m']);

@@ -1,9 +1,9 @@
 /** Where a connection goes, and that its credentials stay out of errors. */
 import { inspect } from 'node:util';
 import { afterEach, expect, test } from '@jest/globals';
-import { loadTemporalSettings } from '../../client/connection.js';
 import { proxyFor } from '../../kube/proxy.js';
-import { hideSecretsIn, secretsOf } from '../../model/secrets.js';
+import { hideSecretsIn, secretsOf } from '../../temporal/secrets.js';
+import { loadTemporalSettings } from '../../temporal/settings.js';
 
 const KEY = 'tmprl-0123456789';
 const original = process.env;

@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
-import { claimsAgree } from '../../model/claims.js';
-import { withDefaults } from '../../model/defaults.js';
+import { withDefaults } from '../../model/api/defaults.js';
+import { fixedDigest, judgeEdit } from '../../model/api/edits.js';
 import { digest, same } from '../../model/digest.js';
-import { fixedDigest, judgeEdit } from '../../model/edits.js';
-import { schedulingDigest } from '../../model/scheduling.js';
+import { claimsAgree } from '../../model/render/claims.js';
+import { schedulingDigest } from '../../model/render/scheduling.js';
 import { admitTo, claim, editable, forbiddenEdits, jobOf, podOf } from '../support/spec-cases.js';
 
 function specAfter(change: (spec) => unknown = () => undefined, fields = {}) {

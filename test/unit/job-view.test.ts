@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { censusOf, followJob, viewJob } from '../../model/job-view.js';
-import { packJobs, unpackJobs } from '../../model/packing.js';
+import { censusOf, followJob, viewJob } from '../../model/state/job-view.js';
+import { packJobs, unpackJobs } from '../../model/state/packing.js';
 
 const at = (second) => new Date(second * 1000).toISOString();
 

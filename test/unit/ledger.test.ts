@@ -1,6 +1,9 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { withDefaults } from '../../model/defaults.js';
+import { withDefaults } from '../../model/api/defaults.js';
+import { STATE_ANNOTATION } from '../../model/api/names.js';
+import { fromRanges, toRanges } from '../../model/ranges.js';
+import { childJobs } from '../../model/state/child-jobs.js';
 import {
   afterDiscard,
   afterJobRestart,
@@ -10,10 +13,7 @@ import {
   restartsUsed,
   storedLedger,
   withOutcomes,
-} from '../../model/ledger.js';
-import { STATE_ANNOTATION } from '../../model/names.js';
-import { fromRanges, toRanges } from '../../model/ranges.js';
-import { survey } from '../../model/survey.js';
+} from '../../model/state/ledger.js';
 import { jobSet } from '../support/manifests.js';
 
 const manifest = jobSet(
@@ -62,7 +62,7 @@ test('through any history, and a trip through the annotation at each step, the c
     expect(restartsUsed(ledger)).toBe(all({ counted: true }).filter(({ kind }) => kind.startsWith('restart')).length);
 
     const attempt = steps.slice(steps.findLastIndex(({ kind }) => kind === 'restartAll' || kind === 'discard') + 1);
-    for (const [role, { status }] of survey(spec, ledger, new Map()).roles.entries()) {
+    for (const [role, { status }] of childJobs(spec, ledger, new Map()).roles.entries()) {
       const ended = (kind) => new Set(all({ kind, role }, attempt).map(({ index }) => index)).size;
       const alone = all({ kind: 'restartJob', role });
       const perJob = (wanted) =>

@@ -1,8 +1,8 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
+import { PREFIX } from '../../model/api/names.js';
+import { readOptions } from '../../model/api/options.js';
 import { formatDuration, parseDuration } from '../../model/duration.js';
-import { PREFIX } from '../../model/names.js';
-import { readOptions } from '../../model/options.js';
 import { prefixed } from '../support/manifests.js';
 
 const read = (options, defaults = {}) => readOptions(prefixed(PREFIX, options), defaults);

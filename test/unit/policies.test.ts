@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { withDefaults } from '../../model/defaults.js';
-import { judgeFailure } from '../../model/failure-policy.js';
-import { unmetDependencies } from '../../model/startup-order.js';
-import { hasSucceeded } from '../../model/success-policy.js';
+import { withDefaults } from '../../model/api/defaults.js';
+import { judgeFailure } from '../../model/policy/failure-policy.js';
+import { unmetDependencies } from '../../model/policy/startup-order.js';
+import { hasSucceeded } from '../../model/policy/success-policy.js';
 import { jobSet } from '../support/manifests.js';
 
 const RUNS = { seed: 1, numRuns: 1000 };

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { withDefaults } from '../../model/defaults.js';
-import { jobRenderer, renderClaims, renderService } from '../../model/render.js';
-import { schedulingDigest } from '../../model/scheduling.js';
-import { validate } from '../../model/validate.js';
+import { withDefaults } from '../../model/api/defaults.js';
+import { jobRenderer, renderClaims, renderService } from '../../model/render/render.js';
+import { schedulingDigest } from '../../model/render/scheduling.js';
+import { validate } from '../../model/validation/validate.js';
 import { jobSet, prefixed } from '../support/manifests.js';
 import { claim, mounting, one } from '../support/spec-cases.js';
 

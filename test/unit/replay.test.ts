@@ -2,9 +2,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
 import { historyFromJSON } from '@temporalio/common/lib/proto-utils';
-import { withDefaults } from '../../model/defaults.js';
-import { encodeLedger, ledgerOf, storedLedger } from '../../model/ledger.js';
-import { packJobs, unpackJobs } from '../../model/packing.js';
+import { withDefaults } from '../../model/api/defaults.js';
+import { encodeLedger, ledgerOf, storedLedger } from '../../model/state/ledger.js';
+import { packJobs, unpackJobs } from '../../model/state/packing.js';
 import { inputOf, readCorpus, releases } from '../corpus/file.js';
 import { replayFailures } from '../support/histories.js';
 import { jobSet } from '../support/manifests.js';

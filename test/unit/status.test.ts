@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { withDefaults } from '../../model/defaults.js';
-import { keyOf } from '../../model/job-view.js';
-import { nextStatus, NO_STATUS } from '../../model/status.js';
-import { survey } from '../../model/survey.js';
+import { withDefaults } from '../../model/api/defaults.js';
+import { childJobs } from '../../model/state/child-jobs.js';
+import { keyOf } from '../../model/state/job-view.js';
+import { nextStatus, NO_STATUS } from '../../model/state/status.js';
 import { jobSet } from '../support/manifests.js';
 
 const LEDGER = { restarts: 0, restartsCountTowardsMax: 0, round: 0, roles: [], ranMs: 0 };
@@ -86,7 +86,7 @@ test('the counters cover every role, and only unfinished Jobs of the present att
   ];
   const views = states.map((state, index): any => ({ role: 'w', index, attempt: 1, jobAttempt: 0, ...state }));
   const ledger = { ...LEDGER, restarts: 1, roles: [{ name: 'w', succeeded: '3', failed: '5' }] };
-  const { roles, leftovers } = survey(spec, ledger, new Map(views.map((view) => [keyOf(view), view])));
+  const { roles, leftovers } = childJobs(spec, ledger, new Map(views.map((view) => [keyOf(view), view])));
   expect(roles.map(({ status }) => status)).toEqual([
     { name: 'w', ready: 1, active: 2, suspended: 1, succeeded: 1, failed: 1 },
     { name: 'idle', ready: 0, active: 0, suspended: 0, succeeded: 0, failed: 0 },

@@ -1,10 +1,10 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { withDefaults } from '../../model/defaults.js';
+import { withDefaults } from '../../model/api/defaults.js';
+import { judgeEdit } from '../../model/api/edits.js';
 import { digest } from '../../model/digest.js';
-import { judgeEdit } from '../../model/edits.js';
-import { jobRenderer, renderClaims } from '../../model/render.js';
-import { validate } from '../../model/validate.js';
+import { jobRenderer, renderClaims } from '../../model/render/render.js';
+import { validate } from '../../model/validation/validate.js';
 import { a, accepted, editable, one, refused, withContainer } from '../support/spec-cases.js';
 
 test.each(refused.map(([what, manifest, path, message]) => [what, manifest, path, message]))(

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { jobWentBack } from '../../model/job-view.js';
-import { isOlder } from '../../model/versions.js';
+import { isOlder } from '../../model/api/versions.js';
+import { jobWentBack } from '../../model/state/job-view.js';
 
 test('versions of any length are ordered as whole numbers are', () => {
   const version = fc.oneof(fc.bigInt(0n, 200n), fc.bigInt(0n, 2n ** 70n));

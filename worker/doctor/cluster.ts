@@ -1,8 +1,8 @@
 import { isOurCrd } from '../../activities/ownership.js';
 import { Kube } from '../../kube/client.js';
 import type { KubeSource } from '../../kube/config.js';
-import { API_VERSION, CRD_NAME } from '../../model/names.js';
-import { crds } from '../../model/resources.js';
+import { API_VERSION, CRD_NAME } from '../../model/api/names.js';
+import { crds } from '../../model/api/resources.js';
 import { servesOurVersion, UNDER_UPSTREAMS_CRD } from '../install.js';
 import { policyState } from '../policy.js';
 import { failed, type Finding, ok, type Outcome, runChecks, skipped, warning } from './finding.js';

@@ -1,5 +1,5 @@
 import { hasCode } from '../../kube/errors.js';
-import { reasonOf } from '../temporal.js';
+import { reasonOf } from '../../temporal/errors.js';
 
 export interface Outcome {
   verdict: 'ok' | 'warning' | 'failed' | 'skipped';

@@ -1,5 +1,5 @@
 /** `jobset doctor`: looks at everything that a worker depends on, and changes nothing. */
-import type { TemporalSettings } from '../temporal.js';
+import type { TemporalSettings } from '../../temporal/settings.js';
 import { type ClusterOptions, examineCluster } from './cluster.js';
 import type { Finding } from './finding.js';
 import { examineTemporal } from './temporal.js';

@@ -1,7 +1,10 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
-import { watcherWorkflowId } from '../../model/names.js';
+import { watcherWorkflowId } from '../../model/api/names.js';
+import { connectTemporal, promptly } from '../../temporal/connect.js';
+import { codecHint, reasonOf } from '../../temporal/errors.js';
+import { workersOf } from '../../temporal/inspect.js';
+import type { TemporalSettings } from '../../temporal/settings.js';
 import { missingSearchAttributes } from '../search-attributes.js';
-import { codecHint, connectTemporal, promptly, reasonOf, type TemporalSettings, workersOf } from '../temporal.js';
 import { failed, type Finding, ok, type Outcome, runChecks, skipped } from './finding.js';
 import { checkWorkflows } from './workflows.js';
 

@@ -2,8 +2,8 @@
 import type { V1EndpointSlice, V1ValidatingWebhookConfiguration } from '@kubernetes/client-node';
 import { isOurCrd } from '../../activities/ownership.js';
 import type { Kube, Resource } from '../../kube/client.js';
-import { CRD_NAME } from '../../model/names.js';
-import { crds } from '../../model/resources.js';
+import { CRD_NAME } from '../../model/api/names.js';
+import { crds } from '../../model/api/resources.js';
 import { failed, ok, type Outcome } from './finding.js';
 
 interface Hook {

@@ -1,11 +1,10 @@
 /** The workflows that cannot say on their JobSet what holds them up. */
-import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import { type Client } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { clip, listSome } from '../../model/text.js';
-import { whyWedged } from '../../temporal/wedged.js';
+import { promptly } from '../../temporal/connect.js';
+import { runningWorkflows, unlessMissing, whyWedged } from '../../temporal/inspect.js';
 import { UNRECORDED_MEMO } from '../../workflows/messages.js';
-import { promptly } from '../temporal.js';
-import { runningWorkflows } from '../watcher/sweep.js';
 import { failed, ok, type Outcome } from './finding.js';
 
 const REMEDIES = {
@@ -35,9 +34,7 @@ export async function checkWorkflows(client: Client, taskQueue: string): Promise
 }
 
 async function troubleOf(client: Client, id: string): Promise<Trouble | undefined> {
-  const run = await promptly(client, () => client.workflow.getHandle(id).describe()).catch((error: unknown) => {
-    if (!(error instanceof WorkflowNotFoundError)) throw error;
-  });
+  const run = await unlessMissing(promptly(client, () => client.workflow.getHandle(id).describe()));
   if (run?.status.name !== 'RUNNING') return undefined;
   const wedged = await promptly(client, () => whyWedged(client, run));
   if (wedged !== undefined) return { kind: 'wedged', text: `${id} is wedged: ${wedged}` };

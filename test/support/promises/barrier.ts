@@ -1,4 +1,4 @@
-import { Label } from '../../../model/names.js';
+import { Label } from '../../../model/api/names.js';
 import { attemptOf, controllerOf, isDeleting, isSuperseded, isTracked, jobAttemptOf } from '../objects.js';
 import { firstChange, isOurMaking, type Life, previous, type Rule, type World } from './world.js';
 

@@ -1,4 +1,4 @@
-import { KUEUE_LABEL } from '../../../model/names.js';
+import { KUEUE_LABEL } from '../../../model/api/names.js';
 import { fromRanges } from '../../../model/ranges.js';
 import {
   attemptOf,

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { MANAGER, UPSTREAM_MANAGER } from '../../../model/names.js';
+import { MANAGER, UPSTREAM_MANAGER } from '../../../model/api/names.js';
 import { isTracked } from '../objects.js';
 import { deletionOf, firstChange, type Life, previous, type Rule } from './world.js';
 

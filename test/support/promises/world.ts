@@ -1,5 +1,5 @@
 /** The cluster as it stood at one point of the stream, with what the promises need of its past. */
-import { Label, PREFIX, STATE_ANNOTATION } from '../../../model/names.js';
+import { Label, PREFIX, STATE_ANNOTATION } from '../../../model/api/names.js';
 import { controllerOf, hasFailed, hasSucceeded, holds, isDeleting, isTracked } from '../objects.js';
 import type { Change, Kind } from '../stream.js';
 

@@ -1,0 +1,88 @@
+/** What may change in a JobSet that exists. */
+import { digest } from '../digest.js';
+import { filterFields } from '../json.js';
+import { schedulingDigest, withSchedulingOf } from '../render/scheduling.js';
+import { firstProblems, quote } from '../validation/problems.js';
+import { canonical, differences, type Difference } from './differences.js';
+import { MAX_INDEXED_PARALLELISM, MAX_INT32 } from './limits.js';
+import type { Problem, Role, Spec } from './types.js';
+
+const ROLE_FIELD = String.raw`^spec\.replicatedJobs\[\d+\]\.template\.spec\.`;
+const POD_COUNT = new RegExp(`${ROLE_FIELD}(parallelism|completions)$`);
+const SCHEDULING = new RegExp(
+  String.raw`${ROLE_FIELD}template\.(metadata\.(labels|annotations)|spec\.(nodeSelector|tolerations|schedulingGates))\b`,
+);
+
+/**
+ * Returns `held` with the allowed changes of `wanted`, and a problem for each other change. If the two mean the same,
+ * however they are spelled, the result equals `held`. `maybeSuspendedBetween` is for a caller that has missed
+ * generations, in one of which the JobSet may have been suspended.
+ */
+export function judgeEdit(
+  held: Spec,
+  wanted: Spec,
+  maybeSuspendedBetween = false,
+): { spec: Spec; problems: Problem[] } {
+  const mayReschedule = held.suspend || wanted.suspend || maybeSuspendedBetween;
+  const wantedRoles = new Map(wanted.replicatedJobs.map((role) => [role.name, role]));
+  const replicatedJobs = held.replicatedJobs.map((role) => {
+    const edited = wantedRoles.get(role.name);
+    if (!edited) return role;
+    const rescheduled = mayReschedule && schedulingDigest(edited) !== schedulingDigest(role);
+    return withPodCountOf(edited, rescheduled ? withSchedulingOf(edited, role) : role);
+  });
+  const { suspend, ttlSecondsAfterFinished } = wanted;
+  const spec = filterFields(
+    { ...held, replicatedJobs, suspend, ttlSecondsAfterFinished },
+    (value) => value !== undefined,
+  );
+  return { spec, problems: firstProblems([...differences(spec, wanted, 'spec')].map(refusal)) };
+}
+
+/** Of the parts of a spec that no edit may change. It is stored, so the way it is made can never change. */
+export function fixedDigest(spec: Spec): string {
+  const replicatedJobs = spec.replicatedJobs.map((role) => {
+    const { template } = withSchedulingOf({ ...role, template: { spec: { template: {} } } }, role);
+    return { ...role, template: { ...template, spec: { ...template.spec, parallelism: 0, completions: 0 } } };
+  });
+  return digest(canonical({ ...spec, replicatedJobs, suspend: false, ttlSecondsAfterFinished: 0 }));
+}
+
+/** Whether `spec` has an edit of a part that `accepted`, the ledger's `fixedDigest`, rules out. */
+export function holdsRefusedEdit(spec: Spec, accepted: string | undefined): boolean {
+  return accepted !== undefined && accepted !== fixedDigest(spec);
+}
+
+/** For whoever has the digest of the accepted spec, but not that spec. */
+export const REFUSED_EDIT: Problem = {
+  path: 'spec',
+  message: 'holds a refused edit of a field that cannot change; undo it, or delete the JobSet and apply it again',
+};
+
+function withPodCountOf(edited: Role, role: Role): Role {
+  const { parallelism, completions } = edited.template.spec;
+  const elastic =
+    role.template.spec.completionMode === 'Indexed' &&
+    parallelism !== undefined &&
+    parallelism === completions &&
+    Number.isInteger(parallelism) &&
+    parallelism >= 1 &&
+    parallelism <= Math.min(MAX_INDEXED_PARALLELISM, MAX_INT32 / role.replicas);
+  if (!elastic) return role;
+  return { ...role, template: { ...role.template, spec: { ...role.template.spec, parallelism, completions } } };
+}
+
+function refusal({ path, before, after }: Difference): Problem {
+  if (SCHEDULING.test(path)) return { path, message: 'can change only while the JobSet is suspended' };
+  if (POD_COUNT.test(path)) {
+    const range = `from 1 to ${MAX_INDEXED_PARALLELISM}`;
+    return {
+      path,
+      message: `parallelism and completions can change only together, to one value ${range}, and on an Indexed role`,
+    };
+  }
+  if (before === undefined) return { path, message: 'cannot be added once the JobSet exists' };
+  if (after === undefined) return { path, message: 'cannot be removed once the JobSet exists' };
+  const show = (value: unknown) => (Array.isArray(value) ? `a list of ${value.length}` : quote(value));
+  return { path, message: `cannot change once the JobSet exists (from ${show(before)} to ${show(after)})` };
+}

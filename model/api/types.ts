@@ -1,0 +1,136 @@
+/** The JobSet API, `jobset.x-k8s.io/v1alpha2`. */
+import type { Immutable } from '../json.js';
+import type { ClaimSpec, JobSpec, Metadata, StoredMetadata } from './kubernetes.js';
+
+export type FailureAction =
+  | 'FailJobSet'
+  | 'RestartJobSet'
+  | 'RestartJobSetAndIgnoreMaxRestarts'
+  | 'RestartJob'
+  | 'RestartJobAndIgnoreMaxRestarts';
+
+export interface FailureRule {
+  name?: string;
+  action: FailureAction;
+  onJobFailureReasons?: string[];
+  onJobFailureMessagePatterns?: string[];
+  targetReplicatedJobs?: string[];
+}
+
+export interface FailurePolicy {
+  maxRestarts?: number;
+  restartStrategy?: 'Recreate' | 'BlockingRecreate' | 'BlockingRestart';
+  rules?: FailureRule[];
+}
+
+export interface ReplicatedJob {
+  name: string;
+  groupName?: string;
+  replicas?: number;
+  dependsOn?: { name: string; status: 'Ready' | 'Complete' }[];
+  template: { metadata?: Metadata; spec: JobSpec };
+}
+
+export interface VolumeClaimPolicy {
+  templates?: { apiVersion?: string; kind?: string; metadata: Metadata & { name: string }; spec?: ClaimSpec }[];
+  retentionPolicy?: { whenDeleted?: 'Delete' | 'Retain' };
+}
+
+export interface JobSetSpec {
+  replicatedJobs?: ReplicatedJob[];
+  network?: { enableDNSHostnames?: boolean; subdomain?: string; publishNotReadyAddresses?: boolean };
+  successPolicy?: { operator?: 'All' | 'Any'; targetReplicatedJobs?: string[] };
+  failurePolicy?: FailurePolicy;
+  startupPolicy?: { startupPolicyOrder?: 'AnyOrder' | 'InOrder' };
+  coordinator?: { replicatedJob: string; jobIndex?: number; podIndex?: number };
+  suspend?: boolean;
+  managedBy?: string;
+  ttlSecondsAfterFinished?: number;
+  volumeClaimPolicies?: VolumeClaimPolicy[];
+}
+
+/** A JobSet as people write it. */
+export interface JobSetManifest {
+  apiVersion: 'jobset.x-k8s.io/v1alpha2';
+  kind: 'JobSet';
+  metadata: Metadata;
+  spec: JobSetSpec;
+}
+
+/** A JobSet as the API server stores it. */
+export interface JobSet extends JobSetManifest {
+  metadata: StoredMetadata;
+  status?: Partial<JobSetStatus>;
+}
+
+export interface Condition {
+  type: string;
+  status: 'True' | 'False';
+  reason: string;
+  message: string;
+  lastTransitionTime: string;
+}
+
+export interface RoleStatus {
+  name: string;
+  ready: number;
+  active: number;
+  suspended: number;
+  succeeded: number;
+  failed: number;
+  jobRestarts?: number[];
+  jobRestartsCountTowardsMax?: number[];
+}
+
+export interface JobSetStatus {
+  restarts: number;
+  restartsCountTowardsMax: number;
+  terminalState?: 'Completed' | 'Failed';
+  conditions: Condition[];
+  replicatedJobsStatus: RoleStatus[];
+}
+
+/** An entry of `replicatedJobs` with its defaults filled in. */
+export type Role = Immutable<Required<ReplicatedJob>>;
+
+export type Rule = Immutable<Required<FailureRule>>;
+
+/** A spec with its defaults filled in. */
+export type Spec = Immutable<{
+  replicatedJobs: Role[];
+  network: { enableDNSHostnames: boolean; subdomain: string; publishNotReadyAddresses: boolean };
+  successPolicy: { operator: 'All' | 'Any'; targetReplicatedJobs: string[] };
+  failurePolicy?: { maxRestarts: number; restartStrategy: 'Recreate' | 'BlockingRecreate'; rules: Rule[] };
+  startupPolicy: { startupPolicyOrder: 'AnyOrder' | 'InOrder' };
+  coordinator?: { replicatedJob: string; jobIndex: number; podIndex: number };
+  suspend: boolean;
+  managedBy?: string;
+  ttlSecondsAfterFinished?: number;
+  volumeClaimPolicies: VolumeClaimPolicy[];
+}>;
+
+/** The recovery controls, read from annotations. Durations are in milliseconds; absent means off. */
+export type Options = Immutable<{
+  forceDeleteAfter?: number;
+  restartBackoff?: number;
+  restartBackoffMax?: number;
+  deadline?: number;
+  startupTimeout?: number;
+  suspendStrategy?: 'InPlace' | 'Recreate';
+}>;
+
+/** One reason to refuse a manifest or an edit. */
+export interface Problem {
+  /** Such as `spec.replicatedJobs[1].dependsOn[0].name` or `metadata.annotations["a/b"]`; empty for the whole. */
+  path: string;
+  message: string;
+}
+
+export interface JobSetName {
+  namespace: string;
+  name: string;
+}
+
+export interface JobSetRef extends JobSetName {
+  uid: string;
+}

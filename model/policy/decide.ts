@@ -1,0 +1,91 @@
+/** Consults the policies, in the order in which they take precedence. A new policy gets its line in `decide`. */
+import { withReady, withStart } from '../state/attempts.js';
+import { childJobsOf, hasBegun, roleStatusesOf } from '../state/child-jobs.js';
+import { announce, note, withDecided } from '../state/decided.js';
+import { afterDiscard, afterRestart, withOutcomes } from '../state/ledger.js';
+import { withObserved } from '../state/observed.js';
+import { type Context, isBehind, isUnread, type State } from '../state/state.js';
+import { endJobSet, leaveAttempt } from './endings.js';
+import type { FailedJob } from './failure-policy.js';
+import { handleFailures } from './failures.js';
+import { allReady } from './startup-order.js';
+import { hasSucceeded } from './success-policy.js';
+import { withBackoffOver, withSuspension } from './timeouts.js';
+
+type Policy = (state: State, now: number) => State;
+
+/** `timedOut` is a Job that counts as failed although Kubernetes does not say so. */
+export function decide(before: State, { now }: Context, timedOut?: FailedJob): State {
+  const state = withObserved(before, { newFailure: false });
+  // A picture that is known to be incomplete might show a success and lack the failure that came before it.
+  if (state.observed.stale || isBehind(state)) return state;
+  const policies: Policy[] = [
+    countSuccesses,
+    noteStart,
+    (state) => handleFailures(state, now, timedOut),
+    completeIfSucceeded,
+    stopIfAsked,
+    restartIfAsked,
+    discardIfSuspended,
+    countRunningTime,
+  ];
+  return policies.reduce((state, policy) => (state.decided.ledger.end ? state : policy(state, now)), state);
+}
+
+function countSuccesses(state: State): State {
+  const counted = childJobsOf(state).roles.reduce((ledger, { role, slots }) => {
+    const indexes = slots.filter(({ job, outcome }) => job?.succeeded && !outcome).map(({ index }) => index);
+    return withOutcomes(ledger, role, 'succeeded', indexes);
+  }, state.decided.ledger);
+  return note(state, counted);
+}
+
+function noteStart(before: State, now: number): State {
+  if (!hasBegun(childJobsOf(before))) return before;
+  const { spec, options } = before.desired;
+  // A workflow that takes the JobSet up may find that the next attempt is under way.
+  let state = before.decided.ledger.teardown ? note(before, { teardown: undefined }) : before;
+  if (spec.suspend) return state;
+  state = note(state, withBackoffOver(state.decided.ledger, options, now));
+  const { ledger, attempts } = state.decided;
+  state = withDecided(state, { attempts: withStart(attempts, ledger.restarts, now) });
+  return ledger.started || !allReady(spec, roleStatusesOf(state)) ? state : noteReady(state, now);
+}
+
+function noteReady(before: State, now: number): State {
+  const attempts = withReady(before.decided.attempts, now);
+  const recoveredIn = before.decided.ledger.restarting && attempts.at(-2)?.secondsLost;
+  const state = note(withDecided(before, { attempts }), { started: true, restarting: undefined });
+  if (recoveredIn === undefined) return state;
+  const message = `all Jobs are ready again after ${recoveredIn.toFixed(1)} s`;
+  return announce(state, { type: 'Normal', reason: 'Recovered', message, recoveredIn }, now);
+}
+
+function completeIfSucceeded(state: State, now: number): State {
+  if (isUnread(state) || !hasSucceeded(state.desired.spec, roleStatusesOf(state))) return state;
+  return endJobSet(state, 'Completed', { reason: 'AllJobsCompleted', message: 'the success policy is met' }, now);
+}
+
+function stopIfAsked(state: State, now: number): State {
+  if (!state.desired.signals.stop) return state;
+  return endJobSet(state, 'Stopped', { reason: 'Stopped', message: 'the JobSet was stopped' }, now);
+}
+
+function restartIfAsked(state: State, now: number): State {
+  const { desired, decided, observed } = state;
+  if (desired.signals.restart !== decided.ledger.restarts || observed.settings.kubernetesOnly) return state;
+  const cause = { reason: 'RestartRequested', message: 'a restart was asked for' };
+  const ledger = afterRestart({ ...decided.ledger, backoff: undefined }, desired.spec, false, cause);
+  const announced = announce(state, { type: 'Normal', ...cause, reason: 'Restarted', restarted: true }, now);
+  return leaveAttempt(announced, ledger, 'Restarted', now);
+}
+
+function discardIfSuspended(state: State, now: number): State {
+  const { spec, options } = state.desired;
+  if (!spec.suspend || options.suspendStrategy !== 'Recreate' || !hasBegun(childJobsOf(state))) return state;
+  return leaveAttempt(state, afterDiscard(state.decided.ledger), 'Suspended', now);
+}
+
+function countRunningTime(state: State, now: number): State {
+  return note(state, withSuspension(state.decided.ledger, state.desired.spec.suspend, now));
+}

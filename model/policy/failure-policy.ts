@@ -1,0 +1,65 @@
+import { RE2JS } from 're2js';
+import type { FailureAction, Rule, Spec } from '../api/types.js';
+import type { JobFailure, JobRef } from '../state/job-view.js';
+
+export type FailedJob = JobRef & JobFailure;
+
+export type FailureReason = 'FailedJobs' | 'ReachedMaxRestarts' | 'FailJobSetFailurePolicyAction';
+
+export type Verdict = { culprit: FailedJob; action: FailureAction; rule?: string } & (
+  { kind: 'fail'; reason: FailureReason } | { kind: 'restartAll' | 'restartJob'; counted: boolean }
+);
+
+/** The first rule that matches any failed Job wins, and the earliest such Job is the culprit. */
+export function judgeFailure(
+  policy: Spec['failurePolicy'],
+  failed: readonly FailedJob[],
+  restartsUsed: number,
+): Verdict | undefined {
+  const inOrder = [...failed].sort((a, b) => a.at - b.at);
+  const [earliest] = inOrder;
+  if (!earliest) return undefined;
+  if (!policy) return { kind: 'fail', reason: 'FailedJobs', action: 'FailJobSet', culprit: earliest };
+
+  const spent = restartsUsed >= policy.maxRestarts;
+  for (const rule of policy.rules) {
+    const culprit = inOrder.find(matcher(rule));
+    if (culprit) return { ...consequence(rule.action, spent), action: rule.action, rule: rule.name, culprit };
+  }
+  return { ...consequence('RestartJobSet', spent), action: 'RestartJobSet', culprit: earliest };
+}
+
+type Consequence = { kind: 'fail'; reason: FailureReason } | { kind: 'restartAll' | 'restartJob'; counted: boolean };
+
+function consequence(action: FailureAction, budgetSpent: boolean): Consequence {
+  switch (action) {
+    case 'FailJobSet':
+      return { kind: 'fail', reason: 'FailJobSetFailurePolicyAction' };
+    case 'RestartJobSet':
+      return budgetSpent ? { kind: 'fail', reason: 'ReachedMaxRestarts' } : { kind: 'restartAll', counted: true };
+    case 'RestartJob':
+      return budgetSpent ? { kind: 'fail', reason: 'ReachedMaxRestarts' } : { kind: 'restartJob', counted: true };
+    case 'RestartJobSetAndIgnoreMaxRestarts':
+      return { kind: 'restartAll', counted: false };
+    case 'RestartJobAndIgnoreMaxRestarts':
+      return { kind: 'restartJob', counted: false };
+  }
+}
+
+function matcher(rule: Rule): (job: FailedJob) => boolean {
+  const patterns = rule.onJobFailureMessagePatterns.map(compile);
+  const allows = (list: readonly string[], value: string): boolean => list.length === 0 || list.includes(value);
+  return (job) =>
+    allows(rule.targetReplicatedJobs, job.role) &&
+    allows(rule.onJobFailureReasons, job.reason) &&
+    (patterns.length === 0 || patterns.some((pattern) => pattern?.matcher(job.message).find()));
+}
+
+/** A JobSet that was taken up in mid-run was never validated. A broken pattern of its matches nothing. */
+function compile(pattern: string): RE2JS | undefined {
+  try {
+    return RE2JS.compile(pattern);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,81 @@
+/** Carries out the failure policy's verdicts on the state. */
+import { jobName } from '../api/names.js';
+import { openAttempt, withCause, withStart } from '../state/attempts.js';
+import { childJobsOf } from '../state/child-jobs.js';
+import { announce, commit, note, withDecided } from '../state/decided.js';
+import { refOf } from '../state/job-view.js';
+import { afterJobRestart, afterRestart, restartsUsed, withOutcomes } from '../state/ledger.js';
+import type { State } from '../state/state.js';
+import { endJobSet, leaveAttempt } from './endings.js';
+import { type FailedJob, type FailureReason, judgeFailure, type Verdict } from './failure-policy.js';
+import { withBackoff } from './timeouts.js';
+
+const WHY: Record<FailureReason, string> = {
+  FailedJobs: 'a Job failed, and there is no failure policy',
+  ReachedMaxRestarts: 'a Job failed, and maxRestarts is spent',
+  FailJobSetFailurePolicyAction: 'a Job failed, and a rule says FailJobSet',
+};
+
+/** Jobs are restarted one by one, until none is left or a verdict ends the attempt. */
+export function handleFailures(before: State, now: number, timedOut?: FailedJob): State {
+  let state = before;
+  let failed = childJobsOf(state)
+    .slots.flatMap(({ job, outcome }) => (job?.failure && !outcome ? { ...refOf(job), ...job.failure } : []))
+    .concat(timedOut ?? []);
+  for (let first = true; ; first = false) {
+    const verdict = judgeFailure(state.desired.spec.failurePolicy, failed, restartsUsed(state.decided.ledger));
+    if (!verdict) return state;
+    if (first || verdict.kind !== 'restartJob') state = blame(state, verdict, now);
+    if (verdict.kind === 'fail') return fail(state, verdict, failed, now);
+    state = restart(state, verdict, now);
+    if (verdict.kind === 'restartAll') return state;
+    failed = failed.filter((job) => job !== verdict.culprit);
+  }
+}
+
+function nameOf({ ref }: State, { role, index }: FailedJob): string {
+  return jobName(ref.name, role, index);
+}
+
+function describe(state: State, job: FailedJob): string {
+  return `first failed Job: ${nameOf(state, job)} (${job.reason}${job.message && `: ${job.message}`})`;
+}
+
+/** Timestamps are rounded down to the second, so the present is the better time unless the news was long delayed. */
+function timeOf(failure: FailedJob, now: number): number {
+  return Math.min(now, failure.at + 1000);
+}
+
+function blame(state: State, { culprit, action, rule }: Verdict, now: number): State {
+  const cause = { job: nameOf(state, culprit), reason: culprit.reason, message: culprit.message, rule, action };
+  const attempts = withCause(withStart(state.decided.attempts, state.decided.ledger.restarts, now), cause);
+  return note(withDecided(state, { attempts, culprit: refOf(culprit) }), { lastFailure: cause });
+}
+
+function fail(state: State, verdict: Verdict & { kind: 'fail' }, failed: readonly FailedJob[], now: number): State {
+  const { reason, culprit } = verdict;
+  const counted = state.desired.spec.replicatedJobs.reduce((ledger, role) => {
+    const indexes = failed.filter((job) => job.role === role.name).map(({ index }) => index);
+    return withOutcomes(ledger, role, 'failed', indexes);
+  }, state.decided.ledger);
+  const message = `${WHY[reason]}; ${describe(state, culprit)}`;
+  return endJobSet(note(state, counted), 'Failed', { reason, message }, timeOf(culprit, now));
+}
+
+function restart(before: State, verdict: Verdict & { counted: boolean }, now: number): State {
+  const { kind, counted, culprit, action, rule } = verdict;
+  const { spec, options } = before.desired;
+  const message = describe(before, culprit);
+  const startedAt = Date.parse(openAttempt(before.decided.attempts)?.startedAt ?? '') || 0;
+  const ledger = withBackoff(before.decided.ledger, options, startedAt, now);
+  const event = { type: 'Warning', reason: `${action}FailurePolicyAction`, message, restarted: true } as const;
+  const state = announce(before, event, now);
+  if (kind === 'restartJob') return commit(state, afterJobRestart(ledger, spec, culprit, counted));
+  const reason = rule === undefined ? 'DefaultFailurePolicy' : `FailurePolicy_${rule}`;
+  return leaveAttempt(
+    state,
+    afterRestart(ledger, spec, counted, { reason, message }),
+    'Restarted',
+    timeOf(culprit, now),
+  );
+}

@@ -1,0 +1,187 @@
+/** The Jobs, the Service and the claims that a JobSet stands for. */
+import { sha1 } from '@noble/hashes/legacy';
+import { bytesToHex } from '@noble/hashes/utils';
+import type { ClaimSpec, Draft, JobSpec, Metadata, PodSpec, ServiceSpec } from '../api/kubernetes.js';
+import {
+  API_VERSION,
+  FINALIZER,
+  jobName,
+  Label,
+  ROUND_ANNOTATION,
+  SCHEDULING_ANNOTATION,
+  TEMPLATE_ANNOTATION,
+} from '../api/names.js';
+import type { Role, Spec } from '../api/types.js';
+import { claimName, mountedNames } from './claims.js';
+import { place, placementAnnotations } from './placement.js';
+import { schedulingDigest, schedulingKeys } from './scheduling.js';
+
+/** Without a `uid`, as before the JobSet exists, nothing is tied to it. */
+export interface Owner {
+  namespace: string;
+  name: string;
+  uid?: string;
+  annotations?: Record<string, string>;
+}
+
+export interface JobToRender {
+  role: string;
+  index: number;
+  attempt: number;
+  jobAttempt: number;
+  round: number;
+  priority: number;
+}
+
+type RenderJob = (job: JobToRender) => Draft<JobSpec>;
+
+/** Where a role's Jobs stand among the JobSet's or the group's. */
+interface Position {
+  first: number;
+  among: { total: number };
+}
+
+/** The Jobs share parts with `spec` and with each other, so they are not to be changed in place. */
+export function jobRenderer(owner: Owner, spec: Spec): RenderJob {
+  const all = { total: 0 };
+  const groups = new Map<string, { total: number }>();
+  const renderers = new Map<string, RenderJob>();
+  for (const role of spec.replicatedJobs) {
+    const group = groups.get(role.groupName) ?? { total: 0 };
+    groups.set(role.groupName, group);
+    const positions = { global: { first: all.total, among: all }, group: { first: group.total, among: group } };
+    renderers.set(role.name, roleRenderer(owner, spec, role, positions));
+    all.total += role.replicas;
+    group.total += role.replicas;
+  }
+  return (job) => {
+    const render = renderers.get(job.role);
+    if (!render) throw new Error(`JobSet ${owner.name} has no role called ${job.role}`);
+    return render(job);
+  };
+}
+
+function roleRenderer(
+  owner: Owner,
+  spec: Spec,
+  role: Role,
+  { global, group }: { global: Position; group: Position },
+): RenderJob {
+  const { namespace, uid } = owner;
+  const { metadata, spec: jobSpec } = role.template;
+  const pod = jobSpec.template;
+  const podSpec = connectedPod(owner, spec, role);
+  const placement = placementAnnotations(owner.annotations, metadata?.annotations);
+  const coordinator = coordinatorAddress(owner.name, spec);
+  const template = schedulingDigest(role);
+  const keys = JSON.stringify(schedulingKeys(pod));
+
+  return ({ index, attempt, jobAttempt, round, priority }) => {
+    const name = jobName(owner.name, role.name, index);
+    const key = bytesToHex(sha1(`${namespace}/${name}`));
+    const identity = {
+      [Label.jobSetName]: owner.name,
+      ...(uid && { [Label.jobSetUid]: uid }),
+      [Label.role]: role.name,
+      [Label.roleReplicas]: String(role.replicas),
+      [Label.jobIndex]: String(index),
+      [Label.globalReplicas]: String(global.among.total),
+      [Label.globalIndex]: String(global.first + index),
+      [Label.groupName]: role.groupName,
+      [Label.groupReplicas]: String(group.among.total),
+      [Label.groupIndex]: String(group.first + index),
+      [Label.attempt]: String(attempt),
+      [Label.jobAttempt]: String(jobAttempt),
+      [Label.jobKey]: key,
+      ...(coordinator && { [Label.coordinator]: coordinator }),
+    };
+    const annotations: Record<string, string> = { ...metadata?.annotations, ...identity, ...placement };
+    if (uid) annotations[TEMPLATE_ANNOTATION] = template;
+    if (uid && keys !== '{}') annotations[SCHEDULING_ANNOTATION] = keys;
+    if (uid && round > 0) annotations[ROUND_ANNOTATION] = String(round);
+    const placed = place(podSpec, { namespace, name, key, priority, annotations });
+    return {
+      apiVersion: 'batch/v1',
+      kind: 'Job',
+      metadata: {
+        name,
+        namespace,
+        labels: { ...metadata?.labels, ...identity },
+        annotations,
+        ...ownedBy(owner),
+        ...(uid && { finalizers: [FINALIZER] }),
+      },
+      spec: {
+        ...jobSpec,
+        suspend: spec.suspend,
+        template: {
+          ...pod,
+          metadata: {
+            ...pod.metadata,
+            labels: { ...pod.metadata?.labels, ...identity, ...placed.labels },
+            annotations: { ...pod.metadata?.annotations, ...identity, ...placement },
+          },
+          spec: placed.spec,
+        },
+      },
+    };
+  };
+}
+
+/** The role's pod, joined to the JobSet's Service and claims. */
+function connectedPod(owner: Owner, { network, volumeClaimPolicies }: Spec, role: Role): PodSpec {
+  const pod = role.template.spec.template.spec as PodSpec;
+  const mounted = mountedNames(pod);
+  const volumes = volumeClaimPolicies
+    .flatMap(({ templates = [] }) => templates.map(({ metadata }) => metadata.name))
+    .filter((name) => mounted.has(name))
+    .map((name) => ({ name, persistentVolumeClaim: { claimName: claimName(name, owner.name) } }));
+  return {
+    ...pod,
+    ...(network.enableDNSHostnames && { subdomain: network.subdomain }),
+    ...(volumes.length > 0 && { volumes: [...(pod.volumes ?? []), ...volumes] }),
+  };
+}
+
+export function coordinatorAddress(jobSet: string, { coordinator, network }: Spec): string | undefined {
+  if (!coordinator) return undefined;
+  const { replicatedJob, jobIndex, podIndex } = coordinator;
+  return `${jobName(jobSet, replicatedJob, jobIndex)}-${podIndex}.${network.subdomain}`;
+}
+
+export function renderService(owner: Owner, { network }: Spec): Draft<ServiceSpec> | undefined {
+  if (!network.enableDNSHostnames) return undefined;
+  const labels = { [Label.jobSetName]: owner.name };
+  return {
+    apiVersion: 'v1',
+    kind: 'Service',
+    metadata: { name: network.subdomain, namespace: owner.namespace, labels, ...ownedBy(owner) },
+    spec: { clusterIP: 'None', selector: labels, publishNotReadyAddresses: network.publishNotReadyAddresses },
+  };
+}
+
+export function renderClaims(owner: Owner, spec: Spec): Draft<ClaimSpec>[] {
+  return spec.volumeClaimPolicies.flatMap(({ templates = [], retentionPolicy }) =>
+    templates.map(({ metadata: { name, labels, annotations }, spec: claim = {} }) => ({
+      apiVersion: 'v1',
+      kind: 'PersistentVolumeClaim',
+      metadata: {
+        name: claimName(name, owner.name),
+        namespace: owner.namespace,
+        labels: { ...labels, [Label.jobSetName]: owner.name },
+        ...(annotations && { annotations }),
+        ...(retentionPolicy?.whenDeleted !== 'Retain' && ownedBy(owner)),
+      },
+      spec: claim,
+    })),
+  );
+}
+
+function ownedBy({ name, uid }: Owner): Pick<Metadata, 'ownerReferences'> {
+  if (!uid) return {};
+  return {
+    ownerReferences: [
+      { apiVersion: API_VERSION, kind: 'JobSet', name, uid, controller: true, blockOwnerDeletion: true },
+    ],
+  };
+}

@@ -1,0 +1,81 @@
+/** What is asked of the JobSet: the spec and the options that are acted on, and the signals not yet obeyed. */
+import { fixedDigest, holdsRefusedEdit, judgeEdit, REFUSED_EDIT } from '../api/edits.js';
+import type { Options, Problem, Spec } from '../api/types.js';
+import { note } from './decided.js';
+import { specDigest } from './jobset-view.js';
+import { withObserved } from './observed.js';
+import { dropStep, retryNow } from './retries.js';
+import { type Context, isDismissed, isEdited, type State } from './state.js';
+
+/** `restart` is the attempt to be left. */
+export type Signals = Readonly<{ suspend?: boolean; restart?: number; stop?: true }>;
+
+export type Desired = Readonly<{
+  /** That of `generation`, without the changes in `refusedEdit`. */
+  spec: Spec;
+  specDigest: string;
+  generation: number;
+  refusedEdit: readonly Problem[];
+  options: Options;
+  signals: Signals;
+}>;
+
+function withDesired(state: State, change: Partial<Desired>): State {
+  return { ...state, desired: { ...state.desired, ...change } };
+}
+
+export function withSignals(state: State, signals: Signals): State {
+  return withDesired(state, { signals: { ...state.desired.signals, ...signals } });
+}
+
+export function observeSignal(state: State, signals: Signals, context: Context): State {
+  // Whether these are obeyed depends on the workers' present settings, which come with a read.
+  const needsRead = (signals.stop ?? signals.restart !== undefined) && context.afterFormat1();
+  return withSignals(needsRead ? withObserved(state, { stale: true }) : state, signals);
+}
+
+/** News tells that the spec was edited, but not how. */
+export function lacksSpec(state: State): boolean {
+  const { view } = state.observed;
+  return isEdited(state) && view.specDigest !== state.desired.specDigest && !view.spec && !isDismissed(state);
+}
+
+/** Takes over the spec and the options that were last seen. */
+export function adoptEdits(before: State, context: Context): State {
+  const { spec, ...view } = before.observed.view;
+  const { desired } = before;
+  let state = withObserved(dropStep(before, 'spec'), { view });
+  if (isEdited(state) && !isDismissed(state)) {
+    const written = spec ?? { ...desired.spec, suspend: view.suspend };
+    state = adoptSpec(state, written, view.generation > desired.generation + 1, context);
+  }
+  if (view.optionProblems) return state;
+  if (view.options.forceDeleteAfter !== desired.options.forceDeleteAfter) state = retryNow(state);
+  return withDesired(state, { options: view.options });
+}
+
+/** `skipped`: two edits may have reached us as one, and the first of them may have suspended the JobSet. */
+export function adoptSpec(before: State, written: Spec, skipped: boolean, context: Context): State {
+  const { desired, observed, decided } = before;
+  const { accepted } = decided.ledger;
+  let { spec, problems } = judgeEdit(desired.spec, written, skipped);
+  // A workflow that took the JobSet up after a refused edit has never seen the spec that was accepted.
+  if (desired.refusedEdit.length > 0 && holdsRefusedEdit(desired.spec, accepted) && context.afterFormat1()) {
+    if (holdsRefusedEdit(written, accepted)) problems = [REFUSED_EDIT];
+    else [spec, problems] = [written, []];
+  }
+  const { generation } = observed.view;
+  let state = withDesired(before, { spec, specDigest: specDigest(spec), generation, refusedEdit: problems });
+  if (problems.length > 0 && !accepted && context.afterFormat1()) state = note(state, { accepted: fixedDigest(spec) });
+  // What was stuck may be free now, and a suspension must not wait behind it.
+  return withObserved(retryNow(state), { contested: undefined });
+}
+
+/** For a spec that reads otherwise although nobody edited it. */
+export function adoptNewDefaults(before: State, spec: Spec): State {
+  const { desired, observed, decided } = before;
+  if (desired.refusedEdit.length > 0 || observed.view.generation !== desired.generation) return before;
+  const state = withDesired(before, { spec, specDigest: specDigest(spec) });
+  const accepted = fixedDigest(spec);
+  return accepted === decided.ledger.accepted ? state : note(state, { accepted });
+}

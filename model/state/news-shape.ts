@@ -1,0 +1,62 @@
+/** Anyone can send a signal, so a workflow checks that news is news before it goes by it. */
+import { isObject } from '../json.js';
+import type { News } from './jobset-view.js';
+
+type Check = (value: unknown) => boolean;
+
+const text: Check = (value) => typeof value === 'string';
+const flag: Check = (value) => typeof value === 'boolean';
+/** Counts, durations and times, all of which a `Date` must hold. */
+const amount: Check = (value) => typeof value === 'number' && value >= 0 && value < 1e13;
+const version: Check = (value) => text(value) || typeof value === 'number';
+const maybe =
+  (check: Check): Check =>
+  (value) =>
+    value === undefined || check(value);
+const listOf =
+  (check: Check): Check =>
+  (value) =>
+    Array.isArray(value) && value.every(check);
+
+function shape(fields: Record<string, Check>): Check {
+  const checks = Object.entries(fields);
+  return (value) => isObject(value) && checks.every(([key, check]) => check(value[key]));
+}
+
+/** These come from labels, which may say anything. */
+const number: Check = (value) => typeof value === 'number';
+const jobRef = { role: text, index: number, uid: text };
+
+const job = shape({
+  ...jobRef,
+  version,
+  attempt: number,
+  jobAttempt: number,
+  parallelism: amount,
+  startedAt: maybe(amount),
+  failure: maybe(shape({ reason: text, message: text, at: amount })),
+});
+
+const jobSet = shape({
+  version,
+  generation: amount,
+  suspend: flag,
+  specDigest: text,
+  spec: (value) => value === undefined,
+  revision: amount,
+  statusDigest: text,
+  options: (value) =>
+    isObject(value) && Object.entries(value).every(([key, each]) => (key === 'suspendStrategy' ? text : amount)(each)),
+  optionProblems: maybe(listOf(shape({ path: text, message: text }))),
+  settings: maybe(shape({ kubernetesOnly: flag, maxHistoryEvents: amount })),
+});
+
+export const isNews = shape({
+  uid: text,
+  jobSet: (value) => value === null || maybe(jobSet)(value),
+  jobs: maybe(listOf(job)),
+  vanished: maybe(listOf(shape(jobRef))),
+  census: maybe(text),
+  censusVersion: maybe(version),
+  watchFailure: maybe(text),
+}) as (value: unknown) => value is News;

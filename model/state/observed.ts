@@ -1,0 +1,141 @@
+/** The cluster as the workflow has heard of it. News may be late or come twice, so versions decide. */
+import { isOlder, type Version } from '../api/versions.js';
+import { censusOf, followJob, type JobRef, jobWentBack, type JobView, keyOf } from './job-view.js';
+import { changedUnedited, type JobSetView, jobSetWentBack, type News, type WorkflowSettings } from './jobset-view.js';
+import { retryDelay, retryNow } from './retries.js';
+import type { Context, State } from './state.js';
+
+export type Observed = Readonly<{
+  /** The object as last seen. */
+  view: JobSetView;
+  /** By `keyOf`. */
+  jobs: ReadonlyMap<string, JobView>;
+  settings: WorkflowSettings;
+  /** When this workflow, or the one that it continues, took the JobSet up. */
+  knownSince: number;
+  gone?: true;
+  /** News may have been missed, so the cluster must be read. */
+  stale?: boolean;
+  /** Why no news comes. */
+  watchFailure?: string;
+  /** The Service and the claims exist. */
+  prepared?: boolean;
+  /** A Job has failed since the policies were last consulted. */
+  newFailure?: boolean;
+  /** How many old Jobs there were when their pods were last considered. */
+  oldJobs?: number;
+  /** How often another party has suspended our Jobs of late, and when we may resume them next. */
+  contested?: Readonly<{ times: number; until: number }>;
+}>;
+
+const CONTEST_FORGOTTEN_MS = 60_000;
+
+export function withObserved(state: State, change: Partial<Omit<Observed, 'jobs'>>): State {
+  return { ...state, observed: { ...state.observed, ...change } };
+}
+
+function withJobs(state: State, jobs: Observed['jobs']): State {
+  return { ...state, observed: { ...state.observed, jobs } };
+}
+
+/** Takes in a signal of the watcher. */
+export function observeNews(before: State, news: Partial<News>, context: Context): State {
+  const { uid, census, watchFailure } = news;
+  const tellsOfWatch = (watchFailure ?? census) && watchFailure !== before.observed.watchFailure;
+  const state = tellsOfWatch && context.afterFormat1() ? withObserved(before, { watchFailure }) : before;
+  // It may be of another JobSet of this name, or the watcher knows of none. A read tells whether ours is gone.
+  return uid === state.ref.uid ? observe(state, news, context) : withObserved(state, { stale: true });
+}
+
+/** Takes in what the watcher or an activity has seen. */
+export function observe(before: State, news: Omit<News, 'uid'>, context: Context): State {
+  const { jobSet, jobs = [], vanished = [], census, noService } = news;
+  let state = census === undefined ? before : afterGap(before, news, context);
+  if (jobSet === null) state = withObserved(state, { gone: true });
+  if (jobSet) state = seeJobSet(state, jobSet, context);
+  if (jobs.length + vanished.length > 0) state = seeJobs(state, jobs, vanished, context);
+  const disagrees = census !== undefined && census !== censusOf(state.observed.jobs.values());
+  if (disagrees) state = withObserved(state, { stale: true });
+  return noService ? withObserved(state, { prepared: false }) : state;
+}
+
+/** The watcher has listed anew, as it does after an outage of the API server and after a restore. */
+function afterGap(before: State, { jobSet, censusVersion }: Omit<News, 'uid'>, context: Context): State {
+  const { view, jobs } = before.observed;
+  const state = retryNow(before, ({ failure }) => failure === 'Outage');
+  const wentBack =
+    (jobSet && isOlder(jobSet.version, view.version)) ||
+    (censusVersion !== undefined && [...jobs.values()].some((job) => isOlder(censusVersion, job.version)));
+  return wentBack && context.afterFormat1() ? withObserved(state, { stale: true }) : state;
+}
+
+function seeJobSet(before: State, seen: JobSetView, context: Context): State {
+  const { view, settings } = before.observed;
+  const { kubernetesOnly, maxHistoryEvents } = seen.settings ?? settings;
+  const reconfigured = kubernetesOnly !== settings.kubernetesOnly || maxHistoryEvents !== settings.maxHistoryEvents;
+  const state = reconfigured && context.afterFormat1() ? withObserved(before, { settings: seen.settings }) : before;
+  const late = isOlder(seen.version, view.version);
+  // The view stays as it is, for the read to be held against.
+  if (!late && (jobSetWentBack(view, seen) || changedUnedited(view, seen)) && context.afterFormat1()) {
+    return withObserved(state, { stale: true });
+  }
+  const [older, newer] = late ? [seen, view] : [view, seen];
+  const spec = newer.spec ?? (older.generation === newer.generation ? older.spec : undefined);
+  return withObserved(state, { view: { ...newer, spec } });
+}
+
+function seeJobs(state: State, seen: readonly JobView[], vanished: readonly JobRef[], { now }: Context): State {
+  const jobs = new Map(state.observed.jobs);
+  let { newFailure, contested } = state.observed;
+  for (const view of seen) {
+    const held = jobs.get(keyOf(view));
+    if (held && isOlder(view.version, held.version)) continue;
+    const job = followJob(held, view);
+    jobs.set(keyOf(job), job);
+    if (job.failure && !held?.failure && job.attempt === state.decided.ledger.restarts) newFailure = true;
+    const suspendedByOthers = job.suspended && held?.uid === job.uid && !held.suspended && !state.observed.view.suspend;
+    if (suspendedByOthers) contested = afterContest(contested, now);
+  }
+  for (const ref of vanished) {
+    const held = jobs.get(keyOf(ref));
+    if (held?.uid === ref.uid) jobs.set(keyOf(ref), { ...held, gone: true });
+  }
+  return withObserved(withJobs(state, jobs), { newFailure, contested });
+}
+
+/** We resume a Job that another party suspends, but ever more slowly, so that the two do not spin. */
+function afterContest(contested: Observed['contested'], now: number): Observed['contested'] {
+  const { times = 0, until = 0 } = contested ?? {};
+  if (now < until) return contested;
+  const recent = now - until > CONTEST_FORGOTTEN_MS ? 0 : times;
+  return { times: recent + 1, until: recent === 0 ? now : now + retryDelay(2 * recent) };
+}
+
+export type JobListing = Readonly<{
+  /** The Jobs that were known when the listing began. */
+  before: Observed['jobs'];
+  listed: readonly JobView[];
+  version: Version;
+}>;
+
+/** Ends a live listing, whose pages have been observed. What it lacks is gone, and what it belies is read again. */
+export function observeListing(state: State, { before, listed, version }: JobListing, context: Context): State {
+  const byUid = new Map(listed.map((job) => [job.uid, job]));
+  const byPlace = new Map(listed.map((job) => [keyOf(job), job]));
+  const vanished = [...state.observed.jobs.values()].filter(
+    (job) => !isOlder(version, job.version) && !byUid.has(job.uid),
+  );
+  const belied = [...before.values()].filter((job) => {
+    const found = byUid.get(job.uid) ?? byPlace.get(keyOf(job));
+    return found ? jobWentBack(job, found) : isOlder(version, job.version);
+  });
+  const next = observe(state, { vanished }, context);
+  return belied.length > 0 && context.afterFormat1() ? forgetJobs(next, belied) : next;
+}
+
+/** Drops Jobs that were known, so that a read can put others in their place whatever their versions. */
+export function forgetJobs(state: State, doubted: Iterable<JobView>): State {
+  const jobs = new Map(state.observed.jobs);
+  for (const job of doubted) jobs.delete(keyOf(job));
+  return withObserved(withJobs(state, jobs), { stale: true });
+}

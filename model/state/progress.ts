@@ -1,0 +1,135 @@
+/** Puts together the report of a JobSet. */
+import { withDefaults } from '../api/defaults.js';
+import { isUnderKueue } from '../api/kueue.js';
+import type { Attempt, JobSetReport, JobSetState, JobState, RoleReport } from '../api/report.js';
+import type { JobSet, JobSetRef, JobSetStatus, RoleStatus, Spec } from '../api/types.js';
+import { unmetDependencies } from '../policy/startup-order.js';
+import { backoffEndsAt } from '../policy/timeouts.js';
+import { toRanges } from '../ranges.js';
+import { count, listSome } from '../text.js';
+import { childJobsOf, hasBegun, type RoleJobs, type Slot, type ChildJobs } from './child-jobs.js';
+import { type Cause, type Ledger, ledgerOf, roleLedger } from './ledger.js';
+import { statusOf } from './recorded.js';
+import { isDeleted, type State } from './state.js';
+import { holds, NO_STATUS } from './status.js';
+
+export interface Progress {
+  ref: JobSetRef;
+  spec: Spec;
+  ledger: Ledger;
+  childJobs: ChildJobs;
+  status: JobSetStatus;
+  attempts: Attempt[];
+  deleted?: boolean;
+  underKueue?: boolean;
+  /** When a restart backoff that is still running ends. */
+  backoffUntil?: number;
+  /** A request that fails, which the status may not show yet. */
+  failure?: Cause;
+}
+
+export function reportOf(state: State, now: number): JobSetReport {
+  const { ref, desired, decided, observed, recorded, retries } = state;
+  const status = statusOf(state);
+  const deleted = isDeleted(state) && !status.terminalState;
+  const backoffUntil = backoffEndsAt(decided.ledger, desired.options);
+  const told = report({
+    ref,
+    spec: desired.spec,
+    ledger: decided.ledger,
+    attempts: [...decided.attempts],
+    childJobs: childJobsOf(state),
+    status,
+    deleted,
+    underKueue: observed.view.underKueue,
+    failure: retries.find((retry) => retry.failure)?.cause,
+    backoffUntil: backoffUntil > now ? backoffUntil : undefined,
+  });
+  return recorded.unrecorded && !deleted ? { ...told, unrecorded: recorded.unrecorded.why } : told;
+}
+
+export function report(progress: Progress): JobSetReport {
+  const { status, deleted, childJobs, attempts } = progress;
+  const waitingFor = status.terminalState || deleted ? undefined : awaited(progress);
+  return { ...facts(progress), waitingFor, roles: childJobs.roles.map(reportRole), attempts };
+}
+
+/** What can be told without the workflow. */
+export function reportFromObject(jobSet: JobSet): JobSetReport {
+  const { namespace, name, uid } = jobSet.metadata;
+  const spec = withDefaults(jobSet.spec, name);
+  const ledger = ledgerOf(jobSet, spec);
+  const status = { ...NO_STATUS, ...jobSet.status };
+  const roles = spec.replicatedJobs.map(({ name, replicas }) => {
+    const { succeeded, failed } = roleLedger(ledger, name);
+    return { name, replicas, jobs: { succeeded, failed } };
+  });
+  return {
+    ...facts({ ref: { namespace, name, uid }, spec, ledger, status, underKueue: isUnderKueue(jobSet.metadata, spec) }),
+    roles,
+    attempts: [],
+    waitingFor: holds(status, 'Blocked')?.message,
+  };
+}
+
+function facts(
+  known: Pick<Progress, 'ref' | 'spec' | 'ledger' | 'status' | 'deleted' | 'underKueue'>,
+): Omit<JobSetReport, 'roles' | 'attempts'> {
+  const { ref, spec, ledger, status } = known;
+  return {
+    ...ref,
+    state: stateOf(known),
+    ...status,
+    maxRestarts: spec.failurePolicy?.maxRestarts ?? 0,
+    lastFailure: ledger.lastFailure,
+  };
+}
+
+/** Goes by the status that is stored, so that the report never runs ahead of the object. */
+function stateOf({ status, deleted, underKueue }: Pick<Progress, 'status' | 'deleted' | 'underKueue'>): JobSetState {
+  if (deleted) return 'Deleted';
+  if (status.terminalState) return status.terminalState;
+  if (holds(status, 'Suspended')) return 'Suspended';
+  if (holds(status, 'RestartingJobSet')) return 'Restarting';
+  // Under Kueue a Job that succeeded counts as ready.
+  const begun = (role: RoleStatus): boolean => role.active + role.succeeded + (underKueue ? role.ready : 0) > 0;
+  return status.replicatedJobsStatus.some(begun) ? 'Running' : 'Pending';
+}
+
+function reportRole({ role, slots }: RoleJobs): RoleReport {
+  const indexes = new Map<JobState, number[]>();
+  for (const slot of slots) {
+    const state = jobState(slot);
+    if (!indexes.get(state)?.push(slot.index)) indexes.set(state, [slot.index]);
+  }
+  const jobs = Object.fromEntries([...indexes].map(([state, list]) => [state, toRanges(list)]));
+  return { name: role.name, replicas: role.replicas, jobs };
+}
+
+function jobState({ outcome, live, occupied }: Slot): JobState {
+  if (outcome) return outcome;
+  if (!live) return occupied ? 'deleting' : 'waiting';
+  return live.suspended ? 'suspended' : live.ready ? 'ready' : 'starting';
+}
+
+function awaited({ spec, ledger, childJobs, status, backoffUntil, failure }: Progress): string {
+  const blocked = holds(status, 'Blocked') ?? failure;
+  if (blocked) return blocked.reason === 'WaitingForPods' ? blocked.message : `a retry: ${blocked.message}`;
+  if (childJobs.leftovers.length > 0) return `${count(childJobs.leftovers.length, 'old Job')} to be deleted`;
+  if (spec.suspend) return 'a resume';
+  if (backoffUntil) return `the restart backoff to end at ${new Date(backoffUntil).toISOString()}`;
+  if (ledger.teardown) return 'the old pods to be gone';
+
+  const statuses = childJobs.roles.map((role) => role.status);
+  const unmet = unmetDependencies(spec, statuses);
+  const open = childJobs.roles.flatMap(({ slots }, i) => (unmet[i] ? [] : slots.filter((slot) => !slot.outcome)));
+  const unready = open.filter((slot) => !slot.live?.ready);
+  const describe = (slots: Slot[]): string =>
+    `${count(slots.length, 'Job')} of ${listSome([...new Set(slots.map((slot) => slot.role))], 3)}`;
+  if (unready.length > 0) return `${describe(unready)} to be ${hasBegun(childJobs) ? 'ready' : 'created'}`;
+
+  const position = unmet.findIndex(Boolean);
+  const dependency = unmet[position];
+  if (!dependency) return open.length > 0 ? `${describe(open)} to finish` : 'the end to be recorded';
+  return `${dependency.name} to be ${dependency.status.toLowerCase()}, so that ${statuses[position]?.name} can start`;
+}

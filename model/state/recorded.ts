@@ -1,0 +1,55 @@
+/** What the JobSet object has of the ledger and the status. */
+import type { JobSetStatus } from '../api/types.js';
+import { withDecided } from './decided.js';
+import { observe } from './observed.js';
+import type { RecordInput, RecordReply } from './replies.js';
+import { dropRetries } from './retries.js';
+import type { Context, State } from './state.js';
+
+export type Recorded = Readonly<{
+  /** That of the ledger as we last stored it. */
+  revision: number;
+  /** The status as we last stored it, and the digest of what the API server made of it. */
+  status: JobSetStatus;
+  statusDigest: string;
+  /** The cluster refuses our writes, so decisions go ahead unstored. `status` is the one that it should show. */
+  unrecorded?: Readonly<{ status: JobSetStatus; why: string }>;
+}>;
+
+export function withRecorded(state: State, change: Partial<Recorded>): State {
+  return { ...state, recorded: { ...state.recorded, ...change } };
+}
+
+/** The status that the object has or, if it takes none, should have. */
+export function statusOf({ recorded }: State): JobSetStatus {
+  return (recorded.unrecorded ?? recorded).status;
+}
+
+export type Write = Readonly<{
+  input: RecordInput;
+  /** It is not in the input if the object has it already. */
+  status: JobSetStatus;
+  /** A TTL of 0 can remove the JobSet before an activity that lost its reply looks again. */
+  mayExpire: boolean;
+}>;
+
+export function isStored({ jobSet, ledgerStored, statusStored }: RecordReply): boolean {
+  return jobSet !== null && ledgerStored && statusStored;
+}
+
+export function afterWrite(before: State, write: Write, reply: RecordReply, context: Context): State {
+  const { input, status } = write;
+  const { jobSet } = reply;
+  const revision = before.recorded.revision + Number(input.ledger !== undefined && reply.ledgerStored);
+  let state = observe(withRecorded(before, { revision }), { jobSet }, context);
+  if (!jobSet) return write.mayExpire ? withRecorded(state, { status }) : state;
+  if (!isStored(reply)) return state;
+  if (input.status) state = withRecorded(state, { status, statusDigest: jobSet.statusDigest });
+  return input.regardless ? state : withDecided(state, { unstored: undefined, events: [] });
+}
+
+/** The object says all that the workflow knows. */
+export function allRecorded(state: State): State {
+  const unblocked = dropRetries(state, ({ step, failure }) => step === 'record' && failure);
+  return withRecorded(unblocked, { unrecorded: undefined });
+}

@@ -1,0 +1,118 @@
+/** The status of the JobSet object, and the Events that its changes call for. */
+import type { Condition, JobSetStatus, RoleStatus, Spec } from '../api/types.js';
+import type { Cause, Ledger } from './ledger.js';
+
+export interface Notice extends Cause {
+  type: 'Normal' | 'Warning';
+}
+
+export interface Situation {
+  spec: Spec;
+  ledger: Ledger;
+  roles: RoleStatus[];
+  /** Why a step is stuck. */
+  blocked?: Cause;
+  /** What is wrong with an edit that is not being acted on. */
+  refusedEdit?: string;
+  /** Kueue reads the status. */
+  underKueue?: boolean;
+}
+
+type Claim = Cause & { type: string; holds: boolean };
+
+export const NO_STATUS: JobSetStatus = {
+  restarts: 0,
+  restartsCountTowardsMax: 0,
+  conditions: [],
+  replicatedJobsStatus: [],
+};
+
+export function nextStatus(
+  before: JobSetStatus,
+  situation: Situation,
+  now: number,
+): { status: JobSetStatus; notices: Notice[] } {
+  const conditions = [...before.conditions];
+  const notices: Notice[] = [];
+  for (const { type, holds, reason, message } of claims(situation)) {
+    const position = conditions.findIndex((condition) => condition.type === type);
+    const old = conditions[position];
+    // A condition first appears when it turns True, and keeps the reason for which it turned False.
+    if (!holds && old?.status !== 'True') continue;
+    const status = holds ? 'True' : 'False';
+    const lastTransitionTime = old?.status === status ? old.lastTransitionTime : timestamp(now);
+    conditions[old ? position : conditions.length] = { type, status, reason, message, lastTransitionTime };
+    if (old?.status !== status || old.reason !== reason) {
+      notices.push({ type: holds && isTrouble(type, reason) ? 'Warning' : 'Normal', reason, message });
+    }
+  }
+  const { restarts, restartsCountTowardsMax, end } = situation.ledger;
+  const terminal = end && { terminalState: end.state };
+  // The last status stays for good, and the Jobs that still run are about to be deleted.
+  const roles = situation.roles.map((role, i) => {
+    if (end) return { ...role, ready: 0, active: 0, suspended: 0 };
+    return situation.underKueue ? forKueue(role, before.replicatedJobsStatus[i]) : role;
+  });
+  const status = { restarts, restartsCountTowardsMax, ...terminal, conditions, replicatedJobsStatus: roles };
+  return { status, notices };
+}
+
+/**
+ * Kueue gives away the quota of a Job that succeeded, and cannot take that back when a restart runs the Job again.
+ * So until the end such a Job counts as ready. What Kueue was told before stands.
+ */
+function forKueue(role: RoleStatus, told: RoleStatus | undefined): RoleStatus {
+  const succeeded = Math.min(role.succeeded, told?.succeeded ?? 0);
+  return { ...role, succeeded, ready: role.ready + role.succeeded - succeeded };
+}
+
+export function timestamp(time: number): string {
+  return new Date(time).toISOString().replace(/\.\d+Z$/, 'Z');
+}
+
+export function holds(status: Partial<JobSetStatus> | undefined, type: string): Condition | undefined {
+  return status?.conditions?.find((condition) => condition.type === type && condition.status === 'True');
+}
+
+function isTrouble(type: string, reason: string): boolean {
+  return ['Failed', 'EditRefused', 'Blocked'].includes(type) && reason !== 'WaitingForPods';
+}
+
+function claims({ spec, ledger, blocked, refusedEdit }: Situation): Claim[] {
+  const { end } = ledger;
+  const claim = (type: string, cause: Cause | undefined | false, otherwise: Cause): Claim =>
+    cause ? { type, holds: true, ...cause } : { type, holds: false, ...otherwise };
+  const ended = end && { reason: `JobSet${end.state}`, message: 'the JobSet has ended' };
+  const suspended = spec.suspend && { reason: 'JobSetSuspended', message: 'the JobSet is suspended' };
+
+  return [
+    claim(
+      'Suspended',
+      !end && spec.suspend && { reason: 'SuspendedJobs', message: 'the JobSet is suspended' },
+      ended ?? { reason: 'ResumeJobs', message: 'the JobSet is resumed' },
+    ),
+    ...startupClaims(spec, ledger),
+    claim(
+      'RestartingJobSet',
+      !end && ledger.restarting,
+      ended ?? (suspended || { reason: 'JobsReady', message: 'all Jobs are ready' }),
+    ),
+    claim('Blocked', !end && blocked, ended ?? { reason: 'Unblocked', message: 'no step is stuck' }),
+    claim(
+      'EditRefused',
+      !end && refusedEdit !== undefined && { reason: 'InvalidEdit', message: refusedEdit },
+      ended ?? { reason: 'EditAccepted', message: 'the JobSet runs as it is written' },
+    ),
+    ...(end ? [{ type: end.state, holds: true, reason: end.reason, message: end.message }] : []),
+  ];
+}
+
+function startupClaims(spec: Spec, { started, end }: Ledger): Claim[] {
+  if (spec.startupPolicy.startupPolicyOrder !== 'InOrder' || (spec.suspend && !end)) return [];
+  const inProgress = { reason: 'InOrderStartupPolicyInProgress', message: 'the roles are starting in order' };
+  const completed = { reason: 'InOrderStartupPolicyCompleted', message: 'all roles have started' };
+  return [
+    { type: 'StartupPolicyInProgress', holds: !started && !end, ...inProgress },
+    { type: 'StartupPolicyCompleted', holds: started === true, ...completed },
+  ];
+}

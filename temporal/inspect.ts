@@ -1,0 +1,58 @@
+/** Questions that Temporal answers without a worker. */
+import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
+import { clip } from '../model/text.js';
+import { promptly } from './connect.js';
+
+/** A poll lasts a minute, and Temporal goes on listing a poller that died for five. */
+const POLLER_SILENCE_MS = 75_000;
+
+/** Run ids by workflow id. */
+export type Runs = Map<string, string>;
+
+export async function unlessMissing<T>(call: Promise<T>): Promise<T | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError) return undefined;
+    throw error;
+  }
+}
+
+export async function runningWorkflows(temporal: Client, taskQueue: string, filter: string): Promise<Runs> {
+  const queue = taskQueue.replace(/['\\]/g, '\\$&');
+  const query = `TaskQueue = '${queue}' AND ExecutionStatus = 'Running' AND ${filter}`;
+  const runs: Runs = new Map();
+  for await (const { workflowId, runId } of temporal.workflow.list({ query, pageSize: 1000 }))
+    runs.set(workflowId, runId);
+  return runs;
+}
+
+/** The identities of the workers that have polled the task queue lately. */
+export async function workersOf(client: Client, name: string): Promise<string[]> {
+  const { pollers } = await promptly(client, () =>
+    client.workflowService.describeTaskQueue({ namespace: client.options.namespace, taskQueue: { name } }),
+  );
+  return pollers
+    .filter(({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds ?? 0) * 1000 < POLLER_SILENCE_MS)
+    .map(({ identity }) => identity ?? 'unnamed');
+}
+
+/**
+ * Why the run's workflow task keeps failing, in the words of the worker that last tried. Each signal sets the count of
+ * attempts back to 1, and a worker's death raises it too, so the history has to tell.
+ */
+export async function whyWedged(client: Client, run: WorkflowExecutionDescription): Promise<string | undefined> {
+  const attempt = run.raw.pendingWorkflowTask?.attempt ?? 0;
+  if (attempt < 2) return undefined;
+  const { history } = await client.workflowService.getWorkflowExecutionHistoryReverse({
+    namespace: client.options.namespace,
+    execution: { workflowId: run.workflowId, runId: run.runId },
+  });
+  const last = history?.events?.find(
+    (event) => event.workflowTaskCompletedEventAttributes ?? event.workflowTaskFailedEventAttributes,
+  );
+  // The server fails a task too, as when a signal comes while the workflow closes, and that passes.
+  const failure = last?.workflowTaskFailedEventAttributes?.failure;
+  if (failure && !failure.serverFailureInfo) return clip(failure.message ?? '', 300);
+  return attempt > 3 ? 'its task times out' : undefined;
+}

@@ -1,0 +1,165 @@
+/** The watcher's picture of one namespace, or of the whole cluster. It keeps views, not objects. */
+import type { Cluster } from '../activities/context.js';
+import { expiresAt } from '../activities/expire.js';
+import { inspect } from '../activities/read.js';
+import type { Job } from '../model/api/kubernetes.js';
+import { APPLIED_ANNOTATION } from '../model/api/names.js';
+import type { JobSet, JobSetRef, JobSetStatus } from '../model/api/types.js';
+import type { Version } from '../model/api/versions.js';
+import { same } from '../model/digest.js';
+import { followJob, jobWentBack, type JobView, ownerOf, viewJob } from '../model/state/job-view.js';
+import type { JobSetView } from '../model/state/jobset-view.js';
+import { holds } from '../model/state/status.js';
+
+export interface CachedJobSet {
+  ref: JobSetRef;
+  view: JobSetView;
+  status?: Partial<JobSetStatus>;
+  service?: string;
+  expiresAt?: number;
+  /** Some role waits for another to be ready, or a restart for all of them, so that readiness is pressing news. */
+  awaitsReadiness: boolean;
+  /** It came through the client, so it most likely has a workflow. */
+  applied: boolean;
+}
+
+export interface CachedJob {
+  namespace: string;
+  name: string;
+  owner?: JobSetRef;
+  view: JobView;
+}
+
+export interface Listener {
+  /** `after` is absent if the object is gone. */
+  jobSet(before: CachedJobSet | undefined, after: CachedJobSet | undefined): void;
+  job(before: JobView | undefined, after: CachedJob): void;
+  serviceGone(jobSet: CachedJobSet): void;
+}
+
+export function cachedJobSet(cluster: Cluster, jobSet: JobSet): CachedJobSet {
+  const { namespace, name, uid, annotations } = jobSet.metadata;
+  const { view, spec } = inspect(cluster, jobSet);
+  const ordered =
+    spec.startupPolicy.startupPolicyOrder === 'InOrder' ||
+    spec.replicatedJobs.some((role) => role.dependsOn.some(({ status }) => status === 'Ready'));
+  return {
+    ref: { namespace, name, uid },
+    view,
+    status: jobSet.status,
+    service: spec.network.enableDNSHostnames ? spec.network.subdomain : undefined,
+    expiresAt: expiresAt(jobSet),
+    awaitsReadiness: ordered || holds(jobSet.status, 'RestartingJobSet') !== undefined,
+    applied: annotations?.[APPLIED_ANNOTATION] !== undefined,
+  };
+}
+
+export function cachedJob(job: Job): CachedJob {
+  const { namespace, name } = job.metadata;
+  const reference = ownerOf(job.metadata);
+  const owner = reference && { namespace, name: reference.name, uid: reference.uid };
+  return { namespace, name, owner, view: viewJob(job) };
+}
+
+export class Cache {
+  readonly jobSets = new Map<string, CachedJobSet>();
+  readonly jobs = new Map<string, CachedJob>();
+  private readonly owned = new Map<string, Map<string, CachedJob>>();
+  private services?: Set<string>;
+  /** How far the Jobs have been followed. */
+  jobsVersion?: Version;
+  /** Why it may be out of date. */
+  watchFailure?: string;
+  /** Set once the JobSets and the Jobs have both been listed. */
+  listener?: Listener;
+
+  jobsOf(jobSetUid: string): CachedJob[] {
+    return [...(this.owned.get(jobSetUid)?.values() ?? [])];
+  }
+
+  jobCount(jobSetUid: string): number {
+    return this.owned.get(jobSetUid)?.size ?? 0;
+  }
+
+  hasDeletingJob(uid: string): boolean {
+    for (const { view } of this.owned.get(uid)?.values() ?? []) if (view.deleting) return true;
+    return false;
+  }
+
+  lacksService({ ref, service }: CachedJobSet): boolean {
+    return service !== undefined && this.services?.has(`${ref.namespace}/${service}`) === false;
+  }
+
+  seeJobSet(known: CachedJobSet, deleted: boolean): void {
+    const { uid } = known.ref;
+    if (deleted) return this.loseJobSet(uid);
+    const before = this.jobSets.get(uid);
+    this.jobSets.set(uid, known);
+    this.listener?.jobSet(before, known);
+  }
+
+  seeJobSets(all: CachedJobSet[]): void {
+    const uids = all.map(({ ref }) => ref.uid);
+    for (const uid of missing(this.jobSets, uids)) this.loseJobSet(uid);
+    for (const known of all) this.seeJobSet(known, false);
+  }
+
+  seeJob(seen: CachedJob, deleted: boolean): void {
+    const { uid, version } = seen.view;
+    const before = this.jobs.get(uid);
+    const trusted = before && !jobWentBack(before.view, seen.view) ? before.view : undefined;
+    const view = followJob(trusted, { ...seen.view, gone: deleted || undefined });
+    this.jobsVersion = version;
+    // To the JobSet that it was taken from, an orphan is as good as gone.
+    if (before && before.owner?.uid !== seen.owner?.uid)
+      this.keep(before, { ...before, view: { ...view, gone: true } });
+    this.keep(this.jobs.get(uid), { ...seen, view });
+  }
+
+  seeJobs(all: CachedJob[], version: Version): void {
+    const uids = all.map(({ view }) => view.uid);
+    for (const uid of missing(this.jobs, uids)) {
+      const before = this.jobs.get(uid);
+      if (before) this.keep(before, { ...before, view: { ...before.view, gone: true } });
+    }
+    for (const job of all) this.seeJob(job, false);
+    this.jobsVersion = version;
+  }
+
+  /** `service` is `<namespace>/<name>`. */
+  seeService(service: string, deleted: boolean): void {
+    if (!deleted) return void this.services?.add(service);
+    this.services?.delete(service);
+    for (const known of this.jobSets.values()) {
+      if (`${known.ref.namespace}/${known.service}` === service) this.listener?.serviceGone(known);
+    }
+  }
+
+  seeServices(all: string[]): void {
+    this.services = new Set(all);
+    for (const known of this.jobSets.values()) if (this.lacksService(known)) this.listener?.serviceGone(known);
+  }
+
+  private loseJobSet(uid: string): void {
+    const before = this.jobSets.get(uid);
+    this.jobSets.delete(uid);
+    if (before) this.listener?.jobSet(before, undefined);
+  }
+
+  private keep(before: CachedJob | undefined, after: CachedJob): void {
+    const { owner, view } = after;
+    const siblings = (owner && this.owned.get(owner.uid)) ?? new Map<string, CachedJob>();
+    for (const map of [this.jobs, siblings]) {
+      if (view.gone) map.delete(view.uid);
+      else map.set(view.uid, after);
+    }
+    if (owner && siblings.size > 0) this.owned.set(owner.uid, siblings);
+    else if (owner) this.owned.delete(owner.uid);
+    if (!same({ ...before?.view, version: 0 }, { ...view, version: 0 })) this.listener?.job(before?.view, after);
+  }
+}
+
+function missing(known: Map<string, unknown>, listed: string[]): string[] {
+  const present = new Set(listed);
+  return [...known.keys()].filter((uid) => !present.has(uid));
+}

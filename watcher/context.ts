@@ -1,0 +1,23 @@
+import type { Client } from '@temporalio/client';
+import type { Logger } from 'pino';
+import type { Task } from '../activities/context.js';
+import type { JobSetName } from '../model/api/types.js';
+import { promptly } from '../temporal/connect.js';
+
+/** What the parts of the watcher work with, for as long as this worker is the one that watches. */
+export interface Watch extends Task {
+  temporal: Client;
+  taskQueue: string;
+  log: Logger;
+  signal: AbortSignal;
+}
+
+const TEMPORAL_CALL_MS = 10_000;
+
+export function callTemporal<T>({ temporal }: Watch, call: (temporal: Client) => Promise<T>): Promise<T> {
+  return promptly(temporal, () => call(temporal), TEMPORAL_CALL_MS);
+}
+
+export function warner({ log }: Watch, what: string): (error: Error, jobSet: JobSetName) => void {
+  return (error, { namespace, name }) => log.warn({ jobSet: `${namespace}/${name}`, error: error.message }, what);
+}

@@ -1,0 +1,107 @@
+/** The activity that watches the cluster for a task queue. One worker runs it at a time. */
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from '@temporalio/client';
+import type { Logger } from 'pino';
+import type { Cluster } from '../activities/context.js';
+import { withHeartbeat } from '../activities/heartbeat.js';
+import { Priorities } from '../activities/priorities.js';
+import { holds } from '../model/state/status.js';
+import type { Runs } from '../temporal/inspect.js';
+import type { Watch } from './context.js';
+import { Informer } from './informer.js';
+import { needsWorkflow } from './signals.js';
+import { sweep } from './sweep.js';
+
+export interface WatcherHealth {
+  /** Since the watch that has been silent longest was heard from. Up to 30 s is normal. */
+  staleSeconds: number;
+  jobSets: number;
+  longestRestartSeconds: number;
+  longestBlockedSeconds: number;
+}
+
+export interface WatcherOptions {
+  cluster: Cluster;
+  temporal: Client;
+  taskQueue: string;
+  sweepIntervalMs: number;
+  log: Logger;
+  /** Called with undefined when this worker stops watching. */
+  onHealth: (health: WatcherHealth | undefined) => void;
+}
+
+const HEALTH_MS = 2000;
+/** The first sweep comes early: JobSets may have been deleted while nobody watched. */
+const FIRST_SWEEP_MS = 1000;
+
+export function createWatcherActivity(options: WatcherOptions): { watchCluster: () => Promise<void> } {
+  const { cluster, temporal, taskQueue, log, onHealth } = options;
+  return {
+    watchCluster: () =>
+      withHeartbeat(async (call) => {
+        const done = new AbortController();
+        const signal = AbortSignal.any([call.signal, done.signal]);
+        setMaxListeners(0, signal);
+        // With another CRD other JobSets are ours. Ending has the watcher begin again from nothing.
+        cluster.ownership.onChange(() => done.abort(), signal);
+
+        const watch: Watch = {
+          ...cluster,
+          call: { ...call, signal },
+          priorities: new Priorities(),
+          temporal,
+          taskQueue,
+          log,
+          signal,
+        };
+        const informers = (cluster.settings.namespaces ?? [undefined]).map(
+          (namespace) => new Informer(watch, namespace),
+        );
+        const reporter = setInterval(() => onHealth(healthOf(informers)), HEALTH_MS);
+        log.info('this worker watches the cluster');
+        try {
+          await Promise.all([
+            ...informers.map((informer) => informer.run()),
+            keepSweeping(watch, informers, options.sweepIntervalMs),
+          ]);
+          call.signal.throwIfAborted();
+        } finally {
+          done.abort();
+          clearInterval(reporter);
+          onHealth(undefined);
+        }
+      }),
+  };
+}
+
+async function keepSweeping(watch: Watch, informers: Informer[], intervalMs: number): Promise<void> {
+  const { signal, log } = watch;
+  let runs: Runs = new Map();
+  let begun = false;
+  while (!signal.aborted) {
+    try {
+      await sleep(begun ? intervalMs : Math.min(FIRST_SWEEP_MS, intervalMs), undefined, { signal });
+      begun ||= informers.some(({ synced, brokenWatches }) => synced || brokenWatches.size > 0);
+      if (begun) runs = await sweep(watch, informers, runs);
+    } catch (error) {
+      if (!signal.aborted)
+        log.warn({ error: (error as Error).message }, 'cannot list the workflows; trying again later');
+    }
+  }
+}
+
+function healthOf(informers: Informer[]): WatcherHealth {
+  const live = informers.flatMap(({ cache }) => [...cache.jobSets.values()]).filter(({ view }) => needsWorkflow(view));
+  const longest = (condition: string): number =>
+    live
+      .flatMap(({ status }) => holds(status, condition)?.lastTransitionTime ?? [])
+      .reduce((seconds, began) => Math.max(seconds, (Date.now() - Date.parse(began)) / 1000), 0);
+  const heardAt = informers.flatMap((informer) => [...informer.heardAt.values()]);
+  return {
+    staleSeconds: (performance.now() - Math.min(...heardAt)) / 1000,
+    jobSets: live.length,
+    longestRestartSeconds: longest('RestartingJobSet'),
+    longestBlockedSeconds: longest('Blocked'),
+  };
+}

@@ -1,0 +1,187 @@
+/** Watches one namespace, or the whole cluster, and passes each change on to whoever must act on it. */
+import { kindOf } from '../activities/failures.js';
+import type { Resource } from '../kube/client.js';
+import { KubeError } from '../kube/errors.js';
+import { follow, type Follower, type WatchOptions } from '../kube/watch.js';
+import { Label, ttlWorkflowId } from '../model/api/names.js';
+import { jobs, jobSets, services } from '../model/api/resources.js';
+import type { JobSetRef } from '../model/api/types.js';
+import { same } from '../model/digest.js';
+import { hasEnded, type JobView } from '../model/state/job-view.js';
+import type { JobSetView } from '../model/state/jobset-view.js';
+import { clip, escapeMarkdown } from '../model/text.js';
+import { ttlChangedSignal } from '../workflows/messages.js';
+import { type CachedJob, cachedJob, type CachedJobSet, cachedJobSet, type Listener, Cache } from './cache.js';
+import { JobCleanup } from './cleanup.js';
+import { callTemporal, warner, type Watch } from './context.js';
+import { SignalSender, needsWorkflow, type Urgency } from './signals.js';
+import { WorkQueue } from './work-queue.js';
+
+/** How long the workflow that created a JobSet gets to show itself before we ask after it. */
+const APPLIED_GRACE_MS = 500;
+const LASTING_MS = 5000;
+
+export class Informer implements Listener {
+  readonly cache: Cache;
+  readonly signals: SignalSender;
+  readonly cleanup: JobCleanup;
+  /** When each watch last heard from the API server. */
+  readonly heardAt = new Map<string, number>();
+  readonly brokenWatches = new Map<string, { error: Error; since: number }>();
+  private readonly ttls: WorkQueue<JobSetRef>;
+  private readonly listed = new Set<string>();
+
+  constructor(
+    private readonly watch: Watch,
+    readonly namespace: string | undefined,
+  ) {
+    this.cache = new Cache();
+    this.signals = new SignalSender(watch, this.cache);
+    this.cleanup = new JobCleanup(watch, this.cache);
+    this.ttls = new WorkQueue<JobSetRef>(
+      (ref) => this.startTtl(ref),
+      warner(watch, 'cannot start the TTL; trying again'),
+      watch.signal,
+    );
+  }
+
+  get synced(): boolean {
+    return this.cache.listener !== undefined;
+  }
+
+  async run(): Promise<void> {
+    const { cache } = this;
+    await Promise.all([
+      this.follow(jobSets, {
+        keep: (jobSet) => cachedJobSet(this.watch, jobSet),
+        listed: cache.seeJobSets.bind(cache),
+        changed: cache.seeJobSet.bind(cache),
+      }),
+      this.follow(
+        jobs,
+        { keep: cachedJob, listed: cache.seeJobs.bind(cache), changed: cache.seeJob.bind(cache) },
+        { query: { labelSelector: Label.jobSetName } },
+      ),
+      this.follow(
+        services,
+        {
+          keep: ({ metadata }) => `${metadata.namespace}/${metadata.name}`,
+          listed: cache.seeServices.bind(cache),
+          changed: cache.seeService.bind(cache),
+        },
+        { metadataOnly: true },
+      ),
+    ]);
+  }
+
+  jobSet(before: CachedJobSet | undefined, after: CachedJobSet | undefined): void {
+    const { ref } = (after ?? before) as CachedJobSet;
+    const wasLive = before !== undefined && needsWorkflow(before.view);
+    const isLive = after !== undefined && needsWorkflow(after.view);
+    if (isLive && !wasLive) {
+      this.signals.ensureWorkflow(ref, after.applied ? APPLIED_GRACE_MS : 0);
+      // The watch of Jobs can run ahead of this one, and then had no one to tell.
+      if (this.cache.jobCount(ref.uid) > 0) this.signals.add(ref, 'soon', { census: true });
+    }
+    if (after?.view.finished) this.signals.forget(ref);
+    else if (wasLive && (!after || matters(before.view, after.view))) this.signals.add(ref, 'now', { jobSet: true });
+    if (!isLive) for (const job of this.cache.jobsOf(ref.uid)) this.cleanup.consider(job);
+    if (after && after.expiresAt !== before?.expiresAt) this.ensureTtl(after);
+  }
+
+  job(before: JobView | undefined, after: CachedJob): void {
+    this.cleanup.consider(after);
+    const owner = after.owner && this.cache.jobSets.get(after.owner.uid);
+    if (!owner || !needsWorkflow(owner.view)) return;
+    const isOld = after.view.attempt < (owner.status?.restarts ?? 0);
+    const lastToGo = isOld && after.view.gone && !this.cache.hasDeletingJob(owner.ref.uid);
+    this.signals.add(owner.ref, lastToGo ? 'now' : urgencyOf(before, after.view, owner), { job: after.view });
+  }
+
+  serviceGone({ ref, view }: CachedJobSet): void {
+    if (needsWorkflow(view)) this.signals.add(ref, 'soon', { noService: true });
+  }
+
+  ensureTtl({ ref, view, expiresAt }: CachedJobSet): void {
+    if (expiresAt !== undefined && !view.foreign && !view.deleting) this.ttls.add(ref.uid, ref);
+  }
+
+  /** Gives why no news comes, if a watch has been refused for a while. Services are not needed for that. */
+  async checkWatches(): Promise<string | undefined> {
+    const broken = this.brokenWatches.get(jobs.plural) ?? this.brokenWatches.get(jobSets.plural);
+    const lasting = broken && performance.now() - broken.since > LASTING_MS && broken.error;
+    const refused = lasting instanceof KubeError && (await kindOf(this.watch, lasting)) === 'Refused';
+    const [before, now] = [this.cache.watchFailure, refused ? clip(lasting.explanation, 600) : undefined];
+    this.cache.watchFailure = now;
+    if (before && !now) this.tellAll();
+    return now;
+  }
+
+  private follow<T extends { metadata: { resourceVersion: string } }, Kept>(
+    resource: Resource<T>,
+    handlers: Follower<T, Kept>,
+    options: Omit<WatchOptions, 'signal'> = {},
+  ): Promise<void> {
+    const { kube, log, signal } = this.watch;
+    const { namespace, brokenWatches } = this;
+    const { plural } = resource;
+    const alive = (): void => void this.heardAt.set(plural, performance.now());
+    alive();
+    const follower: Follower<T, Kept> = {
+      ...handlers,
+      listed: (all, version) => {
+        handlers.listed(all, version);
+        this.listed.add(plural);
+        if (plural !== services.plural) this.tellAll();
+      },
+      alive,
+      failed: (error) => {
+        const since = brokenWatches.get(plural)?.since;
+        if (!since) log.warn({ namespace, error: error.message }, `the watch of ${plural} broke`);
+        brokenWatches.set(plural, { error, since: since ?? performance.now() });
+      },
+    };
+    const opened = (): void => void brokenWatches.delete(plural);
+    return follow(kube, resource, { namespace }, follower, { ...options, signal, opened });
+  }
+
+  /** Events may have been missed, so every workflow is told how things stand. */
+  private tellAll(): void {
+    if (!this.listed.has(jobs.plural) || !this.listed.has(jobSets.plural)) return;
+    this.cache.listener = this;
+    for (const known of this.cache.jobSets.values()) {
+      this.ensureTtl(known);
+      if (!needsWorkflow(known.view)) continue;
+      this.signals.add(known.ref, 'soon', { census: true });
+      this.signals.ensureWorkflow(known.ref);
+    }
+    this.cleanup.considerAll();
+  }
+
+  private async startTtl(ref: JobSetRef): Promise<void> {
+    const { taskQueue } = this.watch;
+    const options = {
+      taskQueue,
+      workflowId: ttlWorkflowId(taskQueue, ref.uid),
+      args: [ref],
+      signal: ttlChangedSignal,
+      staticSummary: `Deletes ${escapeMarkdown(`${ref.namespace}/${ref.name}`)} when its TTL runs out`,
+    };
+    await callTemporal(this.watch, (temporal) => temporal.workflow.signalWithStart('jobSetTtl', options));
+  }
+}
+
+/** Our own writes of the status and the ledger come back through the watch too, and are no news. */
+function matters(before: JobSetView, after: JobSetView): boolean {
+  const essence = ({ version, revision, statusDigest, ...rest }: JobSetView): object => rest;
+  return after.revision < before.revision || !same(essence(before), essence(after));
+}
+
+function urgencyOf(before: JobView | undefined, after: JobView, owner: CachedJobSet): Urgency {
+  if (after.failure && !before?.failure) return 'now';
+  const ended = hasEnded(after) && !(before && hasEnded(before));
+  const leaving = after.gone ?? (after.deleting && after.tracked);
+  const outOfLine = (after.suspended ?? false) !== owner.view.suspend;
+  const stopped = owner.view.suspend && before?.active && !after.active;
+  return ended || leaving || outOfLine || stopped || (after.ready && owner.awaitsReadiness) ? 'soon' : 'later';
+}

@@ -1,0 +1,179 @@
+/** Carries news to workflows in few signals, and starts a workflow for a JobSet that lacks one. */
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import pLimit from 'p-limit';
+import { getJobSet, inspect } from '../activities/read.js';
+import { workflowId } from '../model/api/names.js';
+import type { JobSetRef } from '../model/api/types.js';
+import { censusOf, type JobView } from '../model/state/job-view.js';
+import type { JobSetView, News } from '../model/state/jobset-view.js';
+import { unlessMissing } from '../temporal/inspect.js';
+import { JOB_SET_WORKFLOW, jobSetOptions, newsSignal } from '../workflows/messages.js';
+import { StartBurst, BURST_MS } from './burst.js';
+import type { Cache } from './cache.js';
+import { callTemporal, warner, type Watch } from './context.js';
+import { WorkQueue } from './work-queue.js';
+
+/** `now` cannot wait; `soon` lets something go on; `later` only changes the status. */
+export type Urgency = 'now' | 'soon' | 'later';
+
+interface UnsentNews {
+  jobs: Map<string, JobView>;
+  jobSet?: boolean;
+  census?: boolean;
+  noService?: boolean;
+  pressing?: boolean;
+  /** How long it has given way to more pressing work. */
+  heldMs?: number;
+}
+
+const JOBS_PER_SIGNAL = 400;
+/** With its Jobs in hand, a workflow agrees with the census without having to list them. */
+const JOBS_WITH_CENSUS = 100;
+const LATER_MS = 250;
+
+export function needsWorkflow({ finished, deleting, foreign }: JobSetView): boolean {
+  return !finished && !deleting && !foreign;
+}
+
+export class SignalSender {
+  private readonly unsent = new Map<string, UnsentNews>();
+  private readonly sentAt = new Map<string, number>();
+  /** JobSets whose workflow is not known to hold their UID, with how often we have asked. */
+  private readonly unconfirmed = new Map<string, number>();
+  private readonly burst: StartBurst;
+  private readonly queue: WorkQueue<JobSetRef>;
+  private readonly lanes = pLimit(16);
+
+  constructor(
+    private readonly watch: Watch,
+    private readonly cache: Cache,
+  ) {
+    this.burst = new StartBurst(cache);
+    this.queue = new WorkQueue<JobSetRef>(
+      (ref) => this.dispatch(ref),
+      warner(watch, 'cannot reach the workflow; trying again'),
+      watch.signal,
+    );
+  }
+
+  add(ref: JobSetRef, urgency: Urgency, { job, ...flags }: Omit<UnsentNews, 'jobs'> & { job?: JobView }): void {
+    const pending = this.unsent.get(ref.uid) ?? { jobs: new Map<string, JobView>() };
+    this.unsent.set(ref.uid, Object.assign(pending, flags, urgency !== 'later' && { pressing: true }));
+    if (job) pending.jobs.set(job.uid, job);
+    // The more Jobs, the longer between signals, so that history grows with time and not with the Jobs.
+    const gap = Math.min(this.cache.jobCount(ref.uid) * 2, 1000);
+    const rest = Math.max(0, (this.sentAt.get(ref.uid) ?? -Infinity) + gap - performance.now());
+    this.queue.add(ref.uid, ref, { now: 0, soon: rest, later: LATER_MS + gap }[urgency]);
+  }
+
+  /**
+   * The workflow of this name may be that of an earlier JobSet, about to close. So we keep asking until we have
+   * started one, or one has written its ledger on this object.
+   */
+  ensureWorkflow(ref: JobSetRef, delayMs = 0): void {
+    this.unconfirmed.set(ref.uid, this.unconfirmed.get(ref.uid) ?? 0);
+    this.queue.add(ref.uid, ref, delayMs);
+  }
+
+  /** Drops what is held for a JobSet that has finished. */
+  forget({ uid }: JobSetRef): void {
+    for (const map of [this.unsent, this.sentAt, this.unconfirmed]) map.delete(uid);
+  }
+
+  /** Has a workflow read the cluster itself: the watcher knows no JobSet for it, or cannot watch. */
+  async question(id: string): Promise<void> {
+    const { watchFailure } = this.cache;
+    await (watchFailure ? this.signal(id, { uid: '', watchFailure }) : this.signal(id));
+  }
+
+  private async dispatch(ref: JobSetRef): Promise<void> {
+    const pending = this.unsent.get(ref.uid);
+    if (pending && !pending.pressing && !this.unconfirmed.has(ref.uid)) {
+      // While there is a queue, counters wait, and so are overtaken by newer ones at no cost.
+      pending.heldMs = (pending.heldMs ?? 0) + LATER_MS;
+      const givesWay = this.lanes.pendingCount > 0 || (this.burst.isOn() && pending.heldMs <= BURST_MS);
+      if (givesWay) return this.queue.add(ref.uid, ref, LATER_MS);
+    }
+    await this.lanes(() => this.deliver(ref));
+  }
+
+  private async deliver(ref: JobSetRef): Promise<void> {
+    const { uid } = ref;
+    const known = this.cache.jobSets.get(uid);
+    const view = known?.view;
+    const pending = this.unsent.get(uid);
+    this.unsent.delete(uid);
+    if (!view || !needsWorkflow(view) || view.revision > 0) this.unconfirmed.delete(uid);
+    if (!pending && !this.unconfirmed.has(uid)) return;
+    // Noted first, so that news that comes during the delivery waits its turn.
+    if (view && needsWorkflow(view)) this.sentAt.set(uid, performance.now());
+    else this.sentAt.delete(uid);
+
+    try {
+      // A JobSet that has only just appeared is unlikely to have a workflow to ask.
+      const isNew = !pending && !known?.applied && this.unconfirmed.get(uid) === 0;
+      const heard = !isNew && (await this.send(ref, pending ?? { jobs: new Map() }));
+      if (!heard && view && needsWorkflow(view)) await this.start(ref);
+    } catch (error) {
+      const since = this.unsent.get(uid);
+      if (pending)
+        this.unsent.set(uid, { ...pending, ...since, jobs: new Map([...pending.jobs, ...(since?.jobs ?? [])]) });
+      throw error;
+    }
+    const asked = this.unconfirmed.get(uid);
+    if (asked === undefined) return;
+    this.unconfirmed.set(uid, asked + 1);
+    this.queue.add(uid, ref, Math.min(250 * 2 ** asked, 30_000));
+  }
+
+  private async send({ namespace, name, uid }: JobSetRef, pending: UnsentNews): Promise<boolean> {
+    for (const news of this.pack(uid, pending)) {
+      if (!(await this.signal(workflowId(this.watch.taskQueue, namespace, name), news))) return false;
+    }
+    return true;
+  }
+
+  private pack(uid: string, pending: UnsentNews): News[] {
+    const known = this.cache.jobSets.get(uid);
+    if (!known) return [{ uid, jobSet: null }];
+    const all = pending.census ? this.cache.jobsOf(uid).map(({ view }) => view) : [];
+    const changed = new Map([
+      ...pending.jobs,
+      ...(all.length <= JOBS_WITH_CENSUS ? all : []).map((job) => [job.uid, job] as const),
+    ]);
+    // A failure is judged before a success that is seen with it, so it must not come in a later signal.
+    const jobs = [...changed.values()].sort((a, b) => Number(!a.failure) - Number(!b.failure));
+    const count = Math.max(1, Math.ceil(jobs.length / JOBS_PER_SIGNAL));
+    const { jobsVersion: censusVersion, watchFailure } = this.cache;
+    const noService = pending.noService ?? (pending.census && this.cache.lacksService(known));
+    return Array.from({ length: count }, (_, i) => ({
+      uid,
+      jobs: jobs.slice(i * JOBS_PER_SIGNAL, (i + 1) * JOBS_PER_SIGNAL),
+      ...(i === 0 && (pending.jobSet ?? pending.census) && { jobSet: known.view }),
+      ...(i === 0 && noService && { noService }),
+      ...(i === count - 1 && pending.census && { census: censusOf(all), censusVersion, watchFailure }),
+    }));
+  }
+
+  /** Gives false if no such workflow is running. */
+  private async signal(id: string, ...news: [News?]): Promise<boolean> {
+    const sent = callTemporal(this.watch, (temporal) => temporal.workflow.getHandle(id).signal(newsSignal, ...news));
+    return (await unlessMissing(sent.then(() => true))) ?? false;
+  }
+
+  /** The picture may be old, and a finished JobSet never gets another run. So a live read comes first. */
+  private async start(ref: JobSetRef): Promise<void> {
+    const live = await getJobSet(this.watch, ref);
+    if (!live || !needsWorkflow(inspect(this.watch, live).view)) return;
+    const options = { ...jobSetOptions(this.watch.taskQueue, ref), args: [{ takeUp: ref }] };
+    try {
+      await callTemporal(this.watch, (temporal) => temporal.workflow.start(JOB_SET_WORKFLOW, options));
+      this.unconfirmed.delete(ref.uid);
+      this.burst.add(ref.uid);
+    } catch (error) {
+      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    }
+    // A new run does not list the Jobs of a JobSet that nobody has written to.
+    if (this.cache.jobCount(ref.uid) > 0) this.add(ref, 'later', { census: true });
+  }
+}

@@ -1,0 +1,31 @@
+/** How a run ends. */
+import { allHandlersFinished, ApplicationFailure, CancelledFailure, condition } from '@temporalio/workflow';
+import type { JobSetReport } from '../../model/api/report.js';
+import { printable } from '../../model/text.js';
+import { FAILED } from '../messages.js';
+import { refusalFailure } from './admit.js';
+import { show } from './dashboard.js';
+import { record } from './record.js';
+import { deleteUnfinishedJobs, releaseJobs } from './steps.js';
+import type { Store } from './store.js';
+
+export async function finish(store: Store): Promise<JobSetReport> {
+  if (store.state.recorded.status.terminalState) {
+    // Whatever is stuck is left to the watcher, which does the same.
+    const isFree = (): boolean => store.state.retries.length === 0;
+    while ((await deleteUnfinishedJobs(store)) && isFree());
+    while ((await releaseJobs(store)) && isFree());
+    // The cause of the last failure is known only now.
+    if (store.state.decided.unstored) await record(store);
+  }
+  await condition(allHandlersFinished);
+  const report = show(store.state);
+  const { end } = store.state.decided.ledger;
+
+  if (report.state === 'Completed' || report.state === 'Deleted') return report;
+  const stopped = report.state !== 'Failed' || end?.reason === 'Stopped';
+  if (stopped && store.state.desired.signals.stop) throw new CancelledFailure('the JobSet was stopped');
+  if (report.state === 'Failed')
+    throw ApplicationFailure.nonRetryable(printable(`${end?.reason}: ${end?.message}`), FAILED, report);
+  throw refusalFailure({ kind: 'notAllowed', message: 'another controller is in charge of the JobSet' });
+}

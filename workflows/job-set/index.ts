@@ -1,0 +1,38 @@
+import { CancellationScope } from '@temporalio/workflow';
+import type { JobSetReport } from '../../model/api/report.js';
+import { observeSignal } from '../../model/state/desired.js';
+import { admit, blankReport, type Input } from './admit.js';
+import { catchUp } from './driver.js';
+import { finish } from './finish.js';
+import { restart, run, stopUnrecorded, suspend } from './phases.js';
+
+/** The life of one JobSet. Each phase gives the one that follows it. */
+export async function jobSet(input: Input): Promise<JobSetReport> {
+  const { cancelRequested } = CancellationScope.current();
+
+  // Cancelling asks for a stop, which is carried out in order like any other request. It cuts no step short.
+  return CancellationScope.nonCancellable(async () => {
+    const store = await admit(input);
+    if (!store) return blankReport(input, 'Deleted');
+    cancelRequested.catch(() => store.observe((state, context) => observeSignal(state, { stop: true }, context)));
+
+    for (let phase = await catchUp(store); ;) {
+      switch (phase) {
+        case 'running':
+          phase = await run(store);
+          break;
+        case 'suspended':
+          phase = await suspend(store);
+          break;
+        case 'restarting':
+          phase = await restart(store);
+          break;
+        case 'ending':
+          phase = await stopUnrecorded(store);
+          break;
+        case 'over':
+          return finish(store);
+      }
+    }
+  });
+}

@@ -1,0 +1,51 @@
+/** Live reads of the JobSet and its Jobs, for when news may have been missed. */
+import { adoptEdits, lacksSpec } from '../../model/state/desired.js';
+import type { JobView } from '../../model/state/job-view.js';
+import { observe, observeListing, withObserved } from '../../model/state/observed.js';
+import { lastingRefusal, type Obstacle } from '../../model/state/retries.js';
+import { isDismissed, isUnread } from '../../model/state/state.js';
+import { observeRead } from '../../model/state/take-up.js';
+import { obstacleOf, runLocally } from '../activities.js';
+import { tryStep } from './perform.js';
+import type { Store } from './store.js';
+
+/** Where reads are refused for good, the workflow goes by its news until one succeeds. */
+export async function readCluster(store: Store): Promise<void> {
+  await tryStep(store, 'read', async () => {
+    let obstacle: Obstacle | undefined;
+    const failed = (error: unknown): void => void (obstacle ??= obstacleOf(error));
+    store.update((state) => withObserved(state, { stale: false }));
+    await readJobSet(store, { withJobs: true }).catch(failed);
+    if (!isDismissed(store.state)) await readJobs(store).catch(failed);
+    return { obstacles: obstacle && [obstacle] };
+  });
+  if (isUnread(store.state)) store.update((state) => withObserved(state, { stale: !lastingRefusal(state, 'read') }));
+}
+
+/** News leaves out the templates, so an edit of those takes a read. */
+export async function readEdits(store: Store): Promise<void> {
+  while (lacksSpec(store.state)) {
+    if (!(await tryStep(store, 'spec', () => readJobSet(store, { withJobs: false }).then(() => ({}))))) return;
+  }
+  store.update(adoptEdits);
+}
+
+async function readJobSet(store: Store, { withJobs }: { withJobs: boolean }): Promise<void> {
+  const { ref, observed } = store.state;
+  const found = await runLocally('readJobSet', 'read the JobSet', ref);
+  store.observe((state, context) => observeRead(state, { before: observed.view, found, withJobs }, context));
+}
+
+export async function readJobs(store: Store): Promise<void> {
+  const { ref, observed } = store.state;
+  const listed: JobView[] = [];
+  for (let next: string | undefined; ;) {
+    const page = await runLocally('readJobs', 'read the Jobs', { ...ref, next });
+    next = page?.next;
+    if (!page) continue;
+    listed.push(...page.jobs);
+    store.observe((state, context) => observe(state, { jobs: page.jobs }, context));
+    const listing = { before: observed.jobs, listed, version: page.version };
+    if (!next) return store.observe((state, context) => observeListing(state, listing, context));
+  }
+}
