@@ -5,7 +5,7 @@ import type { FencedTask } from './fence.js';
 
 export type Render = (job: Position & { attempt: number; jobAttempt: number; round?: number }) => Draft<JobSpec>;
 
-/** Renders the Jobs at `positions` from the leased spec. */
+/** Renders the Jobs at `positions` from the spec that the fence has read. */
 export async function rendererFor(fenced: FencedTask, positions: Position[]): Promise<Render> {
   const wanted = new Set(positions.map(({ role }) => role));
   const priorities = new Map<string, number>();

@@ -3,10 +3,15 @@ import { sha256 } from '@noble/hashes/sha2';
 import { bytesToHex } from '@noble/hashes/utils';
 import { isObject } from './json.js';
 
+function sorted(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(sorted);
+  if (!isObject(value)) return value;
+  const keys = Object.keys(value).sort();
+  return Object.fromEntries(keys.map((key) => [key, sorted(value[key])]));
+}
+
 export function sortedJson(value: unknown): string {
-  const sortKeys = (_key: string, part: unknown): unknown =>
-    isObject(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part;
-  return JSON.stringify(value, sortKeys) ?? '';
+  return JSON.stringify(sorted(value)) ?? '';
 }
 
 /** Digests are stored on Jobs and in histories, so the way they are made can never change. */

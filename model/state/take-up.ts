@@ -10,10 +10,17 @@ import { type Recorded, withRecorded } from './recorded.js';
 import type { Admission, Found } from './replies.js';
 import { dropRetries } from './retries.js';
 import { type Context, isBehind, type State } from './state.js';
+import { same } from '../digest.js';
+import type { RoleLedger } from './ledger.js';
 
-function decidedOn({ ledger, status }: Found): Omit<Decided, 'attempts'> {
+function decidedOn({ ledger, status }: Found, context: Context): Omit<Decided, 'attempts'> {
   // The ledger is stored before the status, so its last decision may be only half recorded.
-  const halfRecorded = ledger.restarts !== status.restarts || ledger.end?.state !== status.terminalState;
+  const lacksJobRestart = ({ name, jobRestarts }: RoleLedger): boolean =>
+    !same(jobRestarts ?? [], status.replicatedJobsStatus.find((role) => role.name === name)?.jobRestarts ?? []);
+  const halfRecorded =
+    ledger.restarts !== status.restarts ||
+    ledger.end?.state !== status.terminalState ||
+    (ledger.roles.some(lacksJobRestart) && context.afterFormat1());
   return { ledger, unstored: halfRecorded ? 'decision' : undefined, events: [], culprit: undefined };
 }
 
@@ -32,7 +39,7 @@ export function firstState(admission: Admission, context: Context): State {
     // Listing Jobs is costly, and an untouched JobSet has none but those that creating them will come upon.
     observed: { view, jobs: new Map(), stale: !untouched, settings, knownSince: context.now },
     desired: { spec, specDigest, generation, refusedEdit, options, signals: {} },
-    decided: { ...decidedOn(admission), attempts: [] },
+    decided: { ...decidedOn(admission, context), attempts: [] },
     recorded: recordedOn(admission),
     retries: [],
   };
@@ -60,16 +67,16 @@ export function observeRead(known: State, { before, found, withJobs }: JobSetRea
   }
   state = observe(state, { jobSet: found.view }, context);
   if (!restored && !isBehind(state)) return state;
-  return withObserved(restored ? state : takeUp(state, found), { stale: !withJobs });
+  return withObserved(restored ? state : takeUp(state, found, context), { stale: !withJobs });
 }
 
 /** What was decided here and not stored is dropped. It follows again from the Jobs, which still have our finalizer. */
-function takeUp(state: State, found: Found): State {
-  return withDecided(withRecorded(state, recordedOn(found)), decidedOn(found));
+function takeUp(state: State, found: Found, context: Context): State {
+  return withDecided(withRecorded(state, recordedOn(found)), decidedOn(found, context));
 }
 
 function afterRestore(before: State, found: Found, context: Context): State {
-  let state = dropRetries(takeUp(before, found), () => true);
+  let state = dropRetries(takeUp(before, found, context), () => true);
   state = withSignals(withObserved(state, { view: found.view, prepared: false }), { restart: undefined });
   state = forgetJobs(adoptSpec(state, found.view.spec, true, context), state.observed.jobs.values());
   const message = 'the cluster has gone back to an earlier state, as after a restore; the JobSet carries on from there';

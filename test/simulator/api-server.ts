@@ -1,0 +1,83 @@
+/** Answers the product's own Kubernetes client from the model of the cluster. */
+import { Kube } from '../../kube/client.js';
+import { KubeError } from '../../kube/errors.js';
+import { classify } from '../support/proxy-calls.js';
+import type { Refusal } from '../support/promises/world.js';
+import type { Kind } from '../support/stream.js';
+import { between, now, sleep } from './clock.js';
+import type { Cluster } from './cluster.js';
+
+const KINDS: Record<string, Kind> = { jobsets: 'JobSet', jobs: 'Job', pods: 'Pod', services: 'Service' };
+const failure = (code: number) => new KubeError({ code, message: `the API server answered ${code}` });
+
+export class ApiServer {
+  readonly refusals: Refusal[] = [];
+  readonly events: string[] = [];
+  readonly unfencedDeletes: string[] = [];
+  /** What befalls the next writes, in turn: an error code, or 0 for one that is stored and loses its reply. */
+  faults: number[] = [];
+  lastWriteAt = 0;
+
+  constructor(private readonly cluster: Cluster) {}
+
+  client(): Kube {
+    return Object.assign(Object.create(Kube.prototype), { request: this.request.bind(this) });
+  }
+
+  private async request(method: string, path: string, body: any, { before, query = {} }: any = {}) {
+    await before?.();
+    await sleep(between(1, 20));
+    const call = classify(method, `/worker${path}`, '');
+    const refusal = this.refusals.find(({ request, until }) => request === call.request && now() < until!);
+    const fault = method === 'GET' ? undefined : this.faults.shift();
+    try {
+      if (refusal) refusal.times++;
+      if (refusal || fault) throw failure(fault || 403);
+      if (method !== 'GET') this.lastWriteAt = now();
+      const reply = query.dryRun ? body : this.answer(call, body && JSON.parse(JSON.stringify(body)), query);
+      if (fault === 0) throw failure(0);
+      return reply;
+    } catch (error: any) {
+      throw Object.assign(error, { request: call.request });
+    }
+  }
+
+  private answer({ request, resource = '', name = '' }: ReturnType<typeof classify>, body: any, query: any) {
+    const { cluster } = this;
+    const kind = KINDS[resource];
+    if (resource === 'events') this.events.push(`${body.reason}: ${body.message}`);
+    if (!kind) return { items: [], metadata: {} };
+    const object = cluster.get(kind, name || body?.metadata.name);
+    if (request.startsWith('list')) {
+      const [, jobUid] = /controller-uid=(\w+)/.exec(query.labelSelector) ?? [];
+      const items = jobUid ? cluster.podsOf({ metadata: { uid: jobUid } }) : cluster.all(kind);
+      return { items, metadata: { resourceVersion: String(cluster.version) } };
+    }
+    if (request.startsWith('create') && object) throw failure(409);
+    if (request.startsWith('create')) return cluster.create(kind, body);
+    if (!object) throw failure(404);
+    if (request.startsWith('get')) return object;
+
+    const patch = Array.isArray(body) ? asMergePatch(object, body) : body;
+    const { uid, resourceVersion } = { ...object.metadata, ...patch.preconditions, ...patch.metadata };
+    if (uid !== object.metadata.uid || resourceVersion !== object.metadata.resourceVersion) throw failure(409);
+    if (request.startsWith('delete') && !body.preconditions?.uid) this.unfencedDeletes.push(name);
+    if (request.startsWith('delete')) return cluster.delete(object, body);
+    const { '$deleteFromPrimitiveList/finalizers': dropped, managedFields, ...metadata } = patch.metadata;
+    if (dropped) metadata.finalizers = object.metadata.finalizers?.filter((each) => !dropped.includes(each));
+    return cluster.patch(object, { ...patch, metadata });
+  }
+}
+
+/** A JSON patch of `add`s. What an added map lacks is removed. */
+function asMergePatch(object: any, operations: { path: string; value: any }[]) {
+  const patch = {};
+  for (const { path, value } of operations) {
+    const keys = path.split('/').slice(1);
+    const old = keys.reduce((part, key) => part?.[key], object);
+    const blanks = value.constructor === Object && Object.fromEntries(Object.keys(old ?? {}).map((key) => [key, null]));
+    const parent = keys.slice(0, -1).reduce((part, key) => (part[key] ??= {}), patch);
+    parent[keys.at(-1)!] = blanks ? { ...blanks, ...value } : value;
+  }
+  return patch;
+}

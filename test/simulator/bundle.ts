@@ -1,0 +1,41 @@
+/** Builds the product's own workflow, activities and watcher for virtual time and the simulated Temporal. */
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { fileURLToPath } from 'node:url';
+import { runInThisContext } from 'node:vm';
+import { build, type Plugin } from 'esbuild';
+import type * as Simulator from './play.js';
+
+/** A change to one file of the source. */
+export interface Plant {
+  file: string;
+  from: string;
+  to: string;
+}
+
+const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
+
+const planting = ({ file, from, to }: Plant): Plugin => ({
+  name: 'plant',
+  setup(bundler) {
+    const source = readFileSync(here(`../../${file}`), 'utf8');
+    if (!source.includes(from)) throw new Error(`${file} no longer has: ${from}`);
+    bundler.onLoad({ filter: new RegExp(`/${file}$`) }, () => ({ contents: source.replace(from, to), loader: 'ts' }));
+  },
+});
+
+export async function loadSimulator(plants: Plant[] = []): Promise<typeof Simulator> {
+  const replaced = ['@temporalio/workflow', '@temporalio/activity', '@kubernetes/client-node/dist/config.js'];
+  const { outputFiles } = await build({
+    entryPoints: [here('play.ts')],
+    alias: Object.fromEntries(replaced.map((name) => [name, here('sdk.ts')])),
+    inject: [here('globals.ts')],
+    external: ['@temporalio/client', '@temporalio/common', 're2js', 'yaml'],
+    plugins: plants.map(planting),
+    ...{ bundle: true, write: false, platform: 'node', format: 'cjs' },
+  });
+  const module = { exports: {} as any };
+  // Not in jest's context, where each use of a global is slow.
+  runInThisContext(`(module, require) => {${outputFiles[0]!.text}}`)(module, createRequire(import.meta.url));
+  return module.exports;
+}

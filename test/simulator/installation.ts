@@ -1,0 +1,120 @@
+/** The product on the models: a worker with the real activities and watcher, and the workflow of one JobSet. */
+import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
+import { createActivities } from '../../activities/index.js';
+import { cachedJob, cachedJobSet } from '../../watcher/cache.js';
+import { Informer } from '../../watcher/informer.js';
+import { sweep } from '../../watcher/sweep.js';
+import type { Change } from '../support/stream.js';
+import { ApiServer } from './api-server.js';
+import { after, between, cancel, every, now, sleep } from './clock.js';
+import { Cluster, NAMESPACE } from './cluster.js';
+import { Execution, type Host } from './execution.js';
+import type { Command } from './sdk.js';
+
+const WORKFLOW_ID = `jobset/${NAMESPACE}/js`;
+const SWEEP_MS = 30_000;
+const unused = () => undefined;
+
+export class Installation implements Host {
+  readonly cluster = new Cluster();
+  readonly api = new ApiServer(this.cluster);
+  /** The summary of each activity, and how each workflow ended. */
+  readonly log: string[] = [];
+  readonly told = new Set<string>();
+  worker: Host['worker'];
+  execution?: Execution;
+  /** What befalls the watcher's next signals, in turn. */
+  signalFaults: ('late' | 'twice' | 'lost')[] = [];
+  /** The watch delivers nothing before this time. */
+  stalledUntil = 0;
+  /** Has the watcher list anew, as after a broken watch. */
+  relist: () => void = unused;
+  private life?: AbortController;
+  private runs = 0;
+
+  constructor(private readonly maxHistoryEvents: number) {
+    this.startWorker();
+  }
+
+  crash(downMs: number) {
+    if (!this.worker) return;
+    this.life!.abort();
+    [this.worker, this.relist, this.cluster.onChange] = [undefined, unused, undefined];
+    after(() => this.startWorker(), downMs);
+  }
+
+  signal(signal: string, input?: unknown) {
+    if (this.execution?.closed === false) this.execution.deliver({ signal, input });
+  }
+
+  onCommand(command: Command) {
+    if ('summary' in command) this.log.push(command.summary);
+    if (command.kind !== 'close') return;
+    const { carried, result, error } = command;
+    if (carried) return this.start(carried, { continuedFromExecutionRunId: 'earlier' });
+    if (error && !['ApplicationFailure', 'CancelledFailure'].includes(error.name)) throw error;
+    this.log.push(`= ${result?.state ?? error.message.split(':')[0]}`);
+  }
+
+  private start(input: string, more = {}) {
+    this.execution = new Execution(this, input, { workflowId: WORKFLOW_ID, runId: `r${++this.runs}`, ...more });
+  }
+
+  private startWorker() {
+    const { signal } = (this.life = new AbortController());
+    const product: any = {
+      kube: this.api.client(),
+      settings: { defaults: {}, kubernetesOnly: false, maxHistoryEvents: this.maxHistoryEvents },
+      ownership: { isOurs: (managedBy) => !managedBy },
+      observer: { finished: unused, restarted: unused, recovered: unused },
+    };
+    this.worker = { activities: createActivities(product), died: signal };
+    const call = { before: () => (signal.aborted ? new Promise(unused) : undefined) };
+    const watch = { ...product, call, signal, temporal: this.temporal(), taskQueue: 'jobset', log: { warn: unused } };
+    const informer: any = new Informer(watch, NAMESPACE);
+    const { cache } = informer;
+
+    let [listedAt, seenUntil] = [0, 0];
+    const see = ({ kind, object, type, version }: Change) => {
+      if (signal.aborted || version <= listedAt) return;
+      if (kind === 'Job') cache.seeJob(cachedJob(object), type === 'DELETED');
+      else cache.seeJobSet(cachedJobSet(product, object), type === 'DELETED');
+    };
+    this.cluster.onChange = (change) => {
+      if (change.kind !== 'Job' && change.kind !== 'JobSet') return;
+      seenUntil = Math.max(seenUntil, this.stalledUntil, now() + between(1, 30));
+      after(() => see(change), seenUntil - now());
+    };
+    this.relist = () => {
+      listedAt = this.cluster.version;
+      cache.seeJobSets(this.cluster.all('JobSet').map((jobSet) => cachedJobSet(product, jobSet)));
+      cache.seeJobs(this.cluster.all('Job').map(cachedJob), String(listedAt));
+      informer.listed.add('jobs').add('jobsets');
+      informer.tellAll();
+    };
+    this.relist();
+    let runs = new Map();
+    const sweeps = every(() => void sweep(watch, [informer], runs).then((latest) => (runs = latest)), SWEEP_MS);
+    signal.addEventListener('abort', () => cancel(sweeps));
+  }
+
+  /** As much of Temporal's client as the watcher uses. */
+  private temporal() {
+    const isRunning = () => this.execution?.closed === false;
+    const signal = async ({ name }, news) => {
+      await sleep(between(1, 20));
+      if (!isRunning()) throw new WorkflowNotFoundError('not found', WORKFLOW_ID, undefined);
+      const send = () => this.signal(name, news && JSON.parse(JSON.stringify(news)));
+      const fault = this.signalFaults.shift();
+      if (fault !== 'late' && fault !== 'lost') send();
+      if (fault) after(fault === 'lost' ? () => this.relist() : send, between(100, 8000));
+    };
+    const start = async (type, { args: [input] }) => {
+      await sleep(between(1, 20));
+      if (isRunning()) throw new WorkflowExecutionAlreadyStartedError('started', WORKFLOW_ID, type);
+      this.start(JSON.stringify(input));
+    };
+    const list = () => (isRunning() ? [{ workflowId: WORKFLOW_ID, runId: `r${this.runs}` }] : []);
+    return { withDeadline: (_, call) => call(), workflow: { getHandle: () => ({ signal }), start, list } };
+  }
+}

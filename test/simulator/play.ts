@@ -1,0 +1,121 @@
+/** The bundle's entry: plays a script on the simulated installation, and judges it. */
+import { PREFIX } from '../../model/api/names.js';
+import { parseDuration } from '../../model/duration.js';
+import { place } from '../soak/shape.js';
+import { hasEnded, holds, isDeleting } from '../support/objects.js';
+import { checkPromises } from '../support/promises/checker.js';
+import { transcript } from '../support/stream.js';
+import { advance, now, reset } from './clock.js';
+import { NAMESPACE } from './cluster.js';
+import { Installation } from './installation.js';
+
+export interface Script {
+  manifest: any;
+  /** Lines such as `fail a-0` or `wait 3s`: see `ACTIONS`. */
+  actions: string[];
+  /** Decides how long each request and each pod takes. */
+  timing?: number;
+  maxHistoryEvents?: number;
+}
+
+/** Longer than a sweep, and than the longest wait before a retry. */
+const SETTLE_MS = 70_000;
+
+const ms = (text: string) => parseDuration(text)!;
+
+function actionsOn(site: Installation) {
+  const { cluster, api } = site;
+  const withJobSet = (act: (jobSet) => unknown) => void (cluster.get('JobSet', 'js') && act(cluster.get('JobSet', 'js')));
+  const edit = (patch: object) => withJobSet((jobSet) => cluster.patch(jobSet, patch));
+  const jobsOf = (target: string) =>
+    cluster.all('Job').filter(({ metadata }) => target === 'all' || `${metadata.name}-`.startsWith(`js-${target}-`));
+  const exit = (phase: string) => (target: string) => {
+    for (const pod of jobsOf(target).flatMap(cluster.podsOf)) {
+      if (!isDeleting(pod) && pod.status.phase === 'Running') cluster.patch(pod, { status: { phase } });
+    }
+  };
+  return {
+    wait: (time) => advance(ms(time)),
+    succeed: exit('Succeeded'),
+    fail: exit('Failed'),
+    suspend: () => edit({ spec: { suspend: true } }),
+    resume: (placement = 'none') =>
+      withJobSet(({ spec }) => {
+        const edited = { spec: JSON.parse(JSON.stringify(spec)) };
+        if (spec.suspend) place(edited, placement, false);
+        edit({ spec: { ...edited.spec, suspend: false } });
+      }),
+    set: (option, value) => edit({ metadata: { annotations: { [PREFIX + option]: value } } }),
+    delete: (propagationPolicy) => withJobSet((jobSet) => cluster.delete(jobSet, { propagationPolicy })),
+    'delete-job': (target, propagationPolicy) => jobsOf(target).map((job) => cluster.delete(job, { propagationPolicy })),
+    'stop-pods-in': (time) => (cluster.stopMs = () => ms(time)),
+    starve: () => (cluster.starved = true),
+    signal: (name) => site.signal(name),
+    // While the cluster takes no status, the workflow is the only record, and ending it is a loss.
+    terminate: () => site.execution && !site.execution.unrecorded && (site.execution.closed = true),
+    crash: (time) => site.crash(ms(time)),
+    refuse: (verb, resource, time) =>
+      api.refusals.push({ request: `${verb} ${resource}`, from: now(), until: now() + ms(time), times: 0 }),
+    'break-writes': (...codes) => api.faults.push(...codes.map(Number)),
+    'break-signals': (...faults) => site.signalFaults.push(...faults),
+    'stall-watch': (time) => (site.stalledUntil = now() + ms(time)),
+    relist: () => site.relist(),
+  };
+}
+
+async function begin({ manifest, actions, timing = 1, maxHistoryEvents = 2000 }: Script) {
+  reset(timing);
+  const site = new Installation(maxHistoryEvents);
+  const known = actionsOn(site);
+  const act = async (line: string) => {
+    const [name, ...words] = line.split(' ');
+    site.log.push(`> ${line}`);
+    await known[name!](...words);
+  };
+  site.cluster.create('JobSet', manifest);
+  for (const line of actions) await act(line);
+  return { site, act };
+}
+
+function breaches({ cluster, api, told, log }: Installation) {
+  const manualRestarts = { js: log.filter((line) => line === '> signal restart').length };
+  const { refusals, unfencedDeletes, events } = api;
+  const context = { refusals, unfencedDeletes, manualRestarts, told: [...told, ...events] };
+  return checkPromises(cluster.changes, context).map(({ promise, message }) => `promise ${promise}: ${message}`);
+}
+
+/** What the workflow did, between the script's lines. */
+export async function transcriptOf(script: Script) {
+  const { site } = await begin(script);
+  return { log: site.log, breaches: breaches(site) };
+}
+
+/** Plays the script, lets the faults run out, and brings the JobSet to its end. Gives what went wrong. */
+export async function judge(script: Script) {
+  const { site, act } = await begin(script);
+  const { cluster, api } = site;
+  const jobSet = () => cluster.get('JobSet', 'js');
+  const isLive = () => jobSet() && !jobSet().status?.terminalState;
+  const problems: string[] = [];
+  const settle = async () => {
+    for (let rounds = 0; rounds === 0 || now() - api.lastWriteAt < SETTLE_MS; rounds++) {
+      if (rounds > 10) return problems.push('the writing does not stop');
+      await advance(SETTLE_MS);
+    }
+    return problems.push(...breaches(site));
+  };
+
+  [api.faults, site.signalFaults] = [[], []];
+  await advance(Math.max(0, ...api.refusals.map(({ until }) => until! - now())));
+  await settle();
+  if (isLive() && holds(jobSet(), 'Blocked')) problems.push(`it stays blocked: ${holds(jobSet(), 'Blocked').message}`);
+  for (let rounds = 0; isLive() && rounds < 8; rounds++) {
+    for (const line of ['resume', 'succeed all', 'wait 10s']) await act(line);
+  }
+  await settle();
+  if (isLive()) problems.push('the JobSet does not end');
+  if (!cluster.all('Job').every(hasEnded)) problems.push('a Job runs on');
+  if (site.execution?.closed === false) problems.push('the workflow does not end');
+  const story = () => [...site.log, `The stream of ${NAMESPACE}:`, ...transcript(cluster.changes)];
+  return { problems: [...new Set(problems)], story };
+}

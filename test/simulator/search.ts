@@ -1,0 +1,60 @@
+/** Plays random histories in the simulator, and shrinks one that fails. A change here changes what each seed means. */
+import fc from 'fast-check';
+import { manifestOf, randomShape } from '../soak/shape.js';
+import { Random } from '../support/random.js';
+import type * as Simulator from './play.js';
+
+const oneOf = (...choices: string[]) => fc.constantFrom(...choices);
+const line = (...parts: (string | fc.Arbitrary<string>)[]) =>
+  fc.tuple(...parts.map((part) => (typeof part === 'string' ? fc.constant(part) : part))).map((all) => all.join(' '));
+const some = (...choices: string[]) => fc.array(oneOf(...choices), { minLength: 1, maxLength: 4 }).map((all) => all.join(' '));
+
+const job = oneOf('a-0', 'a', 'b-0', 'b', 'c', 'all');
+const cascade = oneOf('Background', 'Foreground');
+const requests = ['patch jobsets', 'patch jobsets/status', 'get jobsets', 'list pods'].concat(
+  ['list', 'create', 'patch', 'delete'].map((verb) => `${verb} jobs`),
+);
+
+const WEIGHTED: [number, fc.Arbitrary<string>][] = [
+  [12, line('fail', job)],
+  [8, line('succeed', job)],
+  [5, line('suspend')],
+  [6, line('resume', oneOf('none', 'a', 'b'))],
+  [4, line('signal', oneOf('restart', 'restart', 'suspend', 'resume', 'resume', 'cancel'))],
+  [3, line('delete-job', job, cascade)],
+  [1, line('delete', cascade)],
+  [1, line('set deadline 20s')],
+  [8, line('crash', oneOf('1s', '10s'))],
+  [3, line('terminate')],
+  [4, line('refuse', oneOf(...requests), oneOf('2s', '20s', '5m'))],
+  [5, line('break-writes', some('0', '409', '429', '500'))],
+  [5, line('break-signals', some('late', 'twice', 'lost'))],
+  [3, line('stall-watch', oneOf('1s', '10s'))],
+  [2, line('relist')],
+];
+
+/** Short waits put the next action between two steps of the workflow, or two requests of an activity. */
+const wait = fc.oneof(fc.integer({ min: 0, max: 600 }), fc.integer({ min: 0, max: 6000 }));
+const action = fc.oneof(...WEIGHTED.map(([weight, arbitrary]) => ({ weight, arbitrary })));
+
+const scripts = (seed: number) =>
+  fc.array(fc.tuple(wait, action), { maxLength: 20, size: 'max' }).map((steps) => ({
+    manifest: manifestOf(randomShape(new Random(seed))),
+    actions: steps.flatMap(([ms, action]) => [`wait ${ms}ms`, action]),
+    timing: seed,
+    maxHistoryEvents: seed % 4 === 0 ? 1 : 2000,
+  }));
+
+/** Gives the first history that fails, with as few actions as still show it. */
+export async function search({ judge }: typeof Simulator, first: number, count: number, { shrink = true } = {}) {
+  for (let seed = first; seed < first + count; seed++) {
+    const passes = async (script) => (await judge(script)).problems.length === 0;
+    const parameters = { seed, numRuns: 1, unbiased: true, endOnFailure: !shrink };
+    const [script] = (await fc.check(fc.asyncProperty(scripts(seed), passes), parameters)).counterexample ?? [];
+    if (!script) continue;
+    const { problems, story } = await judge(script);
+    const replay = `Seed ${seed} fails. Again: npm run simulate -- --seed ${seed} --count 1`;
+    return { problems, actions: script.actions, report: [JSON.stringify(script.manifest), ...story(), ...problems, replay].join('\n') };
+  }
+  return undefined;
+}

@@ -1,0 +1,198 @@
+/** Each policy as a transcript, played in the simulator. A line with `>` is done to the JobSet; the rest follows. */
+import { describe, expect, test } from '@jest/globals';
+import { loadSimulator } from '../simulator/bundle.js';
+import { jobSet } from '../support/manifests.js';
+
+const { transcriptOf } = await loadSimulator();
+
+/** Reads, and writes of the counters, depend on how the news falls. */
+const ROUTINE = /^(take up|read the|record the status$|> wait 0?5s$)/;
+
+function scenario(name: string, manifest: object, text: string) {
+  test(name, async () => {
+    const lines = text.trim().split(/\n\s*/);
+    const actions = lines.flatMap((line) => (line.startsWith('> ') ? [line.slice(2), 'wait 5s'] : []));
+    const { log, breaches } = await transcriptOf({ manifest, actions: ['stop-pods-in 500ms', 'wait 5s', ...actions] });
+    // A step that is tried again is told once.
+    const told = log.slice(1).filter((line) => !ROUTINE.test(line));
+    expect(told.filter((line, i) => line !== told[i - 1] || line.startsWith('>'))).toEqual(lines);
+    expect(breaches).toEqual([]);
+  });
+}
+
+const two = { a: {}, b: {} };
+const policy = (failurePolicy, options?) => ({ failurePolicy: { maxRestarts: 1, ...failurePolicy }, options });
+const blocking = { restartStrategy: 'BlockingRestart' };
+
+describe('the success policy', () => {
+  scenario('All waits for every Job, and a Job that its TTL removed stays counted', jobSet({ a: { ttlSecondsAfterFinished: 0 }, b: {} }), `
+    attempt 0: create 2 Jobs
+    > succeed a
+    attempt 0: release 1 Job
+    > succeed b
+    record the end: Completed, AllJobsCompleted
+    attempt 0: release 1 Job
+    = Completed`);
+
+  scenario('Any ends with the first, and stops the rest', jobSet(two, { successPolicy: { operator: 'Any' } }), `
+    attempt 0: create 2 Jobs
+    > succeed a
+    record the end: Completed, AllJobsCompleted
+    attempt 0: delete 1 Job
+    attempt 0: release 1 Job
+    = Completed`);
+});
+
+describe('the failure policy', () => {
+  scenario('with none, a failure is the end', jobSet(two), `
+    attempt 0: create 2 Jobs
+    > fail a
+    record the end: Failed, FailedJobs
+    attempt 0: delete 1 Job
+    attempt 0: release 1 Job
+    = FailedJobs`);
+
+  scenario('a blocking restart is recorded first, and passes the barrier; then the budget is spent', jobSet(two, policy(blocking)), `
+    attempt 0: create 2 Jobs
+    > fail all
+    record the restart into attempt 1
+    attempt 1: delete 2 old Jobs
+    attempt 1: confirm that the old pods are gone
+    attempt 1: create 2 Jobs
+    > fail b
+    record the end: Failed, ReachedMaxRestarts
+    attempt 1: delete 1 Job
+    attempt 1: release 1 Job
+    = ReachedMaxRestarts`);
+
+  scenario('under Recreate each Job comes back once it is gone', jobSet(two, policy({})), `
+    attempt 0: create 2 Jobs
+    > stop-pods-in 8s
+    > fail a
+    record the restart into attempt 1
+    attempt 1: delete 2 old Jobs
+    attempt 1: create 1 Job
+    attempt 1: see which old pods are left
+    > wait 1s
+    attempt 1: see which old pods are left
+    attempt 1: create 1 Job`);
+
+  scenario('a rule restarts one Job alone, or fails the JobSet', jobSet(two, policy({ rules: [{ action: 'RestartJob', targetReplicatedJobs: ['a'] }, { action: 'FailJobSet' }] })), `
+    attempt 0: create 2 Jobs
+    > fail a
+    record which Jobs are to be replaced
+    attempt 0: delete 1 old Job
+    attempt 0: create 1 Job
+    > fail b
+    record the end: Failed, FailJobSetFailurePolicyAction
+    attempt 0: delete 1 Job
+    attempt 0: release 1 Job
+    = FailJobSetFailurePolicyAction`);
+});
+
+describe('the order of roles', () => {
+  scenario('a role waits for the one that it depends on', jobSet({ a: {}, b: { dependsOn: { a: 'Complete' } } }), `
+    attempt 0: create 1 Job
+    > succeed a
+    attempt 0: create 1 Job
+    attempt 0: release 1 Job`);
+
+  scenario('InOrder applies to a resume', jobSet(two, { suspend: true, startupPolicy: { startupPolicyOrder: 'InOrder' } }), `
+    attempt 0: create 2 Jobs
+    > resume
+    attempt 0: resume 1 Job`);
+});
+
+describe('a suspension', () => {
+  scenario('under BlockingRestart a resume waits for the pods', jobSet(two, policy(blocking)), `
+    attempt 0: create 2 Jobs
+    > stop-pods-in 13s
+    > signal suspend
+    suspend the JobSet
+    attempt 0: suspend 2 Jobs
+    > resume
+    attempt 0: see which old pods are left
+    > wait 1s
+    attempt 0: see which old pods are left
+    attempt 0: resume 2 Jobs`);
+
+  scenario('Recreate keeps no Jobs, and spends no restart', jobSet(two, { options: { 'suspend-strategy': 'Recreate' } }), `
+    attempt 0: create 2 Jobs
+    > suspend
+    record which Jobs are to be replaced
+    attempt 0: delete 2 old Jobs
+    attempt 0: confirm that the old pods are gone
+    > resume
+    attempt 0: create 2 Jobs`);
+});
+
+describe('the recovery controls', () => {
+  scenario('a backoff follows the barrier', jobSet({ a: {} }, policy(blocking, { 'restart-backoff': '1m' })), `
+    attempt 0: create 1 Job
+    > fail a
+    record the restart into attempt 1
+    attempt 1: delete 1 old Job
+    attempt 1: confirm that the old pods are gone
+    > wait 45s
+    > wait 1s
+    attempt 1: create 1 Job`);
+
+  scenario('a suspension is no running time', jobSet({ a: {} }, { options: { deadline: '1m' } }), `
+    attempt 0: create 1 Job
+    > suspend
+    attempt 0: suspend 1 Job
+    > wait 1h
+    > resume
+    attempt 0: resume 1 Job
+    > wait 40s
+    > wait 1s
+    record the end: Failed, DeadlineExceeded
+    attempt 0: delete 1 Job
+    = DeadlineExceeded`);
+
+  scenario('a Job that does not start fails', jobSet({ a: {} }, { suspend: true, options: { 'startup-timeout': '30s' } }), `
+    attempt 0: create 1 Job
+    > starve
+    > resume
+    attempt 0: resume 1 Job
+    > wait 30s
+    find out why a Job is not ready
+    record the end: Failed, FailedJobs
+    attempt 0: delete 1 Job
+    = FailedJobs`);
+
+  scenario('a pod that does not stop holds the barrier until it may be forced', jobSet(two, policy(blocking)), `
+    attempt 0: create 2 Jobs
+    > stop-pods-in 24h
+    > fail a
+    record the restart into attempt 1
+    attempt 1: delete 2 old Jobs
+    attempt 1: see which old pods are left
+    > wait 1m
+    attempt 1: see which old pods are left
+    > set force-delete-after 1s
+    attempt 1: see which old pods are left
+    attempt 1: confirm that the old pods are gone
+    attempt 1: create 2 Jobs`);
+});
+
+describe('what is done from outside', () => {
+  scenario('a restart by hand needs no budget, and a cancellation stops the JobSet', jobSet({ a: {} }), `
+    attempt 0: create 1 Job
+    > signal restart
+    record the restart into attempt 1
+    attempt 1: delete 1 old Job
+    attempt 1: create 1 Job
+    > signal cancel
+    record the end: Failed, Stopped
+    attempt 1: delete 1 Job
+    = the JobSet was stopped`);
+
+  scenario('a Job that is deleted comes back, but not once its JobSet is', jobSet({ a: {} }), `
+    attempt 0: create 1 Job
+    > delete-job a Foreground
+    attempt 0: release 1 Job
+    attempt 0: create 1 Job
+    > delete Foreground
+    = Deleted`);
+});
