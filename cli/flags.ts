@@ -1,6 +1,7 @@
 /** The flags that several commands share. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_TASK_QUEUE } from '../model/api/names.js';
+import { parseDuration } from '../model/duration.js';
 import type { TemporalSource } from '../temporal/settings.js';
 
 export interface TemporalFlags {
@@ -16,16 +17,36 @@ export interface NamespaceFlag {
   namespace?: string;
 }
 
-export function withTemporalFlags(command: Command): Command {
+export type ClientFlags = TemporalFlags & NamespaceFlag;
+
+/** Of a command that reaches the cluster itself. */
+export interface OperatorFlags extends TemporalFlags {
+  kubeconfig?: string;
+  context?: string;
+  namespaces?: string[];
+}
+
+export function clientCommand(program: Command, usage: string, summary: string): Command {
+  return withConnection(withNamespaceFlag(program.command(usage).description(summary)));
+}
+
+export function withOperatorFlags(command: Command): Command {
+  return withConnection(command, [
+    setting('--kubeconfig <file>', "the kubeconfig; else KUBECONFIG, ~/.kube/config or the pod's service account"),
+    setting('--context <name>', 'the context of the kubeconfig'),
+  ]);
+}
+
+function withConnection(command: Command, toCluster: Option[] = []): Command {
   const options = [
-    new Option('--task-queue <name>', 'the task queue that serves the cluster')
-      .env('JOBSET_TASK_QUEUE')
+    ...toCluster,
+    setting('--task-queue <name>', 'the task queue that serves the cluster')
       .default(DEFAULT_TASK_QUEUE)
       .argParser(notEmpty),
     new Option('--temporal-address <host:port>', "Temporal's frontend (env: TEMPORAL_ADDRESS)"),
     new Option('--temporal-namespace <name>', 'the namespace in Temporal (env: TEMPORAL_NAMESPACE)'),
     new Option('--temporal-profile <name>', "a profile of Temporal's config file (env: TEMPORAL_PROFILE)"),
-    new Option('--codec <module>', 'a module whose default export is a payload codec').env('JOBSET_CODEC'),
+    setting('--codec <module>', 'a module whose default export is a payload codec'),
   ];
   for (const option of options) command.addOption(option.helpGroup('Connection:'));
   return command;
@@ -47,6 +68,30 @@ export function namespaceOf(flags: NamespaceFlag): string {
 export function temporalSource(flags: TemporalFlags): TemporalSource {
   const { temporalAddress: address, temporalNamespace, temporalProfile: profile, codec } = flags;
   return { address, temporalNamespace, profile, codec };
+}
+
+/** An option that the variable JOBSET_<FLAG> sets too. */
+export function setting(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  return option.env(`JOBSET_${option.name().toUpperCase().replaceAll('-', '_')}`);
+}
+
+export function namespacesOption(description: string): Option {
+  return setting('--namespaces <a,b>', description).argParser((list, earlier: string[] = []) => {
+    const names = list.split(',').map((name) => name.trim());
+    // An empty list must not quietly stand for the whole cluster.
+    const bad = names.find((name) => !/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(name));
+    if (bad !== undefined) throw new InvalidArgumentError(`"${bad}" is not the name of a namespace.`);
+    return [...new Set([...earlier, ...names])].sort();
+  });
+}
+
+export function timeoutOption(description = 'give up after this long, such as 90s or 1h30m', least = 1): Option {
+  return new Option('--timeout <duration>', description).argParser((text) => {
+    const ms = parseDuration(text);
+    if (ms !== undefined && ms >= least) return ms;
+    throw new InvalidArgumentError('Write a positive duration with its unit, such as 90s or 1h30m.');
+  });
 }
 
 /** The parser of a flag that may be repeated. */

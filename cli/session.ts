@@ -1,20 +1,9 @@
 /** What the commands that talk to Temporal share: a client, Ctrl-C, and acting on several JobSets. */
-import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { JobSetClient } from '../client/index.js';
 import { API_GROUP } from '../model/api/names.js';
-import { parseDuration } from '../model/duration.js';
 import { CommandError, reportError } from './errors.js';
-import {
-  type NamespaceFlag,
-  namespaceOf,
-  type TemporalFlags,
-  temporalSource,
-  withNamespaceFlag,
-  withTemporalFlags,
-} from './flags.js';
+import { type ClientFlags, namespaceOf, temporalSource } from './flags.js';
 import { isTerminal, note } from './terminal.js';
-
-export type ClientFlags = TemporalFlags & NamespaceFlag;
 
 export interface Session {
   client: JobSetClient;
@@ -28,10 +17,6 @@ export interface Session {
 
 const INTERRUPTS = { SIGINT: 130, SIGTERM: 143 };
 const OUTAGE_NOTE_MS = 30_000;
-
-export function clientCommand(program: Command, usage: string, summary: string): Command {
-  return withTemporalFlags(withNamespaceFlag(program.command(usage).description(summary)));
-}
 
 export async function withSession(flags: ClientFlags, work: (session: Session) => Promise<void>): Promise<void> {
   const interrupt = new AbortController();
@@ -102,12 +87,4 @@ export function stillRunning(jobSets: { namespace: string; name: string }[]): st
   if (!first || jobSets.length > 1) return 'Detached. The JobSets still run; see `jobset get`.';
   const target = `${first.name} -n ${first.namespace}`;
   return `Detached. The JobSet still runs: \`jobset wait ${target}\` waits for it, \`jobset stop ${target}\` ends it.`;
-}
-
-export function timeoutOption(description = 'give up after this long, such as 90s or 1h30m', least = 1): Option {
-  return new Option('--timeout <duration>', description).argParser((text) => {
-    const ms = parseDuration(text);
-    if (ms !== undefined && ms >= least) return ms;
-    throw new InvalidArgumentError('Write a positive duration with its unit, such as 90s or 1h30m.');
-  });
 }

@@ -1,7 +1,5 @@
 /** `jobset install`: what must exist before a worker can start. Each step is safe to repeat. */
-import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parse } from 'yaml';
 import { isOurCrd } from '../activities/ownership.js';
 import { Kube } from '../kube/client.js';
 import type { KubeSource } from '../kube/config.js';
@@ -12,7 +10,7 @@ import { crds } from '../model/api/resources.js';
 import { connectTemporal } from '../temporal/connect.js';
 import type { TemporalSettings } from '../temporal/settings.js';
 import { SetupError } from './errors.js';
-import { packageFile } from './package-file.js';
+import { objectsIn } from './package-file.js';
 import { installPolicy } from './policy.js';
 import { installSearchAttributes } from './search-attributes.js';
 
@@ -55,7 +53,7 @@ export function servesOurVersion(crd: Crd): boolean {
 }
 
 async function installCrd(kube: Kube): Promise<'created' | 'updated' | 'unchanged' | 'foreign'> {
-  const ours = parse(await readFile(packageFile('deploy/crd.yaml'), 'utf8')) as Crd;
+  const [ours] = (await objectsIn<Crd>('deploy/crd.yaml')) as [Crd];
   try {
     for (;;) {
       const found = await kube.get(crds, address);

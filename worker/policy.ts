@@ -1,11 +1,9 @@
 /** The ValidatingAdmissionPolicy of deploy/policy.yaml, with its binding. */
-import { readFile } from 'node:fs/promises';
-import { parseAllDocuments } from 'yaml';
 import type { Kube, Resource } from '../kube/client.js';
 import type { StoredMetadata } from '../model/api/kubernetes.js';
 import { POLICY_NAME } from '../model/api/names.js';
 import { same } from '../model/digest.js';
-import { packageFile } from './package-file.js';
+import { objectsIn } from './package-file.js';
 
 interface Part {
   metadata: StoredMetadata;
@@ -22,14 +20,9 @@ const RESOURCES: Resource<Part>[] = [
 ];
 
 async function compare(kube: Kube): Promise<{ resource: Resource<Part>; ours: Part; found?: Part }[]> {
-  const documents = parseAllDocuments(await readFile(packageFile('deploy/policy.yaml'), 'utf8'));
-  return Promise.all(
-    RESOURCES.map(async (resource, i) => ({
-      resource,
-      ours: documents[i]?.toJS() as Part,
-      found: await kube.get(resource, address),
-    })),
-  );
+  const ours = await objectsIn<Part>('deploy/policy.yaml');
+  const found = await Promise.all(RESOURCES.map((resource) => kube.get(resource, address)));
+  return RESOURCES.map((resource, i) => ({ resource, ours: ours[i] as Part, found: found[i] }));
 }
 
 /** The file spells out every default, so that what is stored equals it. */

@@ -1,20 +1,11 @@
 import { type Command, Option } from 'commander';
 import type { AppliedJobSet, JobSetReport } from '../../client/index.js';
 import { CommandError, Exit } from '../errors.js';
-import { repeated, withExamples } from '../flags.js';
+import { clientCommand, type ClientFlags, repeated, timeoutOption, withExamples } from '../flags.js';
 import type { Input } from '../inputs.js';
 import { outliveReader } from '../pipes.js';
 import { ProgressView } from '../progress-view.js';
-import {
-  clientCommand,
-  type ClientFlags,
-  forAll,
-  reference,
-  type Session,
-  stillRunning,
-  timeoutOption,
-  withSession,
-} from '../session.js';
+import { forAll, reference, type Session, stillRunning, withSession } from '../session.js';
 import { note, print } from '../terminal.js';
 
 interface Flags extends ClientFlags {

@@ -1,9 +1,9 @@
 /** `suspend`, `resume`, `restart` and `stop`, which differ only in the call they make. */
 import type { Command } from 'commander';
 import type { JobSetHandle, WaitOptions } from '../../client/index.js';
-import { withExamples } from '../flags.js';
+import { clientCommand, type ClientFlags, timeoutOption, withExamples } from '../flags.js';
 import { outliveReader } from '../pipes.js';
-import { clientCommand, type ClientFlags, forEach, nameOf, reference, timeoutOption, withSession } from '../session.js';
+import { forEach, nameOf, reference, withSession } from '../session.js';
 import { print } from '../terminal.js';
 
 interface Control {
@@ -55,9 +55,8 @@ export function register(program: Command): void {
         session.ifInterrupted = `Interrupted. The ${verb} may take effect all the same; see \`jobset describe\`.`;
         await forEach(names, async (name) => {
           const handle = session.client.handle(nameOf(name));
-          print(
-            `${reference(handle)} ${await control.act(handle, { signal: session.signal, timeoutMs: flags.timeout })}`,
-          );
+          const outcome = await control.act(handle, { signal: session.signal, timeoutMs: flags.timeout });
+          print(`${reference(handle)} ${outcome}`);
         });
       }),
     );

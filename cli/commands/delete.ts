@@ -2,9 +2,9 @@ import { type Command, Option } from 'commander';
 import type { Cascade } from '../../model/api/requests.js';
 import type { JobSetName } from '../../model/api/types.js';
 import { CommandError, Exit } from '../errors.js';
-import { namespaceOf, repeated, withExamples } from '../flags.js';
+import { clientCommand, type ClientFlags, namespaceOf, repeated, timeoutOption, withExamples } from '../flags.js';
 import { outliveReader } from '../pipes.js';
-import { clientCommand, type ClientFlags, forAll, nameOf, reference, timeoutOption, withSession } from '../session.js';
+import { forAll, nameOf, reference, withSession } from '../session.js';
 import { print } from '../terminal.js';
 
 interface Flags extends ClientFlags {

@@ -1,7 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { type ClusterFlags, namespacesOption, withClusterFlags } from '../cluster-flags.js';
 import { CommandError } from '../errors.js';
-import { type TemporalFlags, temporalSource, withExamples, withTemporalFlags } from '../flags.js';
+import { namespacesOption, type OperatorFlags, temporalSource, withExamples, withOperatorFlags } from '../flags.js';
 import { colorsFor, print, printable } from '../terminal.js';
 
 export function register(program: Command): void {
@@ -14,7 +13,7 @@ export function register(program: Command): void {
       "whose permissions to check (default: the shipped worker's if it exists, else yours)",
       serviceAccount,
     );
-  withExamples(withTemporalFlags(withClusterFlags(command)), {
+  withExamples(withOperatorFlags(command), {
     'Check an installation': 'jobset doctor',
     'Check a confined one': 'jobset doctor --namespaces ml,ci',
   }).action(run);
@@ -26,10 +25,11 @@ function serviceAccount(text: string): { namespace: string; name: string } {
   return { namespace, name };
 }
 
-async function run(flags: ClusterFlags & TemporalFlags): Promise<void> {
-  const { loadTemporalSettings } = await import('../../temporal/settings.js');
-  const { examine } = await import('../../worker/doctor/index.js');
-  const findings = await examine(flags, () => loadTemporalSettings(temporalSource(flags)));
+async function run(flags: OperatorFlags): Promise<void> {
+  const { examineTemporal } = await import('../../worker/doctor/temporal.js');
+  const { examineCluster } = await import('../../worker/doctor/cluster.js');
+  const ofTemporal = examineTemporal(temporalSource(flags), flags.taskQueue);
+  const findings = (await Promise.all([ofTemporal, examineCluster(flags)])).flat();
 
   const { green, yellow, red, dim } = colorsFor(process.stdout);
   const marks = { ok: green('ok  '), warning: yellow('warn'), failed: red('FAIL'), skipped: dim('skip') };

@@ -1,11 +1,11 @@
 import { type Command, Option } from 'commander';
 import type { JobSet, ListOptions } from '../../client/index.js';
 import { CommandError, Exit } from '../errors.js';
-import { withExamples } from '../flags.js';
+import { clientCommand, type ClientFlags, withExamples } from '../flags.js';
 import { dataWriter } from '../format/data.js';
 import { header, type ListStyle, row } from '../format/list.js';
 import { Table } from '../format/table.js';
-import { clientCommand, type ClientFlags, forEach, nameOf, reference, type Session, withSession } from '../session.js';
+import { forEach, nameOf, reference, type Session, withSession } from '../session.js';
 import { note, print } from '../terminal.js';
 
 interface Flags extends ClientFlags {

@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
-import { withExamples } from '../flags.js';
+import { clientCommand, type ClientFlags, withExamples } from '../flags.js';
 import { dataWriter } from '../format/data.js';
 import { history } from '../format/history.js';
-import { clientCommand, type ClientFlags, nameOf, withSession } from '../session.js';
+import { nameOf, withSession } from '../session.js';
 import { note, print } from '../terminal.js';
 
 interface Flags extends ClientFlags {

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { stripVTControlCharacters } from 'node:util';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { LogLine, LogOptions } from '../../client/index.js';
-import { withExamples } from '../flags.js';
-import { clientCommand, type ClientFlags, nameOf, stillRunning, withSession } from '../session.js';
+import { clientCommand, type ClientFlags, withExamples } from '../flags.js';
+import { nameOf, stillRunning, withSession } from '../session.js';
 import { type Colors, colorsFor, note, printable } from '../terminal.js';
 
 interface Flags extends ClientFlags, Omit<LogOptions, 'signal' | 'onUnreadable'> {

@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
 import { count } from '../../model/text.js';
-import { type ClusterFlags, namespacesOption, withClusterFlags } from '../cluster-flags.js';
 import { CommandError } from '../errors.js';
-import { type TemporalFlags, temporalSource, withExamples, withTemporalFlags } from '../flags.js';
+import { namespacesOption, type OperatorFlags, temporalSource, withExamples, withOperatorFlags } from '../flags.js';
 import { note, print, printable } from '../terminal.js';
 
 export function register(program: Command): void {
@@ -11,13 +10,13 @@ export function register(program: Command): void {
     .description('Free our finalizers and remove our admission policy, keeping the CRD and every workload')
     .option('--dry-run', 'change nothing')
     .addOption(namespacesOption('look in these namespaces only'));
-  withExamples(withTemporalFlags(withClusterFlags(command)), {
+  withExamples(withOperatorFlags(command), {
     'See what is still running, and what would be freed': 'jobset uninstall --dry-run',
     'With the workers stopped, let deletions go ahead without them': 'jobset uninstall',
   }).action(run);
 }
 
-async function run(flags: ClusterFlags & TemporalFlags & { dryRun?: boolean }): Promise<void> {
+async function run(flags: OperatorFlags & { dryRun?: boolean }): Promise<void> {
   const { loadTemporalSettings } = await import('../../temporal/settings.js');
   const { uninstall } = await import('../../worker/uninstall.js');
   // Temporal is only asked whether workers run, so broken settings must not bar the way out.

@@ -1,17 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { GOALS, type Predicate, type WaitGoal } from '../../client/goals.js';
-import { withExamples } from '../flags.js';
+import { clientCommand, type ClientFlags, timeoutOption, withExamples } from '../flags.js';
 import { outliveReader } from '../pipes.js';
-import {
-  clientCommand,
-  type ClientFlags,
-  forAll,
-  nameOf,
-  reference,
-  stillRunning,
-  timeoutOption,
-  withSession,
-} from '../session.js';
+import { forAll, nameOf, reference, stillRunning, withSession } from '../session.js';
 import { print } from '../terminal.js';
 
 interface Flags extends ClientFlags {

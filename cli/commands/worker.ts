@@ -1,8 +1,15 @@
 import type { Command } from 'commander';
 import type { WorkerFlags } from '../../worker/settings.js';
-import { namespacesOption, setting, withClusterFlags } from '../cluster-flags.js';
 import { CommandError, Exit, reportError } from '../errors.js';
-import { repeated, type TemporalFlags, temporalSource, withExamples, withTemporalFlags } from '../flags.js';
+import {
+  namespacesOption,
+  type OperatorFlags,
+  repeated,
+  setting,
+  temporalSource,
+  withExamples,
+  withOperatorFlags,
+} from '../flags.js';
 
 export function register(program: Command): void {
   const command = program.command('worker').description('Run JobSets: poll the task queue and watch the cluster');
@@ -20,7 +27,7 @@ export function register(program: Command): void {
     setting('--log-level <level>', 'the least to log').choices(['debug', 'info', 'warn', 'error']).default('info'),
   ];
   for (const option of options) command.addOption(option);
-  withExamples(withTemporalFlags(withClusterFlags(command)), {
+  withExamples(withOperatorFlags(command), {
     'Serve the whole cluster': 'jobset worker',
     'Serve two namespaces, and pause between restarts':
       'jobset worker --namespaces ml,ci --default restart-backoff=10s',
@@ -40,7 +47,7 @@ async function run(_: unknown, command: Command): Promise<void> {
     process.env,
   );
   readSwitches(command);
-  const flags = command.opts<WorkerFlags & TemporalFlags>();
+  const flags = command.opts<WorkerFlags & OperatorFlags>();
   const settings = readSettings(flags);
   const temporal = await loadTemporalSettings(temporalSource(flags));
 

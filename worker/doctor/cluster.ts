@@ -5,39 +5,31 @@ import { API_VERSION, CRD_NAME } from '../../model/api/names.js';
 import { crds } from '../../model/api/resources.js';
 import { servesOurVersion, UNDER_UPSTREAMS_CRD } from '../install.js';
 import { policyState } from '../policy.js';
-import { failed, type Finding, ok, type Outcome, runChecks, skipped, warning } from './finding.js';
+import { failed, type Finding, ok, type Outcome, runChecks, skipChecks, skipped, warning } from './finding.js';
 import { checkPermissions, type PermissionOptions } from './permissions.js';
 import { checkUpstream } from './upstream.js';
 
-export type ClusterOptions = KubeSource & PermissionOptions;
+const CHECKS = {
+  CRD: checkCrd,
+  'admission policy': checkPolicy,
+  permissions: checkPermissions,
+  upstream: checkUpstream,
+};
 
-export async function examineCluster(options: ClusterOptions): Promise<Finding[]> {
-  let kube: Kube;
-  let version: { gitVersion: string };
+export async function examineCluster(options: KubeSource & PermissionOptions): Promise<Finding[]> {
   try {
-    kube = new Kube(options);
-    version = await kube.request('GET', '/version', undefined, { timeoutMs: 5000, tries: 1 });
+    const kube = new Kube(options);
+    const version: { gitVersion: string } = await kube.request('GET', '/version', undefined, {
+      timeoutMs: 5000,
+      tries: 1,
+    });
+    const findings = await runChecks(CHECKS, kube, options);
+    kube.close();
+    return [{ subject: 'cluster', ...ok(`${kube.server}, Kubernetes ${version.gitVersion}`) }, ...findings];
   } catch (error) {
-    return [
-      {
-        subject: 'cluster',
-        ...failed((error as Error).message, 'Check KUBECONFIG and --context; try `kubectl version`.'),
-      },
-      ...['CRD', 'admission policy', 'permissions', 'upstream'].map((subject) => ({
-        subject,
-        ...skipped('needs the cluster'),
-      })),
-    ];
+    const outcome = failed((error as Error).message, 'Check KUBECONFIG and --context; try `kubectl version`.');
+    return [{ subject: 'cluster', ...outcome }, ...skipChecks(CHECKS, 'needs the cluster')];
   }
-  const findings = await runChecks({
-    cluster: () => Promise.resolve(ok(`${kube.server}, Kubernetes ${version.gitVersion}`)),
-    CRD: () => checkCrd(kube),
-    'admission policy': () => checkPolicy(kube),
-    permissions: () => checkPermissions(kube, options),
-    upstream: () => checkUpstream(kube),
-  });
-  kube.close();
-  return findings;
 }
 
 async function checkCrd(kube: Kube): Promise<Outcome> {

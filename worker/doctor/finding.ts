@@ -12,16 +12,23 @@ export interface Finding extends Outcome {
   subject: string;
 }
 
+/** By subject. A check changes nothing. */
+type Checks<Args extends unknown[]> = Record<string, (...args: Args) => Promise<Outcome>>;
+
 export const ok = (detail: string): Outcome => ({ verdict: 'ok', detail });
 export const skipped = (detail: string): Outcome => ({ verdict: 'skipped', detail });
 export const warning = (detail: string, remedy: string): Outcome => ({ verdict: 'warning', detail, remedy });
 export const failed = (detail: string, remedy?: string): Outcome => ({ verdict: 'failed', detail, remedy });
 
 /** Runs the checks side by side. One that throws spoils no other. */
-export function runChecks(checks: Record<string, () => Promise<Outcome>>): Promise<Finding[]> {
+export function runChecks<Args extends unknown[]>(checks: Checks<Args>, ...args: Args): Promise<Finding[]> {
   return Promise.all(
-    Object.entries(checks).map(async ([subject, check]) => ({ subject, ...(await check().catch(outcomeOf)) })),
+    Object.entries(checks).map(async ([subject, check]) => ({ subject, ...(await check(...args).catch(outcomeOf)) })),
   );
+}
+
+export function skipChecks(checks: Checks<never>, why: string): Finding[] {
+  return Object.keys(checks).map((subject) => ({ subject, ...skipped(why) }));
 }
 
 function outcomeOf(error: unknown): Outcome {

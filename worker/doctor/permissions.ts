@@ -1,10 +1,8 @@
 /** Asks the API server about each right that deploy/rbac.yaml grants, so that the two cannot drift apart. */
-import { readFile } from 'node:fs/promises';
 import type { V1ClusterRole, V1ResourceAttributes } from '@kubernetes/client-node';
-import { parseAllDocuments } from 'yaml';
 import type { Kube, Resource } from '../../kube/client.js';
 import { unless } from '../../kube/errors.js';
-import { packageFile } from '../package-file.js';
+import { objectsIn } from '../package-file.js';
 import { failed, ok, type Outcome } from './finding.js';
 
 interface Account {
@@ -44,9 +42,7 @@ export async function checkPermissions(kube: Kube, options: PermissionOptions): 
 }
 
 async function neededRights(namespaces: (string | undefined)[] = [undefined]): Promise<V1ResourceAttributes[]> {
-  const documents = parseAllDocuments(await readFile(packageFile('deploy/rbac.yaml'), 'utf8'));
-  return documents.flatMap((document) => {
-    const { metadata, rules = [] } = document.toJS() as V1ClusterRole;
+  return (await objectsIn<V1ClusterRole>('deploy/rbac.yaml')).flatMap(({ metadata, rules = [] }) => {
     const rights = rules.flatMap(({ apiGroups: [group] = [], resources = [], resourceNames: [name] = [], verbs }) =>
       resources.flatMap((path) => {
         const [resource, subresource] = path.split('/');
@@ -63,12 +59,8 @@ async function isAllowed(kube: Kube, account: Account | undefined, right: V1Reso
     user: `system:serviceaccount:${account.namespace}:${account.name}`,
     groups: ['system:authenticated', 'system:serviceaccounts', `system:serviceaccounts:${account.namespace}`],
   };
-  const review = await kube.create(
-    account ? reviews : selfReviews,
-    {},
-    { spec: { ...subject, resourceAttributes: right } },
-  );
-  return review.status.allowed;
+  const review = { spec: { ...subject, resourceAttributes: right } };
+  return (await kube.create(account ? reviews : selfReviews, {}, review)).status.allowed;
 }
 
 function inWords(rights: V1ResourceAttributes[]): string {

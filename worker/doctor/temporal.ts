@@ -3,39 +3,33 @@ import { watcherWorkflowId } from '../../model/api/names.js';
 import { connectTemporal, promptly } from '../../temporal/connect.js';
 import { codecHint, reasonOf } from '../../temporal/errors.js';
 import { workersOf } from '../../temporal/inspect.js';
-import type { TemporalSettings } from '../../temporal/settings.js';
+import { loadTemporalSettings, type TemporalSource } from '../../temporal/settings.js';
 import { missingSearchAttributes } from '../search-attributes.js';
-import { failed, type Finding, ok, type Outcome, runChecks, skipped } from './finding.js';
+import { failed, type Finding, ok, type Outcome, runChecks, skipChecks } from './finding.js';
 import { checkWorkflows } from './workflows.js';
 
 /** Several times what a takeover takes. */
 const WATCHER_SILENCE_SECONDS = 30;
 
-export async function examineTemporal(load: () => Promise<TemporalSettings>, taskQueue: string): Promise<Finding[]> {
-  let client: Client;
-  let address: string;
+const CHECKS = {
+  'search attributes': checkSearchAttributes,
+  workers: checkWorkers,
+  watcher: checkWatcher,
+  workflows: checkWorkflows,
+};
+
+/** Settings that do not load are a finding like any other. */
+export async function examineTemporal(source: TemporalSource, taskQueue: string): Promise<Finding[]> {
   try {
-    const settings = await load();
-    address = settings.connection.address;
-    client = await connectTemporal(settings);
+    const settings = await loadTemporalSettings(source);
+    const client = await connectTemporal(settings);
+    const findings = await runChecks(CHECKS, client, taskQueue);
+    await client.connection.close();
+    const outcome = ok(`${settings.connection.address}, namespace ${settings.namespace}`);
+    return [{ subject: 'Temporal', ...outcome }, ...findings];
   } catch (error) {
-    return [
-      { subject: 'Temporal', ...failed(error instanceof Error ? error.message : reasonOf(error)) },
-      ...['search attributes', 'workers', 'watcher', 'workflows'].map((subject) => ({
-        subject,
-        ...skipped('needs Temporal'),
-      })),
-    ];
+    return [{ subject: 'Temporal', ...failed((error as Error).message) }, ...skipChecks(CHECKS, 'needs Temporal')];
   }
-  const findings = await runChecks({
-    Temporal: () => Promise.resolve(ok(`${address}, namespace ${client.options.namespace}`)),
-    'search attributes': () => checkSearchAttributes(client),
-    workers: () => checkWorkers(client, taskQueue),
-    watcher: () => checkWatcher(client, taskQueue),
-    workflows: () => checkWorkflows(client, taskQueue),
-  });
-  await client.connection.close();
-  return findings;
 }
 
 async function checkSearchAttributes(client: Client): Promise<Outcome> {

@@ -18,19 +18,14 @@ interface Trouble {
 }
 
 export async function checkWorkflows(client: Client, taskQueue: string): Promise<Outcome> {
-  const ids = [
-    ...(await promptly(client, () => runningWorkflows(client, taskQueue, `WorkflowType != 'jobSetWatcher'`))).keys(),
-  ];
-  const found = (await pLimit(16).map(ids, (id) => troubleOf(client, id))).filter((each) => each !== undefined);
-  if (found.length === 0) return ok(`${ids.length} running, and none is stuck`);
-  const remedies = new Set(found.map(({ kind }) => REMEDIES[kind]));
-  return failed(
-    listSome(
-      found.map(({ text }) => text),
-      5,
-    ),
-    [...remedies].join(' '),
+  const runs = await promptly(client, () => runningWorkflows(client, taskQueue, `WorkflowType != 'jobSetWatcher'`));
+  const found = (await pLimit(16).map([...runs.keys()], (id) => troubleOf(client, id))).filter(
+    (each) => each !== undefined,
   );
+  if (found.length === 0) return ok(`${runs.size} running, and none is stuck`);
+  const texts = found.map(({ text }) => text);
+  const remedies = new Set(found.map(({ kind }) => REMEDIES[kind]));
+  return failed(listSome(texts, 5), [...remedies].join(' '));
 }
 
 async function troubleOf(client: Client, id: string): Promise<Trouble | undefined> {
