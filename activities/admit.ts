@@ -7,7 +7,7 @@ import type { Admission, Found } from '../model/state/replies.js';
 import { validate } from '../model/validation/validate.js';
 import { apply } from './apply.js';
 import type { Task } from './context.js';
-import { refuseNamespace } from './permission.js';
+import { notAllowed, refuseNamespace } from './permission.js';
 import { preflight } from './preflight.js';
 import { describe, getJobSet, readJobs } from './read.js';
 
@@ -24,8 +24,7 @@ export async function admit(
   const { taskQueue, workflowExecution } = Context.current().info;
   const expected = workflowId(taskQueue, input.namespace, input.name);
   // Under another id the watcher would not find this workflow, and would start a second one.
-  if (workflowExecution?.workflowId !== expected)
-    return { refusal: { kind: 'notAllowed', message: `the workflow id must be ${expected}` } };
+  if (workflowExecution?.workflowId !== expected) return { refusal: notAllowed(`the workflow id must be ${expected}`) };
 
   // A run that was reset has a new id. It never creates the object, which may have been deleted since.
   if (input.create?.runId === workflowExecution.runId) {

@@ -12,8 +12,8 @@ import { storedLedger } from '../model/state/ledger.js';
 import { holds } from '../model/state/status.js';
 import { validate } from '../model/validation/validate.js';
 import type { Task } from './context.js';
-import { refuseChange, refuseNamespace } from './permission.js';
-import { checkJobs, DRY_RUN, preflight, problemsIn } from './preflight.js';
+import { notAllowed, refuseChange, refuseNamespace } from './permission.js';
+import { checkJobs, dryRun, preflight, problemsIn } from './preflight.js';
 import { getJobSet } from './read.js';
 
 export type Applied = { verdict: 'absent' } | { verdict: 'created' | 'configured' | 'unchanged'; jobSet: JobSet };
@@ -39,7 +39,7 @@ export async function apply(task: Task, manifest: JobSetManifest, writes: Writes
       const live = await getJobSet(task, { namespace, name });
       if (writes.create && live?.status?.terminalState && !live.metadata.deletionTimestamp) {
         const message = `the JobSet ${name} has ${live.status.terminalState.toLowerCase()} already; delete it, or use another name`;
-        return { refusal: { kind: 'notAllowed', message } };
+        return { refusal: notAllowed(message) };
       }
       return await (live
         ? edit(task, manifest, live, writes.edit)
@@ -70,10 +70,7 @@ async function create(
 
   const draft = forCluster(task, applyManifest(manifest));
   if (!ownership.isOurs(draft.spec.managedBy)) draft.spec = { ...draft.spec, managedBy: MANAGER };
-  const jobSet = await kube.create(jobSets, { namespace: target.namespace }, draft, {
-    ...call,
-    query: real ? {} : DRY_RUN,
-  });
+  const jobSet = await kube.create(jobSets, { namespace: target.namespace }, draft, real ? call : dryRun(call));
   return { output: real ? { verdict: 'created', jobSet } : { verdict: 'absent' } };
 }
 
@@ -86,11 +83,8 @@ async function edit(task: Task, manifest: JobSetManifest, live: JobSet, real: bo
 
   const refusal = refuseChange(task, live);
   if (refusal) return { refusal };
-  if (deletionTimestamp) {
-    return {
-      refusal: { kind: 'notAllowed', message: `the JobSet ${name} is being deleted; apply it again once it is gone` },
-    };
-  }
+  if (deletionTimestamp)
+    return { refusal: notAllowed(`the JobSet ${name} is being deleted; apply it again once it is gone`) };
 
   const [before, after] = [withDefaults(live.spec, name), withDefaults(edited.spec, name)];
   const metadataOf = (jobSet: JobSetManifest): unknown => [jobSet.metadata.labels ?? {}, usersAnnotations(jobSet)];
@@ -106,10 +100,7 @@ async function edit(task: Task, manifest: JobSetManifest, live: JobSet, real: bo
     if (objections.length > 0) return invalid(objections);
   }
   const object = sameSpec ? { ...edited, spec: live.spec } : edited;
-  const jobSet = await task.kube.replace(jobSets, { namespace, name }, object, {
-    ...task.call,
-    query: real ? {} : DRY_RUN,
-  });
+  const jobSet = await task.kube.replace(jobSets, { namespace, name }, object, real ? task.call : dryRun(task.call));
   return { output: { verdict: 'configured', jobSet } };
 }
 

@@ -1,4 +1,5 @@
 /** Lists and watches JobSets for a client, in pieces that fit a Temporal payload. */
+import type { Query } from '../kube/client.js';
 import { hasCode } from '../kube/errors.js';
 import { watch } from '../kube/watch.js';
 import { API_VERSION } from '../model/api/names.js';
@@ -22,30 +23,25 @@ export function trimmed({ metadata: { managedFields, ...metadata }, spec, status
   return { apiVersion: API_VERSION, kind: 'JobSet', metadata, spec, status };
 }
 
-function scope(
-  { settings }: Task,
-  { namespace, name, labelSelector }: Selection,
-): { namespaces: (string | undefined)[]; query: Record<string, string | undefined> } {
+function namespacesOf({ settings }: Task, { namespace }: Selection): (string | undefined)[] {
+  return namespace === undefined ? (settings.namespaces ?? [undefined]) : [namespace];
+}
+
+function selectorsOf({ name, labelSelector }: Selection): Query {
   const fieldSelector = name === undefined ? undefined : `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;
-  return {
-    namespaces: namespace === undefined ? (settings.namespaces ?? [undefined]) : [namespace],
-    query: { labelSelector, fieldSelector },
-  };
+  return { labelSelector, fieldSelector };
 }
 
 export async function listJobSets(task: Task, input: Requests['list']['input']): Promise<Requests['list']['output']> {
-  const { namespaces, query } = scope(task, input);
+  const namespaces = namespacesOf(task, input);
   const bookmark: Bookmark = input.next ? (JSON.parse(input.next) as Bookmark) : { versions: [] };
   const items: JobSet[] = [];
   let bytes = 0;
   let limit = 200;
   while (bookmark.versions.length < namespaces.length) {
     const namespace = namespaces[bookmark.versions.length];
-    const page = await task.kube.page(
-      jobSets,
-      { namespace },
-      { ...task.call, query: { ...query, limit, continue: bookmark.next } },
-    );
+    const query = { ...selectorsOf(input), limit, continue: bookmark.next };
+    const page = await task.kube.page(jobSets, { namespace }, { ...task.call, query });
     const found = page.items.map(trimmed);
     const size = JSON.stringify(found).length;
     if (bytes + size > PIECE_BYTES && items.length > 0) return { items, next: JSON.stringify(bookmark) };
@@ -65,7 +61,7 @@ export async function watchJobSets(
   task: Task,
   input: Requests['watch']['input'],
 ): Promise<Requests['watch']['output']> {
-  const { namespaces, query } = scope(task, input);
+  const namespaces = namespacesOf(task, input);
   const versions = input.cursor.split(',');
   const changes: Requests['watch']['output']['changes'] = [];
   const enough = new AbortController();
@@ -73,12 +69,8 @@ export async function watchJobSets(
   let bytes = 0;
 
   const gather = async (namespace: string | undefined, i: number): Promise<void> => {
-    const events = watch(task.kube, jobSets, { namespace }, versions[i] ?? '', {
-      query,
-      signal,
-      seconds: WATCH_SECONDS,
-    });
-    for await (const { type, object } of events) {
+    const options = { query: selectorsOf(input), signal, seconds: WATCH_SECONDS };
+    for await (const { type, object } of watch(task.kube, jobSets, { namespace }, versions[i] ?? '', options)) {
       if (bytes > PIECE_BYTES) return;
       versions[i] = object.metadata.resourceVersion;
       if (type === 'BOOKMARK') continue;

@@ -15,13 +15,12 @@ import { rendererFor } from './renderer.js';
 
 export function createJobs(task: Task, input: CreateJobs): Promise<Reply & { prepared?: boolean }> {
   return withFence(task, input, async (fenced) => {
+    const refuse = (message: string): Reply => ({ obstacles: [{ cause: causeFrom('JobCreationFailed', message) }] });
     if (input.spec && task.settings.kubernetesOnly) {
-      const message = 'under --kubernetes-only no Job is created while the spec holds a refused edit; undo it';
-      return { obstacles: [{ cause: causeFrom('JobCreationFailed', message) }] };
+      return refuse('under --kubernetes-only no Job is created while the spec holds a refused edit; undo it');
     }
     if (holdsRefusedEdit(fenced.spec, storedLedger(fenced.jobSet)?.accepted)) {
-      const message = `no Job is created, since the spec ${REFUSED_EDIT.message}`;
-      return { obstacles: [{ cause: causeFrom('JobCreationFailed', message) }] };
+      return refuse(`no Job is created, since the spec ${REFUSED_EDIT.message}`);
     }
     const obstacles = input.prepare ? await prepare(fenced) : [];
     if (obstacles.length > 0) return { obstacles };

@@ -49,14 +49,9 @@ const implementations = {
   expire: confined(expire),
 };
 
-export type Activities = {
-  [Name in keyof typeof implementations]: (typeof implementations)[Name] extends Implementation<
-    infer Input,
-    infer Output
-  >
-    ? (input: Input) => Promise<Output>
-    : never;
-};
+type Bound<Work> = Work extends Implementation<infer Input, infer Output> ? (input: Input) => Promise<Output> : never;
+
+export type Activities = { [Name in keyof typeof implementations]: Bound<(typeof implementations)[Name]> };
 
 export function createActivities(cluster: Cluster): Activities {
   const priorities = new Priorities();

@@ -9,13 +9,14 @@ export function isOurCrd(crd: Crd): boolean {
   return crd.spec?.versions.some(({ schema }) => schema?.openAPIV3Schema?.description?.includes(CRD_MARK)) ?? false;
 }
 
-export class Ownership {
-  private readonly listeners = new Set<() => void>();
-
+/** Dispatches `change` when the CRD becomes, or stops being, ours. */
+export class Ownership extends EventTarget {
   private constructor(
     private readonly defaultController: boolean,
     public crdIsOurs: boolean,
-  ) {}
+  ) {
+    super();
+  }
 
   static async follow(kube: Kube, settings: { defaultController: boolean }, signal: AbortSignal): Promise<Ownership> {
     const crd = await kube.get(crds, { name: CRD_NAME }, { signal });
@@ -35,14 +36,9 @@ export class Ownership {
     return (!managedBy || managedBy === UPSTREAM_MANAGER) && (this.defaultController || this.crdIsOurs);
   }
 
-  onChange(listener: () => void, signal: AbortSignal): void {
-    this.listeners.add(listener);
-    signal.addEventListener('abort', () => this.listeners.delete(listener));
-  }
-
   private see(crd: Crd): void {
     if (isOurCrd(crd) === this.crdIsOurs) return;
     this.crdIsOurs = !this.crdIsOurs;
-    for (const listener of this.listeners) listener();
+    this.dispatchEvent(new Event('change'));
   }
 }

@@ -6,7 +6,7 @@ import type { Refusal } from '../model/api/requests.js';
 import type { JobSet, JobSetManifest } from '../model/api/types.js';
 import type { Cluster } from './context.js';
 
-const notAllowed = (message: string): Refusal => ({ kind: 'notAllowed', message });
+export const notAllowed = (message: string): Refusal => ({ kind: 'notAllowed', message });
 
 export function refuseNamespace({ settings: { namespaces } }: Cluster, namespace: string): Refusal | undefined {
   if (!namespaces || namespaces.includes(namespace)) return undefined;

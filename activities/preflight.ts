@@ -1,16 +1,24 @@
 /** The checks of a new JobSet that only the cluster can make. */
 import pLimit from 'p-limit';
+import type { CallOptions, Resource } from '../kube/client.js';
 import { KubeError } from '../kube/errors.js';
+import type { Draft } from '../model/api/kubernetes.js';
 import { claims, jobs } from '../model/api/resources.js';
 import type { Problem, Spec } from '../model/api/types.js';
 import { jobRenderer, type Owner, renderClaims } from '../model/render/render.js';
 import { ownerOf } from '../model/state/job-view.js';
 import { clip } from '../model/text.js';
+import { claimTemplatesOf, rolesOf } from '../model/validation/places.js';
 import { firstProblems } from '../model/validation/problems.js';
 import type { Task } from './context.js';
 import { claimConflict } from './prepare.js';
 
-export const DRY_RUN = { dryRun: 'All', fieldValidation: 'Strict' };
+/** A request that fails or hangs, as at a webhook, is no objection. The real create will meet it. */
+const BRIEFLY = { timeoutMs: 3000, tries: 1 };
+
+export function dryRun(call: CallOptions): CallOptions {
+  return { ...call, query: { dryRun: 'All', fieldValidation: 'Strict' } };
+}
 
 /** The API server's objections to an object's content, as opposed to a quota, a webhook or a policy, which can pass. */
 export function problemsIn(error: unknown, root: string): Problem[] {
@@ -34,50 +42,42 @@ export async function preflight(task: Task, owner: Owner, spec: Spec): Promise<P
   return firstProblems([...ofJobs, ...ofClaims]);
 }
 
-export async function checkJobs({ kube, call }: Task, owner: Owner, spec: Spec): Promise<Problem[]> {
+export async function checkJobs(task: Task, owner: Owner, spec: Spec): Promise<Problem[]> {
   const render = jobRenderer({ ...owner, uid: undefined }, spec);
-  const perRole = await pLimit(10).map(spec.replicatedJobs, async (role, position) => {
+  const perRole = await pLimit(10).map(rolesOf(spec), ({ role, path }) => {
     const index = Math.max(0, role.replicas - 1);
     const draft = render({ role: role.name, index, attempt: 0, jobAttempt: 0, round: 0, priority: 0 });
-    try {
-      // An answer that does not come, as from a webhook that hangs, is no objection. The real create will meet it.
-      await kube.create(jobs, { namespace: owner.namespace }, draft, {
-        ...call,
-        query: DRY_RUN,
-        timeoutMs: 3000,
-        tries: 1,
-      });
-      return [];
-    } catch (error) {
-      return problemsIn(error, `spec.replicatedJobs[${position}].template`);
-    }
+    return objectionsTo(task, jobs, draft, `${path}.template`);
   });
   return perRole.flat();
 }
 
-async function checkClaims({ kube, call }: Task, owner: Owner, spec: Spec): Promise<Problem[]> {
-  const paths = spec.volumeClaimPolicies.flatMap(({ templates = [] }, i) =>
-    templates.map((_, j) => `spec.volumeClaimPolicies[${i}].templates[${j}]`),
-  );
-  const brief = { ...call, timeoutMs: 3000, tries: 1 };
+async function checkClaims(task: Task, owner: Owner, spec: Spec): Promise<Problem[]> {
+  const templates = claimTemplatesOf(spec);
   const drafts = renderClaims({ ...owner, uid: owner.uid ?? 'to come' }, spec);
   const perClaim = await pLimit(10).map(drafts, async (draft, position): Promise<Problem[]> => {
-    const path = paths[position] ?? '';
-    // As with Jobs, a request that fails is no objection. The real create will meet it.
-    const existing = await kube
-      .get(claims, draft.metadata, brief)
+    const path = templates[position]?.path ?? '';
+    const existing = await task.kube
+      .get(claims, draft.metadata, { ...task.call, ...BRIEFLY })
       .catch((error: unknown) => void problemsIn(error, path));
-    if (!existing) {
-      const unowned = { ...draft, metadata: { ...draft.metadata, ownerReferences: undefined } };
-      return kube.create(claims, { namespace: owner.namespace }, unowned, { ...brief, query: DRY_RUN }).then(
-        () => [],
-        (error: unknown) => problemsIn(error, path),
-      );
-    }
+    const unowned = { ...draft, metadata: { ...draft.metadata, ownerReferences: undefined } };
+    if (!existing) return objectionsTo(task, claims, unowned, path);
     // What is left of an earlier JobSet of this name is on its way out, and is waited for.
     if (existing.metadata.deletionTimestamp || ownerOf(existing.metadata)?.name === owner.name) return [];
     const conflict = claimConflict(draft, existing, owner.uid);
     return conflict ? [{ path: `${path}.metadata.name`, message: `the PVC ${draft.metadata.name} ${conflict}` }] : [];
   });
   return perClaim.flat();
+}
+
+function objectionsTo(
+  { kube, call }: Task,
+  kind: Resource<unknown>,
+  draft: Draft<unknown>,
+  path: string,
+): Promise<Problem[]> {
+  return kube.create(kind, { namespace: draft.metadata.namespace }, draft, dryRun({ ...call, ...BRIEFLY })).then(
+    () => [],
+    (error: unknown) => problemsIn(error, path),
+  );
 }

@@ -37,12 +37,8 @@ async function ensureService(fenced: FencedTask, draft: Draft<ServiceSpec>): Pro
       : !same(existing.spec.selector, draft.spec.selector) && 'selects other pods';
   if (fault) {
     const message = `the Service ${draft.metadata.name} ${fault}; it is left alone, and the pods' host names may not resolve`;
-    await postEvent(fenced, jobSet.metadata, {
-      id: existing.metadata.uid,
-      type: 'Warning',
-      reason: 'HeadlessServiceConflict',
-      message,
-    });
+    const id = existing.metadata.uid;
+    await postEvent(fenced, jobSet.metadata, { id, type: 'Warning', reason: 'HeadlessServiceConflict', message });
   }
   return undefined;
 }

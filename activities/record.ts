@@ -32,13 +32,8 @@ export async function record(task: Task, input: RecordInput): Promise<RecordRepl
       jobSet = await kube.patch(jobSets, { namespace, name }, 'merge', patch, call);
     }
     if (status) {
-      jobSet = await kube.patch(
-        jobSets,
-        { namespace, name, subresource: 'status' },
-        'merge',
-        { metadata: at(), status },
-        call,
-      );
+      const patch = { metadata: at(), status };
+      jobSet = await kube.patch(jobSets, { namespace, name, subresource: 'status' }, 'merge', patch, call);
     }
     written = true;
   } catch (error) {

@@ -9,11 +9,7 @@ import type { Reply } from '../model/state/replies.js';
 import { forEachJob, outcomeOf } from './batch.js';
 import type { Task } from './context.js';
 
-export interface JobAddress {
-  namespace: string;
-  name: string;
-  uid: string;
-}
+export type JobAddress = Pick<Job['metadata'], 'namespace' | 'name' | 'uid'>;
 
 export function addressOf({ namespace, name }: JobSetName, { role, index, uid }: JobRef): JobAddress {
   return { namespace, name: jobName(name, role, index), uid };

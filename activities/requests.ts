@@ -6,7 +6,7 @@ import { reportFromObject } from '../model/state/progress.js';
 import { apply } from './apply.js';
 import { listJobSets, trimmed, watchJobSets } from './browse.js';
 import type { Task } from './context.js';
-import { refuseChange, refuseNamespace } from './permission.js';
+import { notAllowed, refuseChange, refuseNamespace } from './permission.js';
 import { getJobSet } from './read.js';
 import { setSuspend } from './suspend.js';
 
@@ -19,11 +19,8 @@ export async function answer(task: Task, request: Request): Promise<AnyAnswer> {
     return await dispatch(task, request);
   } catch (error) {
     if (!(error instanceof KubeError) || error.passing || error.code === 409) throw error;
-    const message = error.code === 400 ? error.message : error.explanation;
-    return {
-      refusal:
-        error.code === 400 ? { kind: 'invalid', problems: [{ path: '', message }] } : { kind: 'cluster', message },
-    };
+    if (error.code === 400) return { refusal: { kind: 'invalid', problems: [{ path: '', message: error.message }] } };
+    return { refusal: { kind: 'cluster', message: error.explanation } };
   }
 }
 
@@ -33,9 +30,8 @@ async function dispatch(task: Task, request: Request): Promise<AnyAnswer> {
     if (applied.refusal) return applied;
     const { output } = applied;
     if (output.verdict === 'absent') return { output };
-    return {
-      output: { verdict: output.verdict === 'unchanged' ? 'unchanged' : 'configured', uid: output.jobSet.metadata.uid },
-    };
+    const verdict = output.verdict === 'unchanged' ? 'unchanged' : 'configured';
+    return { output: { verdict, uid: output.jobSet.metadata.uid } };
   }
   const refusal = request.input.namespace === undefined ? undefined : refuseNamespace(task, request.input.namespace);
   if (refusal) return { refusal };
@@ -50,34 +46,22 @@ async function aboutOne(task: Task, request: Request<'get' | 'suspend' | 'delete
   if (!jobSet)
     return { refusal: { kind: 'notFound', message: `there is no JobSet ${name} in the namespace ${namespace}` } };
   const { uid } = jobSet.metadata;
+  const locked = refuseChange(task, jobSet);
 
   switch (request.kind) {
     case 'get':
-      return {
-        output: {
-          jobSet: trimmed(jobSet),
-          report: reportFromObject(jobSet),
-
-          locked: refuseChange(task, jobSet),
-        },
-      };
+      return { output: { jobSet: trimmed(jobSet), report: reportFromObject(jobSet), locked } };
     case 'suspend': {
       const ended = jobSet.status?.terminalState;
-      if (ended)
-        return { refusal: { kind: 'notAllowed', message: `the JobSet ${name} has ${ended.toLowerCase()} already` } };
+      if (ended) return { refusal: notAllowed(`the JobSet ${name} has ${ended.toLowerCase()} already`) };
       const edited = await setSuspend(task, jobSet, request.input.suspend);
       if (edited.refusal) return edited;
       return edited.output ? { output: { uid } } : aboutOne(task, request);
     }
     case 'delete': {
-      const refusal = refuseChange(task, jobSet);
-      if (refusal) return { refusal };
-      await task.kube.delete(
-        jobSets,
-        jobSet.metadata,
-        { propagationPolicy: PROPAGATION[request.input.cascade] },
-        task.call,
-      );
+      if (locked) return { refusal: locked };
+      const propagationPolicy = PROPAGATION[request.input.cascade];
+      await task.kube.delete(jobSets, jobSet.metadata, { propagationPolicy }, task.call);
       return { output: { uid } };
     }
   }

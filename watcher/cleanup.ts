@@ -27,11 +27,8 @@ export class JobCleanup {
     private readonly cache: Cache,
   ) {
     const failed = warner(watch, 'cannot clean up Jobs; trying again');
-    this.owners = new WorkQueue<JobSetRef>(
-      (owner) => namingFailures(watch, owner, this.tidy(owner)),
-      failed,
-      watch.signal,
-    );
+    const tidy = (owner: JobSetRef): Promise<void> => namingFailures(watch, owner, this.tidy(owner));
+    this.owners = new WorkQueue<JobSetRef>(tidy, failed, watch.signal);
     this.orphans = new WorkQueue<CachedJob>((job) => this.release(job, job.namespace), failed, watch.signal);
   }
 

@@ -1,8 +1,6 @@
 /** The activity that watches the cluster for a task queue. One worker runs it at a time. */
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client } from '@temporalio/client';
-import type { Logger } from 'pino';
 import type { Cluster } from '../activities/context.js';
 import { withHeartbeat } from '../activities/heartbeat.js';
 import { Priorities } from '../activities/priorities.js';
@@ -21,12 +19,9 @@ export interface WatcherHealth {
   longestBlockedSeconds: number;
 }
 
-export interface WatcherOptions {
+interface WatcherOptions extends Pick<Watch, 'temporal' | 'taskQueue' | 'log'> {
   cluster: Cluster;
-  temporal: Client;
-  taskQueue: string;
   sweepIntervalMs: number;
-  log: Logger;
   /** Called with undefined when this worker stops watching. */
   onHealth: (health: WatcherHealth | undefined) => void;
 }
@@ -35,44 +30,28 @@ const HEALTH_MS = 2000;
 /** The first sweep comes early: JobSets may have been deleted while nobody watched. */
 const FIRST_SWEEP_MS = 1000;
 
-export function createWatcherActivity(options: WatcherOptions): { watchCluster: () => Promise<void> } {
-  const { cluster, temporal, taskQueue, log, onHealth } = options;
-  return {
-    watchCluster: () =>
-      withHeartbeat(async (call) => {
-        const done = new AbortController();
-        const signal = AbortSignal.any([call.signal, done.signal]);
-        setMaxListeners(0, signal);
-        // With another CRD other JobSets are ours. Ending has the watcher begin again from nothing.
-        cluster.ownership.onChange(() => done.abort(), signal);
+export function watchCluster({ cluster, sweepIntervalMs, onHealth, ...shared }: WatcherOptions): Promise<void> {
+  return withHeartbeat(async (call) => {
+    const done = new AbortController();
+    const signal = AbortSignal.any([call.signal, done.signal]);
+    setMaxListeners(0, signal);
+    // With another CRD other JobSets are ours. Ending has the watcher begin again from nothing.
+    cluster.ownership.addEventListener('change', () => done.abort(), { signal });
 
-        const watch: Watch = {
-          ...cluster,
-          call: { ...call, signal },
-          priorities: new Priorities(),
-          temporal,
-          taskQueue,
-          log,
-          signal,
-        };
-        const informers = (cluster.settings.namespaces ?? [undefined]).map(
-          (namespace) => new Informer(watch, namespace),
-        );
-        const reporter = setInterval(() => onHealth(healthOf(informers)), HEALTH_MS);
-        log.info('this worker watches the cluster');
-        try {
-          await Promise.all([
-            ...informers.map((informer) => informer.run()),
-            keepSweeping(watch, informers, options.sweepIntervalMs),
-          ]);
-          call.signal.throwIfAborted();
-        } finally {
-          done.abort();
-          clearInterval(reporter);
-          onHealth(undefined);
-        }
-      }),
-  };
+    const watch: Watch = { ...cluster, ...shared, call: { ...call, signal }, priorities: new Priorities(), signal };
+    const informers = (cluster.settings.namespaces ?? [undefined]).map((namespace) => new Informer(watch, namespace));
+    const reporter = setInterval(() => onHealth(healthOf(informers)), HEALTH_MS);
+    watch.log.info('this worker watches the cluster');
+    try {
+      const informing = informers.map((informer) => informer.run());
+      await Promise.all([...informing, keepSweeping(watch, informers, sweepIntervalMs)]);
+      call.signal.throwIfAborted();
+    } finally {
+      done.abort();
+      clearInterval(reporter);
+      onHealth(undefined);
+    }
+  });
 }
 
 async function keepSweeping(watch: Watch, informers: Informer[], intervalMs: number): Promise<void> {

@@ -22,7 +22,7 @@ const APPLIED_GRACE_MS = 500;
 const LASTING_MS = 5000;
 
 export class Informer implements Listener {
-  readonly cache: Cache;
+  readonly cache = new Cache();
   readonly signals: SignalSender;
   readonly cleanup: JobCleanup;
   /** When each watch last heard from the API server. */
@@ -35,14 +35,10 @@ export class Informer implements Listener {
     private readonly watch: Watch,
     readonly namespace: string | undefined,
   ) {
-    this.cache = new Cache();
     this.signals = new SignalSender(watch, this.cache);
     this.cleanup = new JobCleanup(watch, this.cache);
-    this.ttls = new WorkQueue<JobSetRef>(
-      (ref) => this.startTtl(ref),
-      warner(watch, 'cannot start the TTL; trying again'),
-      watch.signal,
-    );
+    const failed = warner(watch, 'cannot start the TTL; trying again');
+    this.ttls = new WorkQueue<JobSetRef>((ref) => this.startTtl(ref), failed, watch.signal);
   }
 
   get synced(): boolean {
@@ -57,20 +53,18 @@ export class Informer implements Listener {
         listed: cache.seeJobSets.bind(cache),
         changed: cache.seeJobSet.bind(cache),
       }),
-      this.follow(
-        jobs,
-        { keep: cachedJob, listed: cache.seeJobs.bind(cache), changed: cache.seeJob.bind(cache) },
-        { query: { labelSelector: Label.jobSetName } },
-      ),
-      this.follow(
-        services,
-        {
-          keep: ({ metadata }) => `${metadata.namespace}/${metadata.name}`,
-          listed: cache.seeServices.bind(cache),
-          changed: cache.seeService.bind(cache),
-        },
-        { metadataOnly: true },
-      ),
+      this.follow(jobs, {
+        query: { labelSelector: Label.jobSetName },
+        keep: cachedJob,
+        listed: cache.seeJobs.bind(cache),
+        changed: cache.seeJob.bind(cache),
+      }),
+      this.follow(services, {
+        metadataOnly: true,
+        keep: ({ metadata }) => `${metadata.namespace}/${metadata.name}`,
+        listed: cache.seeServices.bind(cache),
+        changed: cache.seeService.bind(cache),
+      }),
     ]);
   }
 
@@ -119,8 +113,7 @@ export class Informer implements Listener {
 
   private follow<T extends { metadata: { resourceVersion: string } }, Kept>(
     resource: Resource<T>,
-    handlers: Follower<T, Kept>,
-    options: Omit<WatchOptions, 'signal'> = {},
+    { query, metadataOnly, ...handlers }: Follower<T, Kept> & Pick<WatchOptions, 'query' | 'metadataOnly'>,
   ): Promise<void> {
     const { kube, log, signal } = this.watch;
     const { namespace, brokenWatches } = this;
@@ -142,7 +135,7 @@ export class Informer implements Listener {
       },
     };
     const opened = (): void => void brokenWatches.delete(plural);
-    return follow(kube, resource, { namespace }, follower, { ...options, signal, opened });
+    return follow(kube, resource, { namespace }, follower, { query, metadataOnly, signal, opened });
   }
 
   /** Events may have been missed, so every workflow is told how things stand. */

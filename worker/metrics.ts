@@ -10,7 +10,7 @@ export interface Metrics extends Observer {
   kubeResponse(method: string, error?: KubeError): void;
   temporalReachable(reachable: boolean): void;
   /** Undefined while another worker watches. */
-  watcher(health: WatcherHealth | undefined): void;
+  watcher: (health: WatcherHealth | undefined) => void;
 }
 
 /** Not found, a conflict, and an expired version: these tell how things stand, and are no failures. */

@@ -1,7 +1,7 @@
 /** The worker process: connect, check, poll, and hand over when told to stop. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { NativeConnection, type Worker } from '@temporalio/worker';
+import type { Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.js';
 import { Ownership } from '../activities/ownership.js';
@@ -12,7 +12,7 @@ import { codecHint, reasonOf } from '../temporal/errors.js';
 import { secretsOf } from '../temporal/secrets.js';
 import type { TemporalSettings } from '../temporal/settings.js';
 import { ensureWatcher, type Scope, ScopeError } from '../watcher/election.js';
-import { createWatcherActivity } from '../watcher/index.js';
+import { watchCluster } from '../watcher/index.js';
 import { SetupError } from './errors.js';
 import { Health, serveHealth } from './health.js';
 import { createLog } from './log.js';
@@ -44,16 +44,9 @@ export async function runWorker(
   await requireSearchAttributes(temporal, log);
   const ownership = await Ownership.follow(kube, settings.activities, stop);
   const cluster = { kube, settings: settings.activities, ownership, observer: metrics };
-  const onHealth: Metrics['watcher'] = (state) => metrics.watcher(state);
-  const worker = await createWorker(
-    await NativeConnection.connect(temporalSettings.connection),
-    temporalSettings,
-    taskQueue,
-    {
-      ...createActivities(cluster),
-      ...createWatcherActivity({ cluster, temporal, taskQueue, sweepIntervalMs, log, onHealth }),
-    },
-  );
+  const watcher = { cluster, temporal, taskQueue, sweepIntervalMs, log, onHealth: metrics.watcher };
+  const activities = { ...createActivities(cluster), watchCluster: () => watchCluster(watcher) };
+  const worker = await createWorker(temporalSettings, taskQueue, activities);
 
   // Before the first poll, so that a worker of another cluster never takes a task.
   const scope = { cluster: clusterUid, namespaces: settings.activities.namespaces };

@@ -1,7 +1,7 @@
 /** The Temporal SDK's runtime and worker, tuned for many small workflows that must react at once. */
 import { existsSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
-import { type NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import type { TemporalSettings } from '../temporal/settings.js';
 import { SetupError } from './errors.js';
@@ -28,18 +28,13 @@ export function installRuntime(log: Logger, metrics: Endpoint | undefined): Runt
   }
 }
 
-export function createWorker(
-  connection: NativeConnection,
-  { namespace, dataConverter }: TemporalSettings,
-  taskQueue: string,
-  activities: object,
-): Promise<Worker> {
+export async function createWorker(settings: TemporalSettings, taskQueue: string, activities: object): Promise<Worker> {
   const codePath = packageFile('dist/workflow-bundle.js');
   if (!existsSync(codePath)) throw new SetupError(`${codePath} is missing: run \`npm run build\``);
   return Worker.create({
-    connection,
-    namespace,
-    dataConverter,
+    connection: await NativeConnection.connect(settings.connection),
+    namespace: settings.namespace,
+    dataConverter: settings.dataConverter,
     taskQueue,
     activities,
     workflowBundle: { codePath },

@@ -53,9 +53,8 @@ async function isUsable(client: Client, name: string): Promise<boolean> {
 async function add(client: Client, names: string[]): Promise<void> {
   const { namespace } = client.options;
   const { operatorService } = client.connection;
-  const deadline = Date.now() + PROPAGATION_MS;
   try {
-    await client.withDeadline(deadline, async () => {
+    await client.withDeadline(Date.now() + PROPAGATION_MS, async () => {
       const { customAttributes } = await operatorService.listSearchAttributes({ namespace });
       const clash = names.find(
         (name) => name in customAttributes && Number(customAttributes[name]) !== TYPE_CODES[typeOf(name)],

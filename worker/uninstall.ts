@@ -37,7 +37,7 @@ export async function uninstall(options: UninstallOptions, temporal?: TemporalSe
   };
   try {
     // Jobs can outlive the CRD, and then need freeing most of all.
-    const live = ((await unless([404], everywhere(jobSets))) ?? []).filter(isLiveAndOurs);
+    const live = ((await unless([404], everywhere(jobSets))) ?? []).filter(isLiveAndOurs).map(withCaveat);
     const held = (await everywhere(jobs, { metadataOnly: true }))
       .map(({ metadata }) => metadata)
       .filter(({ finalizers }) => finalizers?.includes(FINALIZER));
@@ -58,17 +58,7 @@ export async function uninstall(options: UninstallOptions, temporal?: TemporalSe
       failures.push(`cannot remove the admission policy: ${error.message}`);
       return false;
     });
-    return {
-      live: live.map((jobSet) => ({
-        namespace: jobSet.metadata.namespace,
-        name: jobSet.metadata.name,
-        caveat: caveatOf(jobSet),
-      })),
-      freed,
-      hadPolicy,
-      failures,
-      workers: await runningWorkers(kube, options.taskQueue, temporal),
-    };
+    return { live, freed, hadPolicy, failures, workers: await runningWorkers(kube, options.taskQueue, temporal) };
   } finally {
     kube.close();
   }
@@ -78,8 +68,9 @@ function isLiveAndOurs({ metadata, spec, status }: JobSet): boolean {
   return !status?.terminalState && (spec.managedBy === MANAGER || STATE_ANNOTATION in (metadata.annotations ?? {}));
 }
 
-function caveatOf({ spec }: JobSet): string | undefined {
-  return spec.managedBy === MANAGER ? "upstream's controller will not take it: its managedBy cannot change" : undefined;
+function withCaveat({ metadata: { namespace, name }, spec }: JobSet): Uninstalled['live'][number] {
+  const caveat = "upstream's controller will not take it: its managedBy cannot change";
+  return { namespace, name, caveat: spec.managedBy === MANAGER ? caveat : undefined };
 }
 
 /** Either source may be out of reach, which is no reason to fail. */
