@@ -6,22 +6,20 @@ import { quote } from '../model/validation/problems.js';
 import type { TemporalSource } from '../temporal/settings.js';
 import type { Abortable } from './abort.js';
 import { apply, type Verdict } from './apply.js';
-import { invalid, type JobSetError } from './errors.js';
+import { invalid } from './errors.js';
 import { JobSetHandle } from './handle.js';
 import { changesSince, type JobSetChange, list, snapshot } from './listing.js';
 import { prepare, prepareSchedule } from './prepare.js';
 import { type JobSetSchedule, schedule } from './schedule.js';
-import { Temporal } from './temporal.js';
+import { type OutageListener, Temporal } from './temporal.js';
 
-export interface ConnectOptions extends TemporalSource, Abortable {
+export interface ConnectOptions extends TemporalSource, Abortable, OutageListener {
   /** The task queue that serves the cluster. Defaults to `JOBSET_TASK_QUEUE`, then `jobset`. */
   taskQueue?: string;
   /** The Kubernetes namespace of calls that name none. Defaults to `JOBSET_NAMESPACE`, then `default`. */
   namespace?: string;
   /** A client of your own, used as it is in place of Temporal's settings. Closing it is left to you. */
   temporal?: Client;
-  /** Called when a wait or a watch loses Temporal, the workers or the cluster, and begins to wait for them. */
-  onOutage?: (error: JobSetError) => void;
 }
 
 export interface ApplyOptions extends Abortable {

@@ -65,6 +65,16 @@ export class JobSetTimeoutError extends JobSetError {
   override name = 'JobSetTimeoutError';
 }
 
+/** Manifests could not be read, or are not valid. */
+export class ManifestError extends JobSetError {
+  override name = 'ManifestError';
+
+  /** Each line is one problem, as `file:line:column path: message` as far as those are known. */
+  constructor(readonly lines: string[]) {
+    super(lines.join('\n'));
+  }
+}
+
 export function titleOf({ namespace, name }: JobSetName): string {
   return `JobSet ${namespace}/${name}`;
 }

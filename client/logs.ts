@@ -76,14 +76,9 @@ class LogReader {
   async checkCluster(): Promise<void> {
     const { metadata } = this.jobSet;
     const read = this.kube.get(jobSets, metadata, { signal: this.signal });
+    const isThere = read.then((found) => found?.metadata.uid === metadata.uid);
     // Whoever may read pods but not JobSets goes unchecked.
-    if (
-      (await unless(
-        [403],
-        read.then((found) => found?.metadata.uid === metadata.uid),
-      )) !== false
-    )
-      return;
+    if ((await unless([403], isThere)) !== false) return;
     const advice = 'check KUBECONFIG and its context';
     throw new JobSetConnectionError(`${titleOf(metadata)} is not in the cluster at ${this.kube.server}; ${advice}`);
   }
@@ -135,7 +130,9 @@ class LogReader {
     };
 
     meet(await this.listPods(), this.options.tail);
-    const follower = { listed: (all: Pod[]) => meet(all), changed: (pod: Pod) => meet([pod]), failed: denied(fail) };
+    // A watch that is forbidden would otherwise be tried for ever, in silence.
+    const failed = (error: Error): void => void (hasCode(error, 401, 403) && fail(error));
+    const follower = { listed: (all: Pod[]) => meet(all), changed: (pod: Pod) => meet([pod]), failed };
     const watch = { query: { labelSelector: this.labelSelector }, signal: watching.signal };
     follow(this.kube, pods, { namespace: this.namespace }, follower, watch).catch(fail);
     finish().catch(fail);
@@ -184,9 +181,4 @@ class LogReader {
       ({ source, running }) => running && source.restartCount === restartCount,
     );
   }
-}
-
-/** A watch that is forbidden would otherwise be tried for ever, in silence. */
-function denied(fail: (error: Error) => void): (error: Error) => void {
-  return (error) => void (hasCode(error, 401, 403) && fail(error));
 }

@@ -1,6 +1,11 @@
 /** Asks the cluster through a worker. Each request is a short workflow, which also shows whether a worker is there. */
 import { randomUUID } from 'node:crypto';
-import { TimeoutFailure, WorkflowExecutionAlreadyStartedError, WorkflowFailedError } from '@temporalio/client';
+import {
+  type Client,
+  TimeoutFailure,
+  WorkflowExecutionAlreadyStartedError,
+  WorkflowFailedError,
+} from '@temporalio/client';
 import type { Answer, Refusal, RequestKind, Requests, Selection } from '../model/api/requests.js';
 import { REQUEST_WORKFLOW } from '../workflows/messages.js';
 import { scopeOf, untilAborted } from './abort.js';
@@ -30,12 +35,8 @@ export async function request<K extends RequestKind>(
   const scope = scopeOf(signal);
   try {
     await start(temporal, id, kind, input, scope.signal);
-    return outputOf(
-      await Promise.race([
-        answer<Requests[K]['output']>(temporal, id, scope.signal),
-        untilNoWorker(temporal, id, scope.signal),
-      ]),
-    );
+    const answered = answer<Requests[K]['output']>(temporal, id, scope.signal);
+    return outputOf(await Promise.race([answered, untilNoWorker(temporal, id, scope.signal)]));
   } catch (error) {
     // A worker that comes later must not make a change that the caller was told had not been made.
     const abandoned = signal?.aborted && !['get', 'list', 'watch'].includes(kind);
@@ -83,19 +84,16 @@ async function start(
     .filter(Boolean)
     .join('/')
     .replace(/[^\w /.-]/g, '?');
+  const options = {
+    workflowId,
+    taskQueue: temporal.taskQueue,
+    args: [{ kind, input }],
+    workflowExecutionTimeout: TIMEOUT_MS,
+    workflowIdReusePolicy: 'REJECT_DUPLICATE' as const,
+    staticSummary: `${verb} \`${subject.slice(0, 200)}\``,
+  };
   try {
-    await temporal.call(
-      ({ workflow }) =>
-        workflow.start(REQUEST_WORKFLOW, {
-          workflowId,
-          taskQueue: temporal.taskQueue,
-          args: [{ kind, input }],
-          workflowExecutionTimeout: TIMEOUT_MS,
-          workflowIdReusePolicy: 'REJECT_DUPLICATE',
-          staticSummary: `${verb} \`${subject.slice(0, 200)}\``,
-        }),
-      { signal },
-    );
+    await temporal.call(({ workflow }) => workflow.start(REQUEST_WORKFLOW, options), { signal });
   } catch (error) {
     // The id is ours alone, so an earlier try got through.
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
@@ -132,20 +130,12 @@ async function untilNoWorker(temporal: Temporal, id: string, signal: AbortSignal
 
 /** Temporal lists a poller for minutes after it died, so only the time of its last poll tells. */
 async function queueState(temporal: Temporal, signal: AbortSignal): Promise<{ polledAt: number; backlog: boolean }> {
-  const queues = await Promise.all(
-    Object.values(TASK_QUEUE_TYPES).map((taskQueueType) =>
-      temporal.call(
-        ({ workflowService, options: { namespace } }) =>
-          workflowService.describeTaskQueue({
-            namespace,
-            taskQueue: { name: temporal.taskQueue },
-            taskQueueType,
-            reportStats: true,
-          }),
-        { signal },
-      ),
-    ),
-  );
+  const describe = (client: Client, taskQueueType: number) => {
+    const queue = { namespace: client.options.namespace, taskQueue: { name: temporal.taskQueue }, taskQueueType };
+    return client.workflowService.describeTaskQueue({ ...queue, reportStats: true });
+  };
+  const types = Object.values(TASK_QUEUE_TYPES);
+  const queues = await temporal.call((client) => Promise.all(types.map((type) => describe(client, type))), { signal });
   const pollers = queues.flatMap((queue) => queue.pollers);
   const stats = queues[0]?.stats;
   return {

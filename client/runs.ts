@@ -45,20 +45,19 @@ export class Runs {
   async latest(): Promise<Run | undefined> {
     const { signal } = this;
     const run = await unlessMissing(this.temporal.call((c) => c.workflow.getHandle(this.id).describe(), { signal }));
-    const why = run && (await this.temporal.call((client) => whyWedged(client, run), { signal }));
+    if (!run) return undefined;
+    const why = await this.temporal.call((client) => whyWedged(client, run), { signal });
     const remedy =
       'If this began with a release or a codec, put that right; ' +
       `if not, run: temporal workflow terminate --workflow-id ${this.id}`;
-    return (
-      run && {
-        runId: run.runId,
-        firstRunId: run.raw.workflowExecutionInfo?.firstRunId || undefined,
-        open: run.status.name === 'RUNNING' || run.status.name === 'CONTINUED_AS_NEW',
-        mark: `${run.runId}/${run.historyLength}`,
-        wedged: why === undefined ? undefined : new Outage(`the workflow ${this.id} is wedged: ${why}. ${remedy}`),
-        unrecorded: run.memo?.[UNRECORDED_MEMO] !== undefined,
-      }
-    );
+    return {
+      runId: run.runId,
+      firstRunId: run.raw.workflowExecutionInfo?.firstRunId || undefined,
+      open: run.status.name === 'RUNNING' || run.status.name === 'CONTINUED_AS_NEW',
+      mark: `${run.runId}/${run.historyLength}`,
+      wedged: why === undefined ? undefined : new Outage(`the workflow ${this.id} is wedged: ${why}. ${remedy}`),
+      unrecorded: run.memo?.[UNRECORDED_MEMO] !== undefined,
+    };
   }
 
   /** The last few runs under this name that have closed, latest first. */

@@ -1,5 +1,5 @@
 /** Recurring JobSets, as Temporal Schedules. */
-import { ScheduleAlreadyRunning, type ScheduleOptions } from '@temporalio/client';
+import { type Client, ScheduleAlreadyRunning, type ScheduleOptions } from '@temporalio/client';
 import { workflowId } from '../model/api/names.js';
 import type { JobSetName } from '../model/api/types.js';
 import { quote } from '../model/validation/problems.js';
@@ -34,22 +34,19 @@ export async function schedule(
       args: [{ manifest, taskQueue: temporal.taskQueue }],
     },
   } satisfies Partial<ScheduleOptions>;
+  const createOrUpdate = async (client: Client): Promise<JobSetSchedule['verdict']> => {
+    try {
+      await client.schedule.create({ scheduleId, ...wanted, policies: { overlap: 'SKIP' } });
+      return 'created';
+    } catch (error) {
+      if (!(error instanceof ScheduleAlreadyRunning)) throw error;
+      // What was set in Temporal since, such as a pause, stays.
+      await client.schedule.getHandle(scheduleId).update((earlier) => ({ ...earlier, ...wanted }));
+      return 'configured';
+    }
+  };
   try {
-    const verdict = await temporal.call(
-      async (client) => {
-        try {
-          await client.schedule.create({ scheduleId, ...wanted, policies: { overlap: 'SKIP' } });
-          return 'created';
-        } catch (error) {
-          if (!(error instanceof ScheduleAlreadyRunning)) throw error;
-          // What was set in Temporal since, such as a pause, stays.
-          await client.schedule.getHandle(scheduleId).update((earlier) => ({ ...earlier, ...wanted }));
-          return 'configured';
-        }
-      },
-      { signal },
-    );
-    return { namespace, name, scheduleId, verdict };
+    return { namespace, name, scheduleId, verdict: await temporal.call(createOrUpdate, { signal }) };
   } catch (error) {
     // The SDK turns Temporal's verdict on the expression into a TypeError, but only that of a create.
     if (!(error instanceof TypeError) && !hasGrpcCode(error, Grpc.invalidArgument)) throw error;

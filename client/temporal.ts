@@ -19,6 +19,11 @@ export interface CallOptions extends Abortable {
   tries?: number;
 }
 
+export interface OutageListener {
+  /** Called when a wait or a watch loses Temporal, the workers or the cluster, and begins to wait for them. */
+  onOutage?: (error: JobSetError) => void;
+}
+
 const CALL_TIMEOUT_MS = 15_000;
 
 export class Temporal {
@@ -27,19 +32,12 @@ export class Temporal {
   constructor(
     readonly client: Client,
     readonly taskQueue: string,
-    private readonly options: {
-      ownsConnection?: boolean;
-      secrets?: string[];
-      onOutage?: (error: JobSetError) => void;
-    } = {},
+    private readonly options: OutageListener & { ownsConnection?: boolean; secrets?: string[] } = {},
   ) {
     setMaxListeners(0, this.closing.signal);
   }
 
-  static async connect(
-    source: TemporalSource & Abortable & { onOutage?: (error: JobSetError) => void },
-    taskQueue: string,
-  ): Promise<Temporal> {
+  static async connect(source: TemporalSource & Abortable & OutageListener, taskQueue: string): Promise<Temporal> {
     try {
       const settings = await loadTemporalSettings(source);
       const dataConverter = { payloadCodecs: (settings.dataConverter.payloadCodecs ?? []).map(explaining) };
@@ -95,10 +93,6 @@ export class Temporal {
     await sleep(ms, scope.signal).finally(() => scope.end());
   }
 
-  get closed(): AbortSignal {
-    return this.closing.signal;
-  }
-
   async close(): Promise<void> {
     this.closing.abort(new JobSetError('the client is closed'));
     if (this.options.ownsConnection) await this.client.connection.close();
@@ -127,10 +121,8 @@ export class Temporal {
 }
 
 function undecodable(cause: unknown): JobSetError {
-  const reason = reasonOf(cause);
-  return new JobSetError(`cannot decode the worker's answer (${reason}); give the same --codec as the workers have`, {
-    cause,
-  });
+  const message = `cannot decode the worker's answer (${reasonOf(cause)}); give the same --codec as the workers have`;
+  return new JobSetError(message, { cause });
 }
 
 /** What a codec throws at another's payload, as with the wrong key, does not say that a codec threw it. */

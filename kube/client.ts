@@ -59,16 +59,12 @@ const PAGE_SIZE = 500;
 
 export class Kube {
   readonly server: string;
-  /** The namespace of the kubeconfig's context, if it names one. */
-  readonly namespace?: string;
   private readonly transport: Transport;
   private readonly gate: Gate;
 
   constructor(private readonly options: KubeOptions = {}) {
-    const config = loadConfig(options);
-    this.transport = new Transport(config);
+    this.transport = new Transport(loadConfig(options));
     this.server = this.transport.server;
-    this.namespace = config.getContextObject(config.getCurrentContext())?.namespace;
     this.gate = new Gate({ rate: options.rate ?? 1000, concurrency: options.concurrency ?? 100 });
   }
 

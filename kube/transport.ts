@@ -46,13 +46,7 @@ export class Transport {
     const all = { 'user-agent': 'temporal-jobset', accept: 'application/json', ...identity, ...length, ...headers };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       const { request } = this.server.startsWith('http:') ? http : https;
-      const sent = request(this.server + path, {
-        method,
-        agent,
-        auth,
-        signal,
-        headers: all,
-      });
+      const sent = request(this.server + path, { method, agent, auth, signal, headers: all });
       sent.setTimeout(timeoutMs, () => sent.destroy(new Silence(`no answer in ${timeoutMs / 1000} s`)));
       sent.on('response', resolve).on('error', reject).end(body);
     });

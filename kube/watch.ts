@@ -32,11 +32,8 @@ export async function* watch<T>(
   { seconds = WATCH_SECONDS, opened, ...options }: WatchOptions,
 ): AsyncGenerator<WatchEvent<T>> {
   const query = { ...options.query, watch: true, resourceVersion: version, allowWatchBookmarks: true };
-  const response = await kube.stream(
-    resource,
-    { namespace },
-    { ...options, query: { ...query, timeoutSeconds: seconds }, timeoutMs: (seconds + 3) * 1000 },
-  );
+  const call = { ...options, query: { ...query, timeoutSeconds: seconds }, timeoutMs: (seconds + 3) * 1000 };
+  const response = await kube.stream(resource, { namespace }, call);
   opened?.();
   let heard = false;
   let rest = '';

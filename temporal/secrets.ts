@@ -1,4 +1,5 @@
 /** Keeps credentials out of errors and logs, since a server or a library may quote one. */
+import type { TemporalSettings } from './settings.js';
 
 const HIDDEN = '[hidden]';
 
@@ -6,13 +7,7 @@ const HIDDEN = '[hidden]';
 const SHORTEST_SECRET = 8;
 
 /** The API key sets `temporal-namespace`, which is no secret. Any other header may be one. */
-export function secretsOf({
-  apiKey = '',
-  metadata = {},
-}: {
-  apiKey?: string;
-  metadata?: Record<string, string>;
-}): string[] {
+export function secretsOf({ apiKey = '', metadata = {} }: Partial<TemporalSettings['connection']>): string[] {
   const headers = Object.entries(metadata).filter(([name]) => name !== 'temporal-namespace');
   return [apiKey, ...headers.flatMap(([, value]) => [value, value.replace(/^\w+ /, '')])];
 }

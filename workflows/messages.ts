@@ -2,7 +2,7 @@
 import type { QueryDefinition, SignalDefinition, UpdateDefinition } from '@temporalio/common';
 import { workflowId } from '../model/api/names.js';
 import type { JobSetReport } from '../model/api/report.js';
-import type { Answer, Request, RequestKind, Requests } from '../model/api/requests.js';
+import type { Answer } from '../model/api/requests.js';
 import type { JobSetManifest, JobSetName, JobSetRef } from '../model/api/types.js';
 import type { News } from '../model/state/jobset-view.js';
 import { escapeMarkdown } from '../model/text.js';
@@ -36,7 +36,6 @@ export const UNRECORDED_MEMO = 'unrecorded';
 
 /** Answers one request. Its id is `<task queue>/request-<random>`. */
 export const REQUEST_WORKFLOW = 'jobSetRequest';
-export type RequestWorkflow<K extends RequestKind> = (request: Request<K>) => Promise<Answer<Requests[K]['output']>>;
 
 /** What a Schedule starts: it names a JobSet after the manifest and the time, and runs it as a child. */
 export const SCHEDULED_WORKFLOW = 'scheduledJobSet';

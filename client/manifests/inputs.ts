@@ -2,8 +2,8 @@
 import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { ManifestError } from '../errors.js';
 import { MAX_INPUT_BYTES, type Budget } from './budget.js';
-import { ManifestError } from './error.js';
 
 export type Chunks = AsyncIterable<Uint8Array | string> | Iterable<Uint8Array | string>;
 

@@ -5,8 +5,8 @@ import { filterFields, isEmpty, isObject, type JsonObject } from '../../model/js
 import { describeProblems, pathKeys, quote } from '../../model/validation/problems.js';
 import { SERVER_FILLED_METADATA } from '../../model/validation/template-shapes.js';
 import { validate } from '../../model/validation/validate.js';
+import { ManifestError } from '../errors.js';
 import { fullBudget, isSpent } from './budget.js';
-import { ManifestError } from './error.js';
 import { bytesOf, filesOf, titleOf, type Chunks } from './inputs.js';
 import { parseDocuments } from './syntax.js';
 import { decode } from './text.js';
@@ -117,16 +117,14 @@ function isMeantAsJobSet({ apiVersion, kind }: JsonObject): boolean {
 function withoutServerFields(object: JsonObject): JsonObject {
   const manifest = filterFields(object, (_, key) => key !== 'status');
   if (!isObject(manifest.metadata)) return manifest;
-  const metadata = filterFields(
-    manifest.metadata,
-    (value, key) => value !== null && !SERVER_FILLED_METADATA.includes(key),
-  );
+  const metadata = without(manifest.metadata, SERVER_FILLED_METADATA);
   if (isObject(metadata.annotations)) {
-    metadata.annotations = filterFields(
-      metadata.annotations,
-      (value, key) => value !== null && !BOOKKEEPING.includes(key),
-    );
+    metadata.annotations = without(metadata.annotations, BOOKKEEPING);
     if (isEmpty(metadata.annotations)) delete metadata.annotations;
   }
   return { ...manifest, metadata };
+}
+
+function without(object: JsonObject, keys: readonly string[]): JsonObject {
+  return filterFields(object, (value, key) => value !== null && !keys.includes(key));
 }
