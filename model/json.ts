@@ -19,4 +19,8 @@ export function filterFields<T extends object>(object: T, keep: (value: unknown,
   return Object.fromEntries(Object.entries(object).filter(([key, value]) => keep(value, key))) as T;
 }
 
+export function without<T extends object>(object: T | undefined, keys: readonly string[] = []): T {
+  return filterFields(object ?? ({} as T), (_, key) => !keys.includes(key));
+}
+
 export type Immutable<T> = T extends object ? { readonly [Key in keyof T]: Immutable<T[Key]> } : T;

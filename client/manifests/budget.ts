@@ -8,16 +8,12 @@ export const MAX_ALIASED_VALUES = 1_000_000;
 export const MAX_NESTING = 200;
 
 /** What is left of each limit. */
-export interface Budget {
-  bytes: number;
-  tokens: number;
-  aliasedValues: number;
-}
+export class Budget {
+  bytes = MAX_INPUT_BYTES;
+  tokens = MAX_TOKENS;
+  aliasedValues = MAX_ALIASED_VALUES;
 
-export function fullBudget(): Budget {
-  return { bytes: MAX_INPUT_BYTES, tokens: MAX_TOKENS, aliasedValues: MAX_ALIASED_VALUES };
-}
-
-export function isSpent(budget: Budget): boolean {
-  return Math.min(budget.bytes, budget.tokens, budget.aliasedValues) < 0;
+  get isSpent(): boolean {
+    return Math.min(this.bytes, this.tokens, this.aliasedValues) < 0;
+  }
 }

@@ -1,12 +1,12 @@
 /** Finding the JobSets in files, folders and standard input, as people have them. */
 import { API_GROUP, APPLIED_ANNOTATION, LAST_APPLIED_ANNOTATION, STATE_ANNOTATION } from '../../model/api/names.js';
 import type { JobSetManifest, Problem } from '../../model/api/types.js';
-import { filterFields, isEmpty, isObject, type JsonObject } from '../../model/json.js';
+import { filterFields, isEmpty, isObject, type JsonObject, without } from '../../model/json.js';
 import { describeProblems, pathKeys, quote } from '../../model/validation/problems.js';
 import { SERVER_FILLED_METADATA } from '../../model/validation/template-shapes.js';
 import { validate } from '../../model/validation/validate.js';
 import { ManifestError } from '../errors.js';
-import { fullBudget, isSpent } from './budget.js';
+import { Budget } from './budget.js';
 import { bytesOf, filesOf, titleOf, type Chunks } from './inputs.js';
 import { parseDocuments } from './syntax.js';
 import { decode } from './text.js';
@@ -37,7 +37,7 @@ type Findings = Manifests & { faults: string[] };
 /** Gives at least one JobSet, all of them valid, or throws a `ManifestError` with every problem. `-` is `stdin`. */
 export async function readManifests(sources: string[], stdin?: Chunks): Promise<Manifests> {
   const found: Findings = { jobSets: [], skipped: [], warnings: [], others: [], faults: [] };
-  const budget = fullBudget();
+  const budget = new Budget();
   const keepFaults = (error: unknown): never[] => {
     if (!(error instanceof ManifestError)) throw error;
     found.faults.push(...error.lines);
@@ -47,7 +47,7 @@ export async function readManifests(sources: string[], stdin?: Chunks): Promise<
   for (const source of sources) files.push(...(await filesOf(source).catch(keepFaults)));
 
   for (const file of new Set(files)) {
-    if (isSpent(budget)) break;
+    if (budget.isSpent) break;
     try {
       const text = decode(titleOf(file), await bytesOf(file, stdin, budget));
       for (const tree of parseDocuments(text, budget)) collectDocument(new ReadDocument(text, tree, budget), found);
@@ -115,16 +115,13 @@ function isMeantAsJobSet({ apiVersion, kind }: JsonObject): boolean {
 
 /** Makes the output of `kubectl get` a manifest again. */
 function withoutServerFields(object: JsonObject): JsonObject {
-  const manifest = filterFields(object, (_, key) => key !== 'status');
+  const manifest = without(object, ['status']);
   if (!isObject(manifest.metadata)) return manifest;
-  const metadata = without(manifest.metadata, SERVER_FILLED_METADATA);
+  const withoutNulls = (fields: JsonObject): JsonObject => filterFields(fields, (value) => value !== null);
+  const metadata = without(withoutNulls(manifest.metadata), SERVER_FILLED_METADATA);
   if (isObject(metadata.annotations)) {
-    metadata.annotations = without(metadata.annotations, BOOKKEEPING);
+    metadata.annotations = without(withoutNulls(metadata.annotations), BOOKKEEPING);
     if (isEmpty(metadata.annotations)) delete metadata.annotations;
   }
   return { ...manifest, metadata };
-}
-
-function without(object: JsonObject, keys: readonly string[]): JsonObject {
-  return filterFields(object, (value, key) => value !== null && !keys.includes(key));
 }

@@ -1,6 +1,6 @@
 /** What applying a manifest makes of a JobSet object. */
 import { same } from '../digest.js';
-import { isObject } from '../json.js';
+import { isObject, without } from '../json.js';
 import { withDefaults } from './defaults.js';
 import { isUnderKueue, schedulingDigests, withKueuesPart } from './kueue.js';
 import { APPLIED_ANNOTATION, STATE_ANNOTATION } from './names.js';
@@ -19,10 +19,6 @@ function lastApplied({ metadata }: JobSetManifest): Applied {
   } catch {
     return {};
   }
-}
-
-function without<T extends object>(object: T | undefined, keys: string[] = []): T {
-  return Object.fromEntries(Object.entries(object ?? {}).filter(([key]) => !keys.includes(key))) as T;
 }
 
 /** Leaves out the annotations in which we keep our own books. */

@@ -2,12 +2,14 @@
 import type { Immutable } from '../json.js';
 import type { ClaimSpec, JobSpec, Metadata, StoredMetadata } from './kubernetes.js';
 
-export type FailureAction =
-  | 'FailJobSet'
-  | 'RestartJobSet'
-  | 'RestartJobSetAndIgnoreMaxRestarts'
-  | 'RestartJob'
-  | 'RestartJobAndIgnoreMaxRestarts';
+export const FAILURE_ACTIONS = [
+  'FailJobSet',
+  'RestartJobSet',
+  'RestartJobSetAndIgnoreMaxRestarts',
+  'RestartJob',
+  'RestartJobAndIgnoreMaxRestarts',
+] as const;
+export type FailureAction = (typeof FAILURE_ACTIONS)[number];
 
 export interface FailureRule {
   name?: string;

@@ -6,9 +6,9 @@ export type FailedJob = JobRef & JobFailure;
 
 export type FailureReason = 'FailedJobs' | 'ReachedMaxRestarts' | 'FailJobSetFailurePolicyAction';
 
-export type Verdict = { culprit: FailedJob; action: FailureAction; rule?: string } & (
-  { kind: 'fail'; reason: FailureReason } | { kind: 'restartAll' | 'restartJob'; counted: boolean }
-);
+type Consequence = { kind: 'fail'; reason: FailureReason } | { kind: 'restartAll' | 'restartJob'; counted: boolean };
+
+export type Verdict = Consequence & { culprit: FailedJob; action: FailureAction; rule?: string };
 
 /** The first rule that matches any failed Job wins, and the earliest such Job is the culprit. */
 export function judgeFailure(
@@ -28,8 +28,6 @@ export function judgeFailure(
   }
   return { ...consequence('RestartJobSet', spent), action: 'RestartJobSet', culprit: earliest };
 }
-
-type Consequence = { kind: 'fail'; reason: FailureReason } | { kind: 'restartAll' | 'restartJob'; counted: boolean };
 
 function consequence(action: FailureAction, budgetSpent: boolean): Consequence {
   switch (action) {

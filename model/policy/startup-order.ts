@@ -1,10 +1,7 @@
 /** Which roles may start. `statuses` has one entry for each role, in the spec's order. */
 import type { Role, RoleStatus, Spec } from '../api/types.js';
 
-export interface Dependency {
-  name: string;
-  status: 'Ready' | 'Complete';
-}
+type Dependency = Role['dependsOn'][number];
 
 function isReady(role: Role, status?: RoleStatus): boolean {
   return status !== undefined && status.ready + status.succeeded + status.failed >= role.replicas;

@@ -11,20 +11,16 @@ import {
   SCHEDULING_ANNOTATION,
   TEMPLATE_ANNOTATION,
 } from '../api/names.js';
+import type { Target } from '../api/requests.js';
 import type { Role, Spec } from '../api/types.js';
 import { claimName, mountedNames } from './claims.js';
 import { place, placementAnnotations } from './placement.js';
 import { schedulingDigest, schedulingKeys } from './scheduling.js';
 
 /** Without a `uid`, as before the JobSet exists, nothing is tied to it. */
-export interface Owner {
-  namespace: string;
-  name: string;
-  uid?: string;
-  annotations?: Record<string, string>;
-}
+export type Owner = Target & Pick<Metadata, 'annotations'>;
 
-export interface JobToRender {
+interface JobToRender {
   role: string;
   index: number;
   attempt: number;
@@ -35,25 +31,9 @@ export interface JobToRender {
 
 type RenderJob = (job: JobToRender) => Draft<JobSpec>;
 
-/** Where a role's Jobs stand among the JobSet's or the group's. */
-interface Position {
-  first: number;
-  among: { total: number };
-}
-
 /** The Jobs share parts with `spec` and with each other, so they are not to be changed in place. */
 export function jobRenderer(owner: Owner, spec: Spec): RenderJob {
-  const all = { total: 0 };
-  const groups = new Map<string, { total: number }>();
-  const renderers = new Map<string, RenderJob>();
-  for (const role of spec.replicatedJobs) {
-    const group = groups.get(role.groupName) ?? { total: 0 };
-    groups.set(role.groupName, group);
-    const positions = { global: { first: all.total, among: all }, group: { first: group.total, among: group } };
-    renderers.set(role.name, roleRenderer(owner, spec, role, positions));
-    all.total += role.replicas;
-    group.total += role.replicas;
-  }
+  const renderers = new Map(spec.replicatedJobs.map((role) => [role.name, roleRenderer(owner, spec, role)]));
   return (job) => {
     const render = renderers.get(job.role);
     if (!render) throw new Error(`JobSet ${owner.name} has no role called ${job.role}`);
@@ -61,12 +41,15 @@ export function jobRenderer(owner: Owner, spec: Spec): RenderJob {
   };
 }
 
-function roleRenderer(
-  owner: Owner,
-  spec: Spec,
-  role: Role,
-  { global, group }: { global: Position; group: Position },
-): RenderJob {
+/** Where a role's Jobs stand among those of `roles`. */
+function positionAmong(roles: readonly Role[], role: Role): { first: number; total: number } {
+  const jobsIn = (some: readonly Role[]): number => some.reduce((sum, { replicas }) => sum + replicas, 0);
+  return { first: jobsIn(roles.slice(0, roles.indexOf(role))), total: jobsIn(roles) };
+}
+
+function roleRenderer(owner: Owner, spec: Spec, role: Role): RenderJob {
+  const peers = spec.replicatedJobs.filter(({ groupName }) => groupName === role.groupName);
+  const [global, group] = [positionAmong(spec.replicatedJobs, role), positionAmong(peers, role)];
   const { namespace, uid } = owner;
   const { metadata, spec: jobSpec } = role.template;
   const pod = jobSpec.template;
@@ -85,10 +68,10 @@ function roleRenderer(
       [Label.role]: role.name,
       [Label.roleReplicas]: String(role.replicas),
       [Label.jobIndex]: String(index),
-      [Label.globalReplicas]: String(global.among.total),
+      [Label.globalReplicas]: String(global.total),
       [Label.globalIndex]: String(global.first + index),
       [Label.groupName]: role.groupName,
-      [Label.groupReplicas]: String(group.among.total),
+      [Label.groupReplicas]: String(group.total),
       [Label.groupIndex]: String(group.first + index),
       [Label.attempt]: String(attempt),
       [Label.jobAttempt]: String(jobAttempt),

@@ -1,57 +1,40 @@
 /** Puts together the report of a JobSet. */
 import { withDefaults } from '../api/defaults.js';
 import { isUnderKueue } from '../api/kueue.js';
-import type { Attempt, JobSetReport, JobSetState, JobState, RoleReport } from '../api/report.js';
+import type { JobSetReport, JobSetState, JobState, RoleReport } from '../api/report.js';
 import type { JobSet, JobSetRef, JobSetStatus, RoleStatus, Spec } from '../api/types.js';
 import { unmetDependencies } from '../policy/startup-order.js';
 import { backoffEndsAt } from '../policy/timeouts.js';
 import { toRanges } from '../ranges.js';
 import { count, listSome } from '../text.js';
-import { childJobsOf, hasBegun, type RoleJobs, type Slot, type ChildJobs } from './child-jobs.js';
-import { type Cause, type Ledger, ledgerOf, roleLedger } from './ledger.js';
+import { childJobsOf, hasBegun, type RoleJobs, type Slot } from './child-jobs.js';
+import { type Ledger, ledgerOf, roleLedger } from './ledger.js';
 import { statusOf } from './recorded.js';
 import { isDeleted, type State } from './state.js';
 import { holds, NO_STATUS } from './status.js';
 
-export interface Progress {
+/** What both the workflow and the object alone can tell. */
+interface Facts {
   ref: JobSetRef;
   spec: Spec;
   ledger: Ledger;
-  childJobs: ChildJobs;
   status: JobSetStatus;
-  attempts: Attempt[];
   deleted?: boolean;
   underKueue?: boolean;
-  /** When a restart backoff that is still running ends. */
-  backoffUntil?: number;
-  /** A request that fails, which the status may not show yet. */
-  failure?: Cause;
 }
 
 export function reportOf(state: State, now: number): JobSetReport {
-  const { ref, desired, decided, observed, recorded, retries } = state;
+  const { ref, desired, decided, observed, recorded } = state;
   const status = statusOf(state);
   const deleted = isDeleted(state) && !status.terminalState;
-  const backoffUntil = backoffEndsAt(decided.ledger, desired.options);
-  const told = report({
-    ref,
-    spec: desired.spec,
-    ledger: decided.ledger,
+  const { underKueue } = observed.view;
+  return {
+    ...reportFacts({ ref, spec: desired.spec, ledger: decided.ledger, status, deleted, underKueue }),
+    waitingFor: status.terminalState || deleted ? undefined : awaited(state, now),
+    roles: childJobsOf(state).roles.map(reportRole),
     attempts: [...decided.attempts],
-    childJobs: childJobsOf(state),
-    status,
-    deleted,
-    underKueue: observed.view.underKueue,
-    failure: retries.find((retry) => retry.failure)?.cause,
-    backoffUntil: backoffUntil > now ? backoffUntil : undefined,
-  });
-  return recorded.unrecorded && !deleted ? { ...told, unrecorded: recorded.unrecorded.why } : told;
-}
-
-export function report(progress: Progress): JobSetReport {
-  const { status, deleted, childJobs, attempts } = progress;
-  const waitingFor = status.terminalState || deleted ? undefined : awaited(progress);
-  return { ...facts(progress), waitingFor, roles: childJobs.roles.map(reportRole), attempts };
+    ...(recorded.unrecorded && !deleted && { unrecorded: recorded.unrecorded.why }),
+  };
 }
 
 /** What can be told without the workflow. */
@@ -64,29 +47,19 @@ export function reportFromObject(jobSet: JobSet): JobSetReport {
     const { succeeded, failed } = roleLedger(ledger, name);
     return { name, replicas, jobs: { succeeded, failed } };
   });
-  return {
-    ...facts({ ref: { namespace, name, uid }, spec, ledger, status, underKueue: isUnderKueue(jobSet.metadata, spec) }),
-    roles,
-    attempts: [],
-    waitingFor: holds(status, 'Blocked')?.message,
-  };
+  const underKueue = isUnderKueue(jobSet.metadata, spec);
+  const facts = reportFacts({ ref: { namespace, name, uid }, spec, ledger, status, underKueue });
+  return { ...facts, roles, attempts: [], waitingFor: holds(status, 'Blocked')?.message };
 }
 
-function facts(
-  known: Pick<Progress, 'ref' | 'spec' | 'ledger' | 'status' | 'deleted' | 'underKueue'>,
-): Omit<JobSetReport, 'roles' | 'attempts'> {
-  const { ref, spec, ledger, status } = known;
-  return {
-    ...ref,
-    state: stateOf(known),
-    ...status,
-    maxRestarts: spec.failurePolicy?.maxRestarts ?? 0,
-    lastFailure: ledger.lastFailure,
-  };
+function reportFacts(facts: Facts): Omit<JobSetReport, 'roles' | 'attempts'> {
+  const { ref, spec, ledger, status } = facts;
+  const maxRestarts = spec.failurePolicy?.maxRestarts ?? 0;
+  return { ...ref, state: stateOf(facts), ...status, maxRestarts, lastFailure: ledger.lastFailure };
 }
 
 /** Goes by the status that is stored, so that the report never runs ahead of the object. */
-function stateOf({ status, deleted, underKueue }: Pick<Progress, 'status' | 'deleted' | 'underKueue'>): JobSetState {
+function stateOf({ status, deleted, underKueue }: Facts): JobSetState {
   if (deleted) return 'Deleted';
   if (status.terminalState) return status.terminalState;
   if (holds(status, 'Suspended')) return 'Suspended';
@@ -112,12 +85,17 @@ function jobState({ outcome, live, occupied }: Slot): JobState {
   return live.suspended ? 'suspended' : live.ready ? 'ready' : 'starting';
 }
 
-function awaited({ spec, ledger, childJobs, status, backoffUntil, failure }: Progress): string {
-  const blocked = holds(status, 'Blocked') ?? failure;
+function awaited(state: State, now: number): string {
+  const { spec, options } = state.desired;
+  const { ledger } = state.decided;
+  const childJobs = childJobsOf(state);
+  // The status may not show a request that fails yet.
+  const blocked = holds(statusOf(state), 'Blocked') ?? state.retries.find((retry) => retry.failure)?.cause;
   if (blocked) return blocked.reason === 'WaitingForPods' ? blocked.message : `a retry: ${blocked.message}`;
   if (childJobs.leftovers.length > 0) return `${count(childJobs.leftovers.length, 'old Job')} to be deleted`;
   if (spec.suspend) return 'a resume';
-  if (backoffUntil) return `the restart backoff to end at ${new Date(backoffUntil).toISOString()}`;
+  const backoffUntil = backoffEndsAt(ledger, options);
+  if (backoffUntil > now) return `the restart backoff to end at ${new Date(backoffUntil).toISOString()}`;
   if (ledger.teardown) return 'the old pods to be gone';
 
   const statuses = childJobs.roles.map((role) => role.status);

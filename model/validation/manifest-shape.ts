@@ -1,6 +1,7 @@
 /** The fields of a JobSet, and what each may hold when looked at alone. */
 import { MAX_ROLES, MAX_RULES } from '../api/limits.js';
 import { API_VERSION } from '../api/names.js';
+import { FAILURE_ACTIONS } from '../api/types.js';
 import { dns1035Label, dnsLabel, managerName, orEmpty, ruleName } from './formats.js';
 import { anything, count, flag, list, object, oneOf, text } from './shape.js';
 import { claimTemplate, jobTemplate, metadata } from './template-shapes.js';
@@ -20,26 +21,19 @@ const role = object(
   { required: ['name', 'template'] },
 );
 
+const jobFailureReason = oneOf([
+  'BackoffLimitExceeded',
+  'DeadlineExceeded',
+  'FailedIndexes',
+  'MaxFailedIndexesExceeded',
+  'PodFailurePolicy',
+]);
+
 const rule = object(
   {
     name: text(orEmpty(ruleName)),
-    action: oneOf([
-      'FailJobSet',
-      'RestartJobSet',
-      'RestartJobSetAndIgnoreMaxRestarts',
-      'RestartJob',
-      'RestartJobAndIgnoreMaxRestarts',
-    ]),
-    onJobFailureReasons: list(
-      oneOf([
-        'BackoffLimitExceeded',
-        'DeadlineExceeded',
-        'FailedIndexes',
-        'MaxFailedIndexesExceeded',
-        'PodFailurePolicy',
-      ]),
-      '',
-    ),
+    action: oneOf(FAILURE_ACTIONS),
+    onJobFailureReasons: list(jobFailureReason, ''),
     onJobFailureMessagePatterns: list(text(), ''),
     targetReplicatedJobs: roleNames,
   },

@@ -35,7 +35,7 @@ export function text(format?: Format): Shape {
   };
 }
 
-export function oneOf(known: string[], unsupported: Record<string, string> = {}): Shape {
+export function oneOf(known: readonly string[], unsupported: Record<string, string> = {}): Shape {
   const choice = known.length > 1 ? `${known.slice(0, -1).join(', ')} or ${known.at(-1)}` : known.join();
   return (value, path, problems) => {
     const word = typeof value === 'string' ? value : '';

@@ -2,7 +2,7 @@
 import { MAX_BYTES, MAX_DEPTH } from '../api/limits.js';
 import { LAST_APPLIED_ANNOTATION, STATE_ANNOTATION } from '../api/names.js';
 import type { Problem } from '../api/types.js';
-import { filterFields, isObject, type JsonObject } from '../json.js';
+import { isObject, type JsonObject, without } from '../json.js';
 import { fieldPath } from './problems.js';
 
 const TOO_LARGE = { path: '', message: `the JobSet is over the limit of ${MAX_BYTES / 1024} KiB, measured as JSON` };
@@ -36,7 +36,7 @@ function withoutBookkeeping(manifest: JsonObject): JsonObject {
   const { metadata } = manifest;
   if (!isObject(metadata)) return { ...manifest, status: undefined };
   const annotations = isObject(metadata.annotations)
-    ? filterFields(metadata.annotations, (_, key) => key !== LAST_APPLIED_ANNOTATION && key !== STATE_ANNOTATION)
+    ? without(metadata.annotations, [LAST_APPLIED_ANNOTATION, STATE_ANNOTATION])
     : metadata.annotations;
   return { ...manifest, status: undefined, metadata: { ...metadata, annotations, managedFields: undefined } };
 }

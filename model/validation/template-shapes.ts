@@ -32,6 +32,11 @@ export function metadata(fields: Record<string, Shape> = {}, required: string[] 
   return object({ ...named, ...marks, ownerReferences: list(opaque, {}), ...unchecked, ...fields }, { required });
 }
 
+const volumeMount = object(
+  { name: text(), mountPath: text() },
+  { required: ['name', 'mountPath'], open: words('mountPropagation readOnly recursiveReadOnly subPath subPathExpr') },
+);
+
 const container = object(
   {
     name: text(dnsLabel),
@@ -41,16 +46,7 @@ const container = object(
     env: list(object({ name: text(), value: text() }, { required: ['name'], open: ['valueFrom'] }), {}),
     ports: list(object({ containerPort: count(65_535) }, { open: words('name protocol hostIP hostPort') }), {}),
     resources,
-    volumeMounts: list(
-      object(
-        { name: text(), mountPath: text() },
-        {
-          required: ['name', 'mountPath'],
-          open: words('mountPropagation readOnly recursiveReadOnly subPath subPathExpr'),
-        },
-      ),
-      {},
-    ),
+    volumeMounts: list(volumeMount, {}),
   },
   {
     required: ['name'],
