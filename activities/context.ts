@@ -2,7 +2,7 @@
 import type { CallOptions, Kube } from '../kube/client.js';
 import type { JobSetName, Options } from '../model/api/types.js';
 import type { Ownership } from './ownership.js';
-import type { Priorities } from './priorities.js';
+import type { Priorities } from './renderer.js';
 
 export interface ActivitySettings {
   /** Absent for all of them. */

@@ -1,5 +1,4 @@
 /** What becomes of a request that fails. */
-import { ApplicationFailure } from '@temporalio/activity';
 import { KubeError } from '../kube/errors.js';
 import { namespaces } from '../model/api/resources.js';
 import type { JobSetRef } from '../model/api/types.js';
@@ -16,12 +15,6 @@ export async function kindOf({ kube, call }: Task, error: KubeError): Promise<Re
     () => 'Refused',
     () => 'Outage',
   );
-}
-
-/** For the workflow, which names the cause and decides how to go on. */
-export async function failureOf(task: Task, error: unknown): Promise<unknown> {
-  if (!(error instanceof KubeError)) return error;
-  return ApplicationFailure.create({ type: await kindOf(task, error), message: error.explanation });
 }
 
 /** For work on a JobSet that has ended, whose status is written no more. */

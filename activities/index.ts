@@ -1,5 +1,6 @@
 /** What a workflow can do to the cluster. Each activity is safe to repeat, and safe beside a stale run of itself. */
 import { ApplicationFailure } from '@temporalio/activity';
+import { KubeError } from '../kube/errors.js';
 import type { JobSetName } from '../model/api/types.js';
 import { admit } from './admit.js';
 import type { Cluster, Task } from './context.js';
@@ -7,14 +8,14 @@ import { createJobs } from './create-jobs.js';
 import { deleteJobs } from './delete-jobs.js';
 import { checkStartup } from './diagnose.js';
 import { expire } from './expire.js';
-import { failureOf } from './failures.js';
+import { kindOf } from './failures.js';
 import { withHeartbeat } from './heartbeat.js';
 import { checkOldPods } from './old-pods.js';
 import { refuseNamespace } from './permission.js';
-import { Priorities } from './priorities.js';
 import { readJobs, readJobSet } from './read.js';
 import { record } from './record.js';
 import { releaseJobs } from './release.js';
+import { Priorities } from './renderer.js';
 import { answer } from './requests.js';
 import { obeySignal } from './suspend.js';
 import { updateJobs } from './update-jobs.js';
@@ -63,7 +64,9 @@ export function createActivities(cluster: Cluster): Activities {
         try {
           return await work(task, input);
         } catch (error) {
-          throw await failureOf(task, error);
+          if (!(error instanceof KubeError)) throw error;
+          // For the workflow, which names the cause and decides how to go on.
+          throw ApplicationFailure.create({ type: await kindOf(task, error), message: error.explanation });
         }
       }),
   ]);

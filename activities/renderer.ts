@@ -1,6 +1,9 @@
-import type { Draft, JobSpec } from '../model/api/kubernetes.js';
+import type { Draft, JobSpec, PriorityClass } from '../model/api/kubernetes.js';
+import { priorityClasses } from '../model/api/resources.js';
+import type { Role } from '../model/api/types.js';
 import { jobRenderer } from '../model/render/render.js';
 import type { Position } from '../model/state/job-view.js';
+import type { Task } from './context.js';
 import type { FencedTask } from './fence.js';
 
 export type Render = (job: Position & { attempt: number; jobAttempt: number; round?: number }) => Draft<JobSpec>;
@@ -14,4 +17,26 @@ export async function rendererFor(fenced: FencedTask, positions: Position[]): Pr
   }
   const render = jobRenderer(fenced.owner, fenced.spec);
   return (job) => render({ ...job, round: job.round ?? 0, priority: priorities.get(job.role) ?? 0 });
+}
+
+const KEPT_MS = 10_000;
+
+/** The priority that the API server will give a role's pods. Exclusive placement needs it in a label. */
+export class Priorities {
+  private known: PriorityClass[] = [];
+  private readAt = -Infinity;
+
+  async of({ kube, call }: Task, role: Role): Promise<number> {
+    const { priority, priorityClassName } = role.template.spec.template.spec ?? {};
+    if (priority !== undefined) return priority;
+    const find = (): PriorityClass | undefined =>
+      this.known.find(({ metadata, globalDefault }) =>
+        priorityClassName ? metadata.name === priorityClassName : globalDefault,
+      );
+    if (performance.now() - this.readAt > KEPT_MS || (priorityClassName && !find())) {
+      this.known = (await kube.list(priorityClasses, {}, call)).items;
+      this.readAt = performance.now();
+    }
+    return find()?.value ?? 0;
+  }
 }

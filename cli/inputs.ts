@@ -2,14 +2,12 @@
 import { invalid, JobSetInvalidError } from '../client/errors.js';
 import { type ReadJobSet, readManifests } from '../client/manifests/read.js';
 import { type NamedManifest, place, type Placement, prepare, prepareSchedule } from '../client/prepare.js';
-import type { JobSetName, Problem } from '../model/api/types.js';
+import type { JobSetName } from '../model/api/types.js';
 import { CommandError, Exit } from './errors.js';
 import { type NamespaceFlag, namespaceOf } from './flags.js';
 import { note } from './terminal.js';
 
-interface Located {
-  explain(problems: Problem[]): string[];
-}
+type Located = Pick<ReadJobSet, 'explain'>;
 
 export interface Input extends Located {
   manifest: NamedManifest;
@@ -37,7 +35,7 @@ export function inputsOf(jobSets: ReadJobSet[], flags: NamespaceFlag, scheduled:
     const name = `${manifest.metadata.namespace}/${manifest.metadata.name}`;
     if (names.has(name)) throw invalid(`${name} is given twice`, 'metadata.name');
     names.add(name);
-    return { manifest, sample: ready?.sample ?? manifest, explain: (problems) => read.explain(problems) };
+    return { manifest, sample: ready?.sample ?? manifest, explain: read.explain };
   });
 }
 

@@ -1,9 +1,11 @@
 #!/usr/bin/env node
 /** The `jobset` command. A command's file loads what is heavy inside its action, so that the others start fast. */
+import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { Exit, reportError } from './errors.js';
 import { withExamples } from './flags.js';
 import { guardOutput } from './pipes.js';
+import { print } from './terminal.js';
 
 /** In the order of the help. */
 const groups: Record<string, Promise<{ register(program: Command): void }>[]> = {
@@ -25,7 +27,6 @@ const groups: Record<string, Promise<{ register(program: Command): void }>[]> = 
     import('./commands/doctor.js'),
     import('./commands/uninstall.js'),
   ],
-  'Other:': [import('./commands/version.js')],
 };
 
 /** As in kubectl, flags may come before the command's name. Every flag that commands share takes a value. */
@@ -50,6 +51,12 @@ async function main(args: string[]): Promise<void> {
     program.commandsGroup(heading);
     for (const command of await Promise.all(commands)) command.register(program);
   }
+  const { version } = createRequire(import.meta.url)('temporal-jobset/package.json') as { version: string };
+  program.version(version, '-V, --version', 'print the version').commandsGroup('Other:');
+  program
+    .command('version')
+    .description('Print the version')
+    .action(() => print(version));
   program.helpCommand('help [command]', 'Show the flags and examples of a command');
   withExamples(program, {
     'Watch a JobSet fail, restart and complete, with nothing set up': 'jobset demo',

@@ -1,4 +1,5 @@
 /** One JobSet, and all that can be done with it. */
+import type { Client } from '@temporalio/client';
 import { workflowId } from '../model/api/names.js';
 import type { Attempt, JobSetReport } from '../model/api/report.js';
 import type { Cascade, Target } from '../model/api/requests.js';
@@ -119,12 +120,8 @@ export class JobSetHandle {
       // The workflow's report trails the object by a moment, and the caller may have seen the object.
       const restarts = Math.max(report.restarts, stored?.restarts ?? 0);
       asked = { restarts, firstRunId: run.firstRunId };
-
-      await unlessMissing(
-        this.#temporal.call((c) => c.workflow.getHandle(this.workflowId).signal(restartSignal, restarts), {
-          signal,
-        }),
-      );
+      const send = ({ workflow }: Client) => workflow.getHandle(this.workflowId).signal(restartSignal, restarts);
+      await unlessMissing(this.#temporal.call(send, { signal }));
       return false;
     });
   }
@@ -134,9 +131,8 @@ export class JobSetHandle {
     return this.#command(options, true, async ({ run, final }, signal) => {
       if (!run) return final;
       const chain = { firstExecutionRunId: run.firstRunId };
-      await unlessMissing(
-        this.#temporal.call((c) => c.workflow.getHandle(this.workflowId, undefined, chain).cancel(), { signal }),
-      );
+      const cancel = ({ workflow }: Client) => workflow.getHandle(this.workflowId, undefined, chain).cancel();
+      await unlessMissing(this.#temporal.call(cancel, { signal }));
       return false;
     });
   }

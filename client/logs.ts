@@ -60,17 +60,13 @@ export async function* readLogs(
 }
 
 class LogReader {
-  private readonly namespace: string;
-
   constructor(
     private readonly kube: Kube,
     private readonly jobSet: JobSet,
     private readonly labelSelector: string,
     private readonly options: LogOptions,
     private readonly signal: AbortSignal,
-  ) {
-    this.namespace = jobSet.metadata.namespace;
-  }
+  ) {}
 
   /** The kubeconfig may point elsewhere than the task queue does, which would look like a JobSet with no output. */
   async checkCluster(): Promise<void> {
@@ -134,20 +130,20 @@ class LogReader {
     const failed = (error: Error): void => void (hasCode(error, 401, 403) && fail(error));
     const follower = { listed: (all: Pod[]) => meet(all), changed: (pod: Pod) => meet([pod]), failed };
     const watch = { query: { labelSelector: this.labelSelector }, signal: watching.signal };
-    follow(this.kube, pods, { namespace: this.namespace }, follower, watch).catch(fail);
+    follow(this.kube, pods, this.jobSet.metadata, follower, watch).catch(fail);
     finish().catch(fail);
     yield* lines as AsyncIterable<LogLine>;
   }
 
   private async listPods(): Promise<Pod[]> {
     const options = { query: { labelSelector: this.labelSelector }, signal: this.signal };
-    return (await this.kube.list(pods, { namespace: this.namespace }, options)).items;
+    return (await this.kube.list(pods, this.jobSet.metadata, options)).items;
   }
 
   /** One container's lines. When following, a stream that breaks is taken up again after its last line. */
   private async *read(source: LogSource, tailLines: number | undefined, signal: AbortSignal): AsyncGenerator<LogLine> {
     const { follow = false } = this.options;
-    const address = { namespace: this.namespace, name: source.pod, subresource: 'log' };
+    const address = { namespace: this.jobSet.metadata.namespace, name: source.pod, subresource: 'log' };
     let last = { time: '', lines: 0 };
     for (let failures = 0; ; failures++) {
       const told = { ...last };
@@ -176,7 +172,7 @@ class LogReader {
   }
 
   private async stillRuns({ pod: name, container, restartCount }: LogSource, signal: AbortSignal): Promise<boolean> {
-    const pod = await this.kube.get(pods, { namespace: this.namespace, name }, { signal });
+    const pod = await this.kube.get(pods, { namespace: this.jobSet.metadata.namespace, name }, { signal });
     return containersOf(pod ? [pod] : [], { container }).some(
       ({ source, running }) => running && source.restartCount === restartCount,
     );

@@ -39,13 +39,10 @@ async function run(_: unknown, command: Command): Promise<void> {
   // Once only: a second signal ends the process at once.
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
 
-  const { checkEnvironment } = await import('../../worker/environment.js');
-  const { readSettings } = await import('../../worker/settings.js');
+  const { checkEnvironment, readSettings } = await import('../../worker/settings.js');
   const { loadTemporalSettings } = await import('../../temporal/settings.js');
-  checkEnvironment(
-    command.options.flatMap(({ envVar }) => envVar ?? []),
-    process.env,
-  );
+  const variables = command.options.flatMap(({ envVar }) => envVar ?? []);
+  checkEnvironment(variables, process.env);
   readSwitches(command);
   const flags = command.opts<WorkerFlags & OperatorFlags>();
   const settings = readSettings(flags);

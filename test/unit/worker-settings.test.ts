@@ -1,6 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { checkEnvironment } from '../../worker/environment.js';
-import { readSettings } from '../../worker/settings.js';
+import { checkEnvironment, readSettings } from '../../worker/settings.js';
 
 const usual = {
   taskQueue: 'jobset',

@@ -1,12 +1,14 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import pLimit from 'p-limit';
 import { watcherWorkflowId } from '../../model/api/names.js';
+import { clip, listSome } from '../../model/text.js';
 import { connectTemporal, promptly } from '../../temporal/connect.js';
 import { codecHint, reasonOf } from '../../temporal/errors.js';
-import { workersOf } from '../../temporal/inspect.js';
+import { runningWorkflows, unlessMissing, whyWedged, workersOf } from '../../temporal/inspect.js';
 import { loadTemporalSettings, type TemporalSource } from '../../temporal/settings.js';
+import { UNRECORDED_MEMO } from '../../workflows/messages.js';
 import { missingSearchAttributes } from '../search-attributes.js';
 import { failed, type Finding, ok, type Outcome, runChecks, skipChecks } from './finding.js';
-import { checkWorkflows } from './workflows.js';
 
 /** Several times what a takeover takes. */
 const WATCHER_SILENCE_SECONDS = 30;
@@ -64,4 +66,36 @@ async function checkWatcher(client: Client, taskQueue: string): Promise<Outcome>
     `no worker is watching the cluster${lastFailure ? `; the last one ended with: ${lastFailure}` : ''}`,
     "Start `jobset worker`, or read the workers' logs.",
   );
+}
+
+const REMEDIES = {
+  wedged: 'If this began with a release or a codec, put that right; if not, terminate the workflow, which is safe.',
+  refused: 'Mend the permission, policy or annotations. Do not terminate it: its workflow alone knows how it stands.',
+};
+
+interface Trouble {
+  kind: keyof typeof REMEDIES;
+  text: string;
+}
+
+/** Finds the workflows that cannot say on their JobSet what holds them up. */
+async function checkWorkflows(client: Client, taskQueue: string): Promise<Outcome> {
+  const runs = await promptly(client, () => runningWorkflows(client, taskQueue, `WorkflowType != 'jobSetWatcher'`));
+  const found = (await pLimit(16).map([...runs.keys()], (id) => troubleOf(client, id))).filter(
+    (each) => each !== undefined,
+  );
+  if (found.length === 0) return ok(`${runs.size} running, and none is stuck`);
+  const texts = found.map(({ text }) => text);
+  const remedies = new Set(found.map(({ kind }) => REMEDIES[kind]));
+  return failed(listSome(texts, 5), [...remedies].join(' '));
+}
+
+async function troubleOf(client: Client, id: string): Promise<Trouble | undefined> {
+  const run = await unlessMissing(promptly(client, () => client.workflow.getHandle(id).describe()));
+  if (run?.status.name !== 'RUNNING') return undefined;
+  const wedged = await promptly(client, () => whyWedged(client, run));
+  if (wedged !== undefined) return { kind: 'wedged', text: `${id} is wedged: ${wedged}` };
+  const failing = run.raw.pendingActivities?.find(({ attempt, lastFailure }) => lastFailure && (attempt ?? 0) > 5);
+  const why = (run.memo?.[UNRECORDED_MEMO] as string | undefined) ?? failing?.lastFailure?.message;
+  return why ? { kind: 'refused', text: `${id}: ${clip(why, 300)}` } : undefined;
 }
