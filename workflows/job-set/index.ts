@@ -6,6 +6,8 @@ import { catchUp } from './driver.js';
 import { finish } from './finish.js';
 import { restart, run, stopUnrecorded, suspend } from './phases.js';
 
+const PHASES = { running: run, suspended: suspend, restarting: restart, ending: stopUnrecorded };
+
 /** The life of one JobSet. Each phase gives the one that follows it. */
 export async function jobSet(input: Input): Promise<JobSetReport> {
   const { cancelRequested } = CancellationScope.current();
@@ -16,23 +18,8 @@ export async function jobSet(input: Input): Promise<JobSetReport> {
     if (!store) return blankReport(input, 'Deleted');
     cancelRequested.catch(() => store.observe((state, context) => observeSignal(state, { stop: true }, context)));
 
-    for (let phase = await catchUp(store); ;) {
-      switch (phase) {
-        case 'running':
-          phase = await run(store);
-          break;
-        case 'suspended':
-          phase = await suspend(store);
-          break;
-        case 'restarting':
-          phase = await restart(store);
-          break;
-        case 'ending':
-          phase = await stopUnrecorded(store);
-          break;
-        case 'over':
-          return finish(store);
-      }
-    }
+    let phase = await catchUp(store);
+    while (phase !== 'over') phase = await PHASES[phase](store);
+    return finish(store);
   });
 }
