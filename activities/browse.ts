@@ -3,7 +3,7 @@ import type { Query } from '../kube/client.js';
 import { hasCode } from '../kube/errors.js';
 import { watch } from '../kube/watch.js';
 import { API_VERSION } from '../model/api/names.js';
-import type { Requests, Selection } from '../model/api/requests.js';
+import type { JobSetChange, Requests, Selection } from '../model/api/requests.js';
 import { jobSets } from '../model/api/resources.js';
 import type { JobSet } from '../model/api/types.js';
 import type { Task } from './context.js';
@@ -63,7 +63,7 @@ export async function watchJobSets(
 ): Promise<Requests['watch']['output']> {
   const namespaces = namespacesOf(task, input);
   const versions = input.cursor.split(',');
-  const changes: Requests['watch']['output']['changes'] = [];
+  const changes: JobSetChange[] = [];
   const enough = new AbortController();
   const signal = AbortSignal.any([enough.signal, ...(task.call.signal ? [task.call.signal] : [])]);
   let bytes = 0;

@@ -1,16 +1,15 @@
 /** What activities are given to work with. */
 import type { CallOptions, Kube } from '../kube/client.js';
 import type { JobSetName, Options } from '../model/api/types.js';
+import type { WorkflowSettings } from '../model/state/jobset-view.js';
 import type { Ownership } from './ownership.js';
 import type { Priorities } from './renderer.js';
 
-export interface ActivitySettings {
+export interface ActivitySettings extends WorkflowSettings {
   /** Absent for all of them. */
   namespaces?: string[];
   defaultController: boolean;
-  kubernetesOnly: boolean;
   defaults: Options;
-  maxHistoryEvents: number;
 }
 
 export interface Observer {

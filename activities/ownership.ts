@@ -4,6 +4,7 @@ import { follow } from '../kube/watch.js';
 import type { Crd } from '../model/api/kubernetes.js';
 import { CRD_MARK, CRD_NAME, MANAGER, UPSTREAM_MANAGER } from '../model/api/names.js';
 import { crds } from '../model/api/resources.js';
+import { SetupError } from '../model/setup-error.js';
 
 export function isOurCrd(crd: Crd): boolean {
   return crd.spec?.versions.some(({ schema }) => schema?.openAPIV3Schema?.description?.includes(CRD_MARK)) ?? false;
@@ -20,10 +21,7 @@ export class Ownership extends EventTarget {
 
   static async follow(kube: Kube, settings: { defaultController: boolean }, signal: AbortSignal): Promise<Ownership> {
     const crd = await kube.get(crds, { name: CRD_NAME }, { signal });
-    if (!crd) {
-      const error = new Error(`the cluster has no CRD ${CRD_NAME}; run \`jobset install\``);
-      throw Object.assign(error, { name: 'SetupError' });
-    }
+    if (!crd) throw new SetupError(`the cluster has no CRD ${CRD_NAME}; run \`jobset install\``);
     const ownership = new Ownership(settings.defaultController, isOurCrd(crd));
     const see = (latest: Crd): void => ownership.see(latest);
     const query = { fieldSelector: `metadata.name=${CRD_NAME}` };

@@ -15,17 +15,13 @@ export interface Input extends Located {
   sample: NamedManifest;
 }
 
-async function readJobSets(sources: string[]): Promise<ReadJobSet[]> {
+export async function readJobSets(sources: string[]): Promise<ReadJobSet[]> {
   const { jobSets, skipped, warnings } = await readManifests(sources);
   for (const line of [...skipped, ...warnings]) note(line);
   return jobSets;
 }
 
-/** Reads, names and checks them all. */
-export async function readInputs(sources: string[], flags: NamespaceFlag, scheduled: boolean): Promise<Input[]> {
-  return inputsOf(await readJobSets(sources), flags, scheduled);
-}
-
+/** Names and checks them all. */
 export function inputsOf(jobSets: ReadJobSet[], flags: NamespaceFlag, scheduled: boolean): Promise<Input[]> {
   const placement = placementOf(flags);
   const names = new Set<string>();

@@ -1,6 +1,6 @@
 import type { Client } from '@temporalio/client';
 import { DEFAULT_TASK_QUEUE } from '../model/api/names.js';
-import type { Selection } from '../model/api/requests.js';
+import type { JobSetChange, Selection } from '../model/api/requests.js';
 import type { JobSet, JobSetManifest } from '../model/api/types.js';
 import { quote } from '../model/validation/problems.js';
 import type { TemporalSource } from '../temporal/settings.js';
@@ -8,7 +8,7 @@ import type { Abortable } from './abort.js';
 import { apply, type Verdict } from './apply.js';
 import { invalid } from './errors.js';
 import { JobSetHandle } from './handle.js';
-import { changesSince, type JobSetChange, list, snapshot } from './listing.js';
+import { changesSince, list, snapshot } from './listing.js';
 import { prepare, prepareSchedule } from './prepare.js';
 import { type JobSetSchedule, schedule } from './schedule.js';
 import { type OutageListener, Temporal } from './temporal.js';

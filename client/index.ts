@@ -13,10 +13,10 @@ export {
 } from './errors.js';
 
 export type { Attempt, FailureCause, JobSetReport, JobSetState } from '../model/api/report.js';
+export type { JobSetChange } from '../model/api/requests.js';
 export type { JobSet, JobSetManifest, JobSetSpec, Problem, ReplicatedJob } from '../model/api/types.js';
 export type { AppliedJobSet, ApplyOptions, ConnectOptions, ListOptions, ScheduleOptions } from './client.js';
 export type { WaitGoal } from './goals.js';
 export type { DeleteOptions, JobSetHandle, WaitOptions } from './handle.js';
-export type { JobSetChange } from './listing.js';
 export type { LogLine, LogOptions } from './logs.js';
 export type { JobSetSchedule } from './schedule.js';

@@ -1,13 +1,8 @@
 /** Lists and watches JobSet objects. */
-import type { Selection } from '../model/api/requests.js';
+import type { JobSetChange, Selection } from '../model/api/requests.js';
 import type { JobSet } from '../model/api/types.js';
 import { request } from './request.js';
 import type { Temporal } from './temporal.js';
-
-export interface JobSetChange {
-  type: 'ADDED' | 'MODIFIED' | 'DELETED';
-  jobSet: JobSet;
-}
 
 /** Each request is a workflow, so a stream of changes is fetched in batches no closer than this. */
 const WATCH_SPACING_MS = 500;

@@ -2,7 +2,8 @@
 import { setMaxListeners } from 'node:events';
 import { type Client, Connection } from '@temporalio/client';
 import { type PayloadCodec, ValueError } from '@temporalio/common';
-import { ConnectError, connectTemporal } from '../temporal/connect.js';
+import { SetupError } from '../model/setup-error.js';
+import { connectTemporal } from '../temporal/connect.js';
 import { Grpc, grpcErrorOf, hasGrpcCode, lacksNamespace, PASSING_CODES, reasonOf } from '../temporal/errors.js';
 import { hideSecretsIn, secretsOf } from '../temporal/secrets.js';
 import { loadTemporalSettings, SettingsError, type TemporalSource } from '../temporal/settings.js';
@@ -46,7 +47,7 @@ export class Temporal {
       return new Temporal(client, taskQueue, { ownsConnection: true, secrets, onOutage: source.onOutage });
     } catch (error) {
       if (error instanceof SettingsError) throw invalid(error.message);
-      throw error instanceof ConnectError ? new JobSetConnectionError(error.message, { cause: error.cause }) : error;
+      throw error instanceof SetupError ? new JobSetConnectionError(error.message, { cause: error.cause }) : error;
     }
   }
 

@@ -1,14 +1,11 @@
 /** The connection through which the library, the worker and the operator's commands all call Temporal. */
 import { Client, Connection, defaultGrpcRetryOptions, makeGrpcRetryInterceptor } from '@temporalio/client';
+import { SetupError } from '../model/setup-error.js';
 import { Grpc, hasGrpcCode, lacksNamespace, reasonOf } from './errors.js';
 import { hideSecretsIn, secretsOf } from './secrets.js';
 import type { TemporalSettings } from './settings.js';
 
 const CALL_TIMEOUT_MS = 5000;
-
-export class ConnectError extends Error {
-  override name = 'ConnectError';
-}
 
 /**
  * Resolves once the server has answered for the namespace. Unlike `Connection.connect`, it fails at once on a closed
@@ -38,7 +35,7 @@ export async function connectTemporal(
     const message = connection
       ? explain(cause, options.address, namespace)
       : `cannot use Temporal's settings: ${reasonOf(cause)}`;
-    throw new ConnectError(message, { cause });
+    throw new SetupError(message, { cause });
   }
 }
 

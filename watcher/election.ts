@@ -2,16 +2,13 @@
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { watcherWorkflowId } from '../model/api/names.js';
 import { same } from '../model/digest.js';
+import { SetupError } from '../model/setup-error.js';
 import { unlessMissing } from '../temporal/inspect.js';
 
 export interface Scope {
   /** The UID of `kube-system`. */
   cluster: string;
   namespaces?: string[];
-}
-
-export class ScopeError extends Error {
-  override name = 'ScopeError';
 }
 
 export async function ensureWatcher(temporal: Client, taskQueue: string, scope: Scope): Promise<void> {
@@ -21,7 +18,7 @@ export async function ensureWatcher(temporal: Client, taskQueue: string, scope: 
   // A watcher that was terminated still speaks for the queue, or a stray worker could claim it in the gap.
   const served = last?.memo?.scope as Scope | undefined;
   if (served && !same(served, ours)) {
-    throw new ScopeError(
+    throw new SetupError(
       `the task queue "${taskQueue}" serves ${difference(served, ours)}. Use another --task-queue or, to change what ` +
         `this one serves, stop its workers and run: temporal workflow delete --workflow-id ${workflowId}`,
     );

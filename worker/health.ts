@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { Logger } from 'pino';
-import { SetupError } from './errors.js';
+import { SetupError } from '../model/setup-error.js';
 import type { Endpoint } from './settings.js';
 
 export class Health {

@@ -7,13 +7,13 @@ import { createActivities } from '../activities/index.js';
 import { Ownership } from '../activities/ownership.js';
 import { Kube, type KubeOptions } from '../kube/client.js';
 import { namespaces } from '../model/api/resources.js';
+import { SetupError } from '../model/setup-error.js';
 import { connectTemporal, pingTemporal, promptly } from '../temporal/connect.js';
 import { codecHint, reasonOf } from '../temporal/errors.js';
 import { secretsOf } from '../temporal/secrets.js';
 import type { TemporalSettings } from '../temporal/settings.js';
-import { ensureWatcher, type Scope, ScopeError } from '../watcher/election.js';
+import { ensureWatcher, type Scope } from '../watcher/election.js';
 import { watchCluster } from '../watcher/index.js';
-import { SetupError } from './errors.js';
 import { Health, serveHealth } from './health.js';
 import { createLog } from './log.js';
 import { createMetrics, type Metrics } from './metrics.js';
@@ -106,7 +106,7 @@ async function joinQueue(temporal: Client, taskQueue: string, scope: Scope): Pro
   try {
     await ensureWatcher(temporal, taskQueue, scope);
   } catch (cause) {
-    if (cause instanceof ScopeError) throw cause;
+    if (cause instanceof SetupError) throw cause;
     throw new SetupError(`cannot join the task queue "${taskQueue}": ${reasonOf(cause)}${codecHint(cause)}`, { cause });
   }
 }
@@ -115,7 +115,7 @@ async function keepWatcher(temporal: Client, taskQueue: string, scope: Scope, lo
   try {
     await promptly(temporal, () => ensureWatcher(temporal, taskQueue, scope));
   } catch (error) {
-    if (error instanceof ScopeError) throw error;
+    if (error instanceof SetupError) throw error;
     log.warn({ fault: reasonOf(error) }, 'cannot make sure that the watcher runs');
   }
 }

@@ -2,9 +2,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { SearchAttribute } from '../model/api/names.js';
+import { SetupError } from '../model/setup-error.js';
 import { promptly } from '../temporal/connect.js';
 import { Grpc, hasGrpcCode, reasonOf } from '../temporal/errors.js';
-import { SetupError } from './errors.js';
 
 /** The values of Temporal's `IndexedValueType`. */
 const TYPE_CODES = { Keyword: 2, Int: 3 } as const;

@@ -41,8 +41,8 @@ async function apply(flags: Flags): Promise<void> {
   if (flags.timeout !== undefined && !flags.wait && !flags.watch) {
     throw new CommandError('--timeout needs --wait or --watch', Exit.usage);
   }
-  const { checkAll, explained, readInputs } = await import('../inputs.js');
-  const inputs = await readInputs(flags.filename, flags, flags.cron !== undefined);
+  const { checkAll, explained, inputsOf, readJobSets } = await import('../inputs.js');
+  const inputs = await inputsOf(await readJobSets(flags.filename), flags, flags.cron !== undefined);
   const tell = ({ manifest }: Input, outcome: string): void =>
     print(`${flags.cron === undefined ? 'jobset' : 'schedule'}/${manifest.metadata.name} ${outcome}`);
   if (flags.dryRun === 'client') return inputs.forEach((input) => tell(input, 'valid (dry run)'));

@@ -1,5 +1,6 @@
 /** What is different for a JobSet whose suspension and placement Kueue decides. */
 import { rescheduled, sameScheduling, schedulingDigest, schedulingOf, withSchedulingOf } from '../render/scheduling.js';
+import { rolesOf } from '../validation/places.js';
 import { withDefaults } from './defaults.js';
 import type { Metadata } from './kubernetes.js';
 import { KUEUE_LABEL, KUEUE_POD_LABEL } from './names.js';
@@ -11,12 +12,10 @@ export function isUnderKueue({ labels = {} }: Metadata, { replicatedJobs }: Spec
   return KUEUE_LABEL in labels || replicatedJobs.some(admitted);
 }
 
-export function kueueProblems({ labels = {} }: Metadata, { replicatedJobs }: Spec): Problem[] {
+export function kueueProblems({ labels = {} }: Metadata, spec: Spec): Problem[] {
   if (!(KUEUE_LABEL in labels)) return [];
   const message = 'cannot be 0 under Kueue, which turns it into 1 when it admits the JobSet; leave the role out';
-  return replicatedJobs.flatMap(({ replicas }, i) =>
-    replicas === 0 ? { path: `spec.replicatedJobs[${i}].replicas`, message } : [],
-  );
+  return rolesOf(spec).flatMap(({ role, path }) => (role.replicas === 0 ? { path: `${path}.replicas`, message } : []));
 }
 
 export function schedulingDigests(spec: JobSetSpec): string[] {

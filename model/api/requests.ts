@@ -14,6 +14,11 @@ export interface Selection {
 /** With a `uid`, another JobSet of that name counts as not found. */
 export type Target = JobSetName & { uid?: string };
 
+export interface JobSetChange {
+  type: 'ADDED' | 'MODIFIED' | 'DELETED';
+  jobSet: JobSet;
+}
+
 export interface Requests {
   /** Edits the JobSet if it exists. If not, checks that it could be created, and leaves that to its workflow. */
   apply: {
@@ -26,10 +31,7 @@ export interface Requests {
   /** One page. `next` asks for the one after it; the last page has the `cursor` that `watch` starts from. */
   list: { input: Selection & { next?: string }; output: { items: JobSet[]; next?: string; cursor?: string } };
   /** Returns at the first changes, or with none after a while. `expired` means: list again. */
-  watch: {
-    input: Selection & { cursor: string };
-    output: { changes: { type: 'ADDED' | 'MODIFIED' | 'DELETED'; jobSet: JobSet }[]; cursor: string; expired?: true };
-  };
+  watch: { input: Selection & { cursor: string }; output: { changes: JobSetChange[]; cursor: string; expired?: true } };
   suspend: { input: Target & { suspend: boolean }; output: { uid: string } };
   delete: { input: Target & { cascade: Cascade }; output: { uid: string } };
 }

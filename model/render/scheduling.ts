@@ -13,15 +13,11 @@ export type SchedulingKeys = Partial<Record<keyof Scheduling, string[]>>;
 const isSet = (value: unknown): boolean => value !== undefined && value !== '' && !isEmpty(value);
 
 export function schedulingDigest(role: Role): string {
-  const { metadata, spec } = role.template.spec.template;
-  const fields = {
-    labels: metadata?.labels,
-    annotations: metadata?.annotations,
-    nodeSelector: spec?.nodeSelector,
-    tolerations: Array.isArray(spec?.tolerations) ? spec.tolerations.map(withoutBlanks) : spec?.tolerations,
-    schedulingGates: spec?.schedulingGates,
-  };
-  return digest(filterFields(fields, isSet));
+  return digest(filterFields(comparable(schedulingOf(role.template.spec.template)), isSet));
+}
+
+function comparable({ tolerations, ...others }: Scheduling): object {
+  return { ...others, tolerations: Array.isArray(tolerations) ? tolerations.map(withoutBlanks) : tolerations };
 }
 
 /** A Go client drops the empty strings of a toleration. */
@@ -66,8 +62,7 @@ export function rescheduled(present: Scheduling, ours: SchedulingKeys, wanted: S
 }
 
 export function sameScheduling(a: Scheduling, b: Scheduling): boolean {
-  const plain = (each: Scheduling): object => ({ ...each, tolerations: each.tolerations.map(withoutBlanks) });
-  return same(plain(a), plain(b));
+  return same(comparable(a), comparable(b));
 }
 
 /** `role` with the five fields as `source` has them. */

@@ -6,12 +6,9 @@ import { digest } from '../digest.js';
 import type { Immutable } from '../json.js';
 import { EXCLUSIVE_TOPOLOGY } from '../render/placement.js';
 import { clip } from '../text.js';
+import type { Cause } from './ledger.js';
 
-export type JobFailure = Immutable<{
-  reason: string;
-  message: string;
-  at: number;
-}>;
+export type JobFailure = Cause & Readonly<{ at: number }>;
 
 /** A Job's place in its JobSet. */
 export type Position = Immutable<{
