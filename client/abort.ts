@@ -6,26 +6,18 @@ export interface Abortable {
   signal?: AbortSignal;
 }
 
-export interface Scope {
-  signal: AbortSignal;
-  /** Aborts whatever still runs in the scope. Always call it. */
-  end(reason?: unknown): void;
-}
-
-/** A signal that aborts with any of `parents`. `AbortSignal.any` leaks on a long-lived parent in Node 20. */
-export function scopeOf(...parents: (AbortSignal | undefined)[]): Scope {
-  const controller = new AbortController();
-  const { signal } = controller;
-  setMaxListeners(0, signal);
-  const end = (reason?: unknown): void => controller.abort(reason);
+/** Aborts with any parent. Always abort it when done. `AbortSignal.any` leaks on a long-lived parent in Node 20. */
+export function scopeOf(...parents: (AbortSignal | undefined)[]): AbortController {
+  const scope = new AbortController();
+  setMaxListeners(0, scope.signal);
   for (const parent of parents) {
-    const relay = (): void => end(parent?.reason);
+    const relay = (): void => scope.abort(parent?.reason);
     if (parent?.aborted) relay();
-    if (signal.aborted) break;
+    if (scope.signal.aborted) break;
     parent?.addEventListener('abort', relay);
-    signal.addEventListener('abort', () => parent?.removeEventListener('abort', relay));
+    scope.signal.addEventListener('abort', () => parent?.removeEventListener('abort', relay));
   }
-  return { signal, end };
+  return scope;
 }
 
 /** The longest delay that a timer of Node can hold. */
@@ -43,14 +35,14 @@ export async function within<T>(
     for (let left = ms ?? 0; left > 0; left -= LONGEST_TIMER_MS) {
       await sleep(Math.min(left, LONGEST_TIMER_MS), scope.signal);
     }
-    scope.end(late());
+    scope.abort(late());
   };
   if (ms !== undefined) expire().catch(() => undefined);
   try {
     scope.signal.throwIfAborted();
     return await work(scope.signal);
   } finally {
-    scope.end();
+    scope.abort();
   }
 }
 

@@ -54,7 +54,7 @@ export async function* readLogs(
     if (!(cause instanceof KubeError || cause instanceof KubeConfigError)) throw cause;
     throw new JobSetConnectionError(`logs are read from the cluster itself: ${cause.message}`, { cause });
   } finally {
-    scope.end();
+    scope.abort();
     kube?.close();
   }
 }
@@ -115,13 +115,13 @@ class LogReader {
       await untilEnd(this.signal).catch((error: unknown) => {
         if (!(error instanceof JobSetDeletedError)) throw error;
       });
-      watching.end();
+      watching.abort();
       meet(await this.listPods());
       heardAt = performance.now();
       while (open > 0 && (lines.writableNeedDrain || performance.now() - heardAt < LAST_WORDS_MS)) {
         await sleep(50, this.signal);
       }
-      reading.end();
+      reading.abort();
       lines.end();
     };
 

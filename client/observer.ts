@@ -159,7 +159,7 @@ export class Observer {
       do await this.temporal.sleep(ASK_MEMO_MS, scope.signal);
       while (!(await this.runs.latest())?.unrecorded);
     };
-    return Promise.race([this.ending(runId, { signal: scope.signal }), unrecorded()]).finally(() => scope.end());
+    return Promise.race([this.ending(runId, { signal: scope.signal }), unrecorded()]).finally(() => scope.abort());
   }
 
   private async ending(
@@ -181,7 +181,7 @@ export class Observer {
       await this.object(scope.signal);
       return untilAborted(scope.signal);
     };
-    return Promise.race([this.runs.query(scope.signal, runId), checkWorker()]).finally(() => scope.end());
+    return Promise.race([this.runs.query(scope.signal, runId), checkWorker()]).finally(() => scope.abort());
   }
 
   private async object(signal = this.signal): Promise<Requests['get']['output'] | JobSetNotFoundError> {

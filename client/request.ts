@@ -43,7 +43,7 @@ export async function request<K extends RequestKind>(
     if (abandoned || error instanceof JobSetNoWorkerError) await withdraw(temporal, id);
     throw error;
   } finally {
-    scope.end();
+    scope.abort();
   }
 }
 

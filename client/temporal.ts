@@ -69,7 +69,7 @@ export class Temporal {
         }
       }
     } finally {
-      scope.end();
+      scope.abort();
     }
   }
 
@@ -91,7 +91,7 @@ export class Temporal {
   /** A pause that closing the client cuts short. */
   async sleep(ms: number, signal?: AbortSignal): Promise<void> {
     const scope = scopeOf(signal, this.closing.signal);
-    await sleep(ms, scope.signal).finally(() => scope.end());
+    await sleep(ms, scope.signal).finally(() => scope.abort());
   }
 
   async close(): Promise<void> {

@@ -73,11 +73,6 @@ const REMEDIES = {
   refused: 'Mend the permission, policy or annotations. Do not terminate it: its workflow alone knows how it stands.',
 };
 
-interface Trouble {
-  kind: keyof typeof REMEDIES;
-  text: string;
-}
-
 /** Finds the workflows that cannot say on their JobSet what holds them up. */
 async function checkWorkflows(client: Client, taskQueue: string): Promise<Outcome> {
   const runs = await promptly(client, () => runningWorkflows(client, taskQueue, `WorkflowType != 'jobSetWatcher'`));
@@ -85,17 +80,17 @@ async function checkWorkflows(client: Client, taskQueue: string): Promise<Outcom
     (each) => each !== undefined,
   );
   if (found.length === 0) return ok(`${runs.size} running, and none is stuck`);
-  const texts = found.map(({ text }) => text);
-  const remedies = new Set(found.map(({ kind }) => REMEDIES[kind]));
+  const texts = found.map(({ detail }) => detail);
+  const remedies = new Set(found.map(({ remedy }) => remedy));
   return failed(listSome(texts, 5), [...remedies].join(' '));
 }
 
-async function troubleOf(client: Client, id: string): Promise<Trouble | undefined> {
+async function troubleOf(client: Client, id: string): Promise<Outcome | undefined> {
   const run = await unlessMissing(promptly(client, () => client.workflow.getHandle(id).describe()));
   if (run?.status.name !== 'RUNNING') return undefined;
   const wedged = await promptly(client, () => whyWedged(client, run));
-  if (wedged !== undefined) return { kind: 'wedged', text: `${id} is wedged: ${wedged}` };
+  if (wedged !== undefined) return failed(`${id} is wedged: ${wedged}`, REMEDIES.wedged);
   const failing = run.raw.pendingActivities?.find(({ attempt, lastFailure }) => lastFailure && (attempt ?? 0) > 5);
   const why = (run.memo?.[UNRECORDED_MEMO] as string | undefined) ?? failing?.lastFailure?.message;
-  return why ? { kind: 'refused', text: `${id}: ${clip(why, 300)}` } : undefined;
+  return why ? failed(`${id}: ${clip(why, 300)}`, REMEDIES.refused) : undefined;
 }
