@@ -26,7 +26,7 @@ export default {
     { ...common, ...sharedSandbox, displayName: 'field', testMatch: ['<rootDir>/test/field/**/*.test.ts'] },
     // This one needs Chromium, so it is left to `npm run test:ui`.
     { ...common, ...sharedSandbox, displayName: 'ui', testMatch: ['<rootDir>/test/ui/**/*.test.ts'] },
-    // These start sandboxes of their own.
+    // These run the built package, with a sandbox of their own or none.
     { ...common, displayName: 'standalone', testMatch: ['<rootDir>/test/standalone/**/*.test.ts'] },
   ],
 };

@@ -17,7 +17,7 @@ export async function kindOf({ kube, call }: Task, error: KubeError): Promise<Re
   );
 }
 
-/** For work on a JobSet that has ended, whose status is written no more. */
+/** For work on a JobSet whose status no workflow writes: one that has ended, or is yet to be taken up. */
 export async function namingFailures<T>(task: Task, jobSet: JobSetRef, work: Promise<T>): Promise<T> {
   try {
     return await work;

@@ -1,6 +1,7 @@
 /** Carries news to workflows in few signals, and starts a workflow for a JobSet that lacks one. */
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import pLimit from 'p-limit';
+import { namingFailures } from '../activities/failures.js';
 import { getJobSet, inspect } from '../activities/read.js';
 import { workflowId } from '../model/api/names.js';
 import type { JobSetRef } from '../model/api/types.js';
@@ -8,7 +9,7 @@ import { censusOf, type JobView } from '../model/state/job-view.js';
 import type { JobSetView, News } from '../model/state/jobset-view.js';
 import { unlessMissing } from '../temporal/inspect.js';
 import { JOB_SET_WORKFLOW, jobSetOptions, newsSignal } from '../workflows/messages.js';
-import { StartBurst, BURST_MS } from './burst.js';
+import { BURST_MS, StartBurst } from './burst.js';
 import type { Cache } from './cache.js';
 import { callTemporal, warner, type Watch } from './context.js';
 import { WorkQueue } from './work-queue.js';
@@ -163,7 +164,7 @@ export class SignalSender {
 
   /** The picture may be old, and a finished JobSet never gets another run. So a live read comes first. */
   private async start(ref: JobSetRef): Promise<void> {
-    const live = await getJobSet(this.watch, ref);
+    const live = await namingFailures(this.watch, ref, getJobSet(this.watch, ref));
     if (!live || !needsWorkflow(inspect(this.watch, live).view)) return;
     const options = { ...jobSetOptions(this.watch.taskQueue, ref), args: [{ takeUp: ref }] };
     try {

@@ -14,7 +14,8 @@ function merged(target: any, patch: any) {
   if (typeof patch !== 'object') return patch;
   let result = target ?? {};
   for (const key in patch) {
-    const value = patch[key] === null ? undefined : patch[key] === undefined ? result[key] : merged(result[key], patch[key]);
+    const value =
+      patch[key] === null ? undefined : patch[key] === undefined ? result[key] : merged(result[key], patch[key]);
     if (value === result[key]) continue;
     result = { ...result, [key]: value };
     if (value === undefined) delete result[key];
@@ -47,7 +48,10 @@ export class Cluster {
     const edited = object.spec !== before.spec;
     const { finalizers = [], generation, deletionGracePeriodSeconds } = object.metadata;
     const goes = isDeleting(object) && finalizers.length === 0 && !deletionGracePeriodSeconds;
-    return this.store(merged(object, { metadata: { generation: generation + Number(edited) } }), goes ? 'DELETED' : 'MODIFIED');
+    return this.store(
+      merged(object, { metadata: { generation: generation + Number(edited) } }),
+      goes ? 'DELETED' : 'MODIFIED',
+    );
   }
 
   delete(object: any, { propagationPolicy = 'Background', gracePeriodSeconds = GRACE_SECONDS } = {}) {
@@ -104,11 +108,19 @@ export class Cluster {
   /** One pod stands for all of a Job's. */
   private runJob(job: any) {
     const { metadata, spec } = job;
-    if (hasEnded(job)) return spec.ttlSecondsAfterFinished === 0 && this.delete(job, { propagationPolicy: 'Foreground' });
+    if (hasEnded(job))
+      return spec.ttlSecondsAfterFinished === 0 && this.delete(job, { propagationPolicy: 'Foreground' });
     const pods = this.podsOf(job);
     const pod = pods.find((each) => !isDeleting(each));
-    const condition = (type: string, reason?: string) => ({ type, status: 'True', reason, lastTransitionTime: timestamp(now()) });
-    const ending = { Succeeded: condition('Complete'), Failed: condition('Failed', 'BackoffLimitExceeded') }[pod?.status.phase];
+    const condition = (type: string, reason?: string) => ({
+      type,
+      status: 'True',
+      reason,
+      lastTransitionTime: timestamp(now()),
+    });
+    const ending = { Succeeded: condition('Complete'), Failed: condition('Failed', 'BackoffLimitExceeded') }[
+      pod?.status.phase
+    ];
     if (ending) return this.patch(job, { status: { active: 0, ready: 0, conditions: [ending] } });
     if (spec.suspend && pod) return this.delete(pod);
     if (!spec.suspend && !pod) {

@@ -25,7 +25,8 @@ const ms = (text: string) => parseDuration(text)!;
 
 function actionsOn(site: Installation) {
   const { cluster, api } = site;
-  const withJobSet = (act: (jobSet) => unknown) => void (cluster.get('JobSet', 'js') && act(cluster.get('JobSet', 'js')));
+  const withJobSet = (act: (jobSet) => unknown) =>
+    void (cluster.get('JobSet', 'js') && act(cluster.get('JobSet', 'js')));
   const edit = (patch: object) => withJobSet((jobSet) => cluster.patch(jobSet, patch));
   const jobsOf = (target: string) =>
     cluster.all('Job').filter(({ metadata }) => target === 'all' || `${metadata.name}-`.startsWith(`js-${target}-`));
@@ -47,7 +48,8 @@ function actionsOn(site: Installation) {
       }),
     set: (option, value) => edit({ metadata: { annotations: { [PREFIX + option]: value } } }),
     delete: (propagationPolicy) => withJobSet((jobSet) => cluster.delete(jobSet, { propagationPolicy })),
-    'delete-job': (target, propagationPolicy) => jobsOf(target).map((job) => cluster.delete(job, { propagationPolicy })),
+    'delete-job': (target, propagationPolicy) =>
+      jobsOf(target).map((job) => cluster.delete(job, { propagationPolicy })),
     'stop-pods-in': (time) => (cluster.stopMs = () => ms(time)),
     starve: () => (cluster.starved = true),
     signal: (name) => site.signal(name),

@@ -49,7 +49,7 @@ export class Instance {
       else if (this.onSignal) this.onSignal(job.signal, job.input);
       else this.signals.push(job);
     }
-    for (let met = true; met; ) {
+    for (let met = true; met;) {
       await drain();
       met = [...this.conditions].filter((each) => each.holds() && (each.resolve(true), true)).length > 0;
     }

@@ -7,7 +7,8 @@ import type * as Simulator from './play.js';
 const oneOf = (...choices: string[]) => fc.constantFrom(...choices);
 const line = (...parts: (string | fc.Arbitrary<string>)[]) =>
   fc.tuple(...parts.map((part) => (typeof part === 'string' ? fc.constant(part) : part))).map((all) => all.join(' '));
-const some = (...choices: string[]) => fc.array(oneOf(...choices), { minLength: 1, maxLength: 4 }).map((all) => all.join(' '));
+const some = (...choices: string[]) =>
+  fc.array(oneOf(...choices), { minLength: 1, maxLength: 4 }).map((all) => all.join(' '));
 
 const job = oneOf('a-0', 'a', 'b-0', 'b', 'c', 'all');
 const cascade = oneOf('Background', 'Foreground');
@@ -54,7 +55,11 @@ export async function search({ judge }: typeof Simulator, first: number, count: 
     if (!script) continue;
     const { problems, story } = await judge(script);
     const replay = `Seed ${seed} fails. Again: npm run simulate -- --seed ${seed} --count 1`;
-    return { problems, actions: script.actions, report: [JSON.stringify(script.manifest), ...story(), ...problems, replay].join('\n') };
+    return {
+      problems,
+      actions: script.actions,
+      report: [JSON.stringify(script.manifest), ...story(), ...problems, replay].join('\n'),
+    };
   }
   return undefined;
 }

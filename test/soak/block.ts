@@ -1,14 +1,18 @@
 /** Plays several histories at once on one pair of workers, then replays their workflows. */
+import { historyToJSON } from '@temporalio/common/lib/proto-utils';
+import { writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { SandboxInfo } from '../../sandbox/info.js';
-import { type RecordedRun, replayFailures } from '../support/histories.js';
+import { replayFailures, type RecordedRun } from '../support/histories.js';
 import { jobSet } from '../support/manifests.js';
 import type { Scene } from '../support/scene.js';
 import { Site } from '../support/site.js';
 import { Crew } from './crew.js';
 import { forcesContinueAsNew, hasLongVersions, historyOf, meetsRestore } from './history.js';
 import { Player } from './player.js';
-import { type BackUp, Restore } from './restore.js';
+import { Restore, type BackUp } from './restore.js';
 
 export interface BlockOptions {
   concurrency: number;
@@ -76,6 +80,11 @@ export async function playBlock(info: SandboxInfo, seeds: number[], options: Blo
     await site.close();
   }
 
-  for (const failure of await replayFailures(runs)) failures.set(seedIn.get(failure.split('/')[1]!)!, failure);
+  for (const failure of await replayFailures(runs)) {
+    const { runId, history } = runs.find((run) => failure.includes(run.runId))!;
+    const file = join(tmpdir(), `jobset-history-${runId}.json`);
+    writeFileSync(file, historyToJSON(history));
+    failures.set(seedIn.get(failure.split('/')[1]!)!, `${failure}\nIts history is in ${file}`);
+  }
   return { played, failures, takeovers, runsReplayed: runs.length };
 }

@@ -1,9 +1,9 @@
 /** What Temporal recorded of a test's workflows. */
+import { WorkflowNotFoundError, type Client, type WorkflowHandle } from '@temporalio/client';
+import proto from '@temporalio/proto';
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { type Client, type WorkflowHandle, WorkflowNotFoundError } from '@temporalio/client';
-import proto from '@temporalio/proto';
 import { runProgram, WORKFLOW_BUNDLE } from './programs.js';
 import { PATIENCE_MS } from './stream.js';
 
@@ -96,7 +96,7 @@ export async function reset(workflow: WorkflowHandle, point = 0) {
 export async function replayFailures(runs: RecordedRun[]) {
   const { History } = proto.temporal.api.history.v1;
   const encode = ({ history }: RecordedRun) => Buffer.from(History.encode(history).finish()).toString('base64');
-  const input = runs.map((run) => ({ workflowId: run.workflowId, history: encode(run) }));
+  const input = runs.map((run) => ({ ...run, history: encode(run) }));
   const program = fileURLToPath(new URL('replay.js', import.meta.url));
   const { code, stdout, stderr } = await runProgram(process.execPath, [program, WORKFLOW_BUNDLE], { input });
   if (code !== 0) throw new Error(`the replay exited with ${code}: ${stderr}`);

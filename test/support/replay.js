@@ -5,15 +5,17 @@ import proto from '@temporalio/proto';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 
 const { History } = proto.temporal.api.history.v1;
-const runs = (await json(process.stdin)).map(({ workflowId, history }) => ({
-  workflowId,
-  history: History.decode(Buffer.from(history, 'base64')),
+const runs = (await json(process.stdin)).map((run) => ({
+  ...run,
+  history: History.decode(Buffer.from(run.history, 'base64')),
 }));
 
 Runtime.install({ logger: new DefaultLogger('ERROR'), telemetryOptions: { logging: { forward: {} } } });
 const failures = [];
+let done = 0;
+// Results come in order. They name the run that began a history, which after a Reset is another.
 for await (const result of Worker.runReplayHistories({ workflowBundle: { codePath: process.argv[2] } }, runs)) {
-  if (result.error)
-    failures.push(`${result.workflowId} (run ${result.runId}) does not replay: ${result.error.message}`);
+  const { workflowId, runId } = runs[done++];
+  if (result.error) failures.push(`${workflowId} (run ${runId}) does not replay: ${result.error.message}`);
 }
 console.log(JSON.stringify(failures));

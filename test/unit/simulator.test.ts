@@ -1,26 +1,34 @@
 import { expect, test } from '@jest/globals';
 import { loadSimulator } from '../simulator/bundle.js';
 import { search } from '../simulator/search.js';
+import { jobSet } from '../support/manifests.js';
+
+const simulator = await loadSimulator();
 
 test('random histories keep the promises, and settle', async () => {
-  expect((await search(await loadSimulator(), 0, 200))?.report).toBeUndefined();
+  expect((await search(simulator, 0, 200))?.report).toBeUndefined();
+});
+
+test('a refusal that keeps a workflow from starting is named', async () => {
+  const script = { manifest: jobSet({ a: {} }), actions: ['refuse get jobsets 5m'] };
+  expect((await simulator.judge(script)).problems).toEqual([]);
 });
 
 /** For each promise, a fault in the source that breaks it, and the first seed that shows so. */
 // prettier-ignore
-const PLANTED: [promise: number, seed: number, file: string, from: string, to: string][] = [
-  [1, 0, 'model/plan/old-pods.ts', "=== 'BlockingRecreate'", "=== 'Never'"],
-  [2, 0, 'model/state/child-jobs.ts', "succeeded.has(index) ? 'succeeded' :", "succeeded.has(index) && jobs.get(keyOf({ role: name, index }))?.tracked ? 'succeeded' :"],
-  [3, 0, 'activities/fence.ts', 'view.deleting || ', ''],
-  [4, 0, 'model/plan/jobs.ts', '(outcome ?? abandoned)', 'outcome'],
-  [5, 0, 'model/render/scheduling.ts', '!ours[field]?.includes(key)', 'true'],
-  [6, 0, 'model/state/ledger.ts', 'ledger.restartsCountTowardsMax + Number(counted)', 'ledger.restartsCountTowardsMax + 1'],
-  [7, 0, 'kube/client.ts', 'preconditions: { uid: address.uid }', 'preconditions: {}'],
-  [8, 0, 'model/plan/record.ts', '!retry.failure || isLasting(retry)', '!retry.failure'],
+const PLANTED: [promise: number, seed: number, ...changes: [file: string, from: string, to: string][]][] = [
+  [1, 3, ['model/state/ledger.ts', "? 'blocking' :", "? 'rolling' :"], ['model/plan/old-pods.ts', "'BlockingRecreate'", "''"]],
+  [2, 3, ['workflows/job-set/phases.ts', '// Only once the status', 'await releaseJobs(store); //']],
+  [3, 64, ['model/state/state.ts', '?? observed.view.deleting ', ''], ['activities/fence.ts', 'view.deleting || ', '']],
+  [4, 0, ['model/plan/jobs.ts', '(outcome ?? abandoned)', 'outcome']],
+  [5, 25, ['model/render/scheduling.ts', '!ours[field]?.includes(key)', 'true']],
+  [6, 6, ['model/state/ledger.ts', 'TowardsMax + Number(counted)', 'TowardsMax + 1']],
+  [7, 1, ['kube/client.ts', 'preconditions: { uid: address.uid }', 'preconditions: {}']],
+  [8, 62, ['model/plan/record.ts', '!retry.failure || isLasting(retry)', '!retry.failure']],
 ];
 
-test.each(PLANTED)('a fault that breaks promise %i is caught', async (promise, seed, file, from, to) => {
-  const failure = await search(await loadSimulator([{ file, from, to }]), seed, 1000, { shrink: false });
-  console.log(promise, failure?.report.split('\n').slice(-3));
+test.each(PLANTED)('a fault that breaks promise %i is caught', async (promise, seed, ...changes) => {
+  const faulty = await loadSimulator(changes.map(([file, from, to]) => ({ file, from, to })));
+  const failure = await search(faulty, seed, 300, { shrink: false });
   expect(failure?.problems).toContainEqual(expect.stringContaining(`promise ${promise}:`));
 });

@@ -1,7 +1,7 @@
 /** What was written by an earlier release must stay readable: its histories, and its annotation. */
-import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
 import { historyFromJSON } from '@temporalio/common/lib/proto-utils';
+import { readdirSync, readFileSync } from 'node:fs';
 import { withDefaults } from '../../model/api/defaults.js';
 import { encodeLedger, ledgerOf, storedLedger } from '../../model/state/ledger.js';
 import { packJobs, unpackJobs } from '../../model/state/packing.js';
