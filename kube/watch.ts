@@ -1,5 +1,7 @@
 /** Lists and watches that outlast broken connections. */
+import { pipeline } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import split from 'split2';
 import { isOlder } from '../model/api/versions.js';
 import type { Address, CallOptions, Kube, Resource } from './client.js';
 import { hasCode, KubeError, type Status } from './errors.js';
@@ -36,16 +38,11 @@ export async function* watch<T>(
   const response = await kube.stream(resource, { namespace }, call);
   opened?.();
   let heard = false;
-  let rest = '';
-  for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
-    const lines = (rest + chunk).split('\n');
-    rest = lines.pop() ?? '';
-    for (const line of lines) {
-      const event = JSON.parse(line) as WatchEvent<T> | { type: 'ERROR'; object: Status };
-      if (event.type === 'ERROR') throw new KubeError(event.object);
-      heard = true;
-      yield event;
-    }
+  const events = pipeline(response, split(JSON.parse), () => undefined);
+  for await (const event of events as AsyncIterable<WatchEvent<T> | { type: 'ERROR'; object: Status }>) {
+    if (event.type === 'ERROR') throw new KubeError(event.object);
+    heard = true;
+    yield event;
   }
   if (heard) return;
   // After a restore of etcd, a watch from a version that is yet to come again just stays silent.

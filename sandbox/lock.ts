@@ -22,12 +22,9 @@ export async function lock(dir: string): Promise<() => void> {
 
 export async function isLocked(dir: string): Promise<boolean> {
   const socket = connect(addressOf(dir));
-  return once(socket, 'connect')
-    .then(
-      () => true,
-      () => false,
-    )
-    .finally(() => socket.destroy());
+  const connected = await once(socket, 'connect').catch(() => undefined);
+  socket.destroy();
+  return connected !== undefined;
 }
 
 /** Not in the folder itself, whose path may be too long for a socket. */

@@ -1,5 +1,5 @@
 /** How the Temporal development server is run. */
-import { SearchAttribute } from '../model/api/names.js';
+import { SearchAttribute, searchAttributeType } from '../model/api/names.js';
 import { LOOPBACK, type Ports } from './ports.js';
 import type { ServiceSpec } from './service.js';
 
@@ -15,9 +15,7 @@ export function temporal(program: string, ports: Ports, database: string): Servi
       '--sqlite-pragma=journal_mode=WAL',
       '--sqlite-pragma=synchronous=NORMAL',
       '--dynamic-config-value=history.transferProcessorMaxPollRPS=1000',
-      ...attributes.map(
-        (name) => `--search-attribute=${name}=${name === SearchAttribute.restarts ? 'Int' : 'Keyword'}`,
-      ),
+      ...attributes.map((name) => `--search-attribute=${name}=${searchAttributeType(name)}`),
     ],
     env: { TEMPORAL_VERSION_CHECK_DISABLED: 'true' },
     // Asking through the UI shows that it is up too.

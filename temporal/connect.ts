@@ -53,5 +53,6 @@ function explain(error: unknown, address: string, namespace: string): string {
   if (hasGrpcCode(error, Grpc.denied, Grpc.unauthenticated)) {
     return `${server} refused us (${reasonOf(error)}): check TEMPORAL_NAMESPACE, and TEMPORAL_API_KEY or the client certificate`;
   }
-  return `cannot reach ${server}: ${reasonOf(error)}; check TEMPORAL_ADDRESS and the TLS settings, or start \`jobset sandbox\``;
+  const reason = hasGrpcCode(error, Grpc.late) ? `no answer in ${CALL_TIMEOUT_MS / 1000} s` : reasonOf(error);
+  return `cannot reach ${server}: ${reason}; check TEMPORAL_ADDRESS and the TLS settings, or start \`jobset sandbox\``;
 }

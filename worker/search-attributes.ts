@@ -1,15 +1,13 @@
 /** The search attributes that our workflows set. Without them, every workflow task would fail. */
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { SearchAttribute } from '../model/api/names.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SearchAttribute, searchAttributeType as typeOf } from '../model/api/names.js';
 import { SetupError } from '../model/setup-error.js';
 import { promptly } from '../temporal/connect.js';
 import { Grpc, hasGrpcCode, reasonOf } from '../temporal/errors.js';
 
 /** The values of Temporal's `IndexedValueType`. */
 const TYPE_CODES = { Keyword: 2, Int: 3 } as const;
-
-const typeOf = (name: string): keyof typeof TYPE_CODES => (name === SearchAttribute.restarts ? 'Int' : 'Keyword');
 
 /** Temporal's frontends learn of a new attribute when their caches expire. */
 const PROPAGATION_MS = 90_000;

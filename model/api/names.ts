@@ -56,6 +56,9 @@ export const SearchAttribute = {
   restarts: 'JobSetRestarts',
 } as const;
 
+export const searchAttributeType = (name: string): 'Int' | 'Keyword' =>
+  name === SearchAttribute.restarts ? 'Int' : 'Keyword';
+
 export function jobName(jobSet: string, role: string, index: number): string {
   return `${jobSet}-${role}-${index}`;
 }

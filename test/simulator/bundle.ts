@@ -1,9 +1,9 @@
 /** Builds the product's own workflow, activities and watcher for virtual time and the simulated Temporal. */
+import { build, type Plugin } from 'esbuild';
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { runInThisContext } from 'node:vm';
-import { build, type Plugin } from 'esbuild';
 import type * as Simulator from './play.js';
 
 /** A change to one file of the source. */
@@ -30,7 +30,7 @@ export async function loadSimulator(plants: Plant[] = []): Promise<typeof Simula
     entryPoints: [here('play.ts')],
     alias: Object.fromEntries(replaced.map((name) => [name, here('sdk.ts')])),
     inject: [here('globals.ts')],
-    external: ['@temporalio/client', '@temporalio/common', 're2js', 'yaml'],
+    external: ['@temporalio/client', '@temporalio/common', 're2js', 'split2', 'yaml'],
     plugins: plants.map(planting),
     ...{ bundle: true, write: false, platform: 'node', format: 'cjs' },
   });
