@@ -2,7 +2,7 @@
 import { jobName } from '../api/names.js';
 import { childJobsOf } from '../state/child-jobs.js';
 import { withObserved } from '../state/observed.js';
-import { dropRetries, dropStep, type Obstacle, putOff } from '../state/retries.js';
+import { dropRetries, dropStep, putOff, type Obstacle } from '../state/retries.js';
 import type { Context, State } from '../state/state.js';
 import { count, listSome } from '../text.js';
 
@@ -17,7 +17,7 @@ export function isBlocking({ desired }: State): boolean {
 export function awaitsSuspendedPods(state: State, context: Context): boolean {
   if (state.desired.spec.suspend || !isBlocking(state)) return false;
   const stopping = childJobsOf(state).slots.some(({ live }) => live?.suspended && (live.active ?? live.stopping));
-  return stopping && context.afterFormat1();
+  return stopping && context.patched();
 }
 
 /** The UIDs of present Jobs that cannot go on until their own terminating pods are gone. */
@@ -25,7 +25,7 @@ export function heldUpByPods(state: State, context: Context): string[] {
   const barred = awaitsSuspendedPods(state, context);
   const { slots } = childJobsOf(state);
   const jobs = slots.flatMap(({ live }) => (live?.stopping && (barred || !live.suspended) ? live.uid : []));
-  return jobs.length > 0 && context.afterFormat1() ? jobs.slice(0, 500) : [];
+  return jobs.length > 0 && context.patched() ? jobs.slice(0, 500) : [];
 }
 
 /** Leaves a retry of the step `pods` if, and only if, there may be pods to look at. */

@@ -7,7 +7,7 @@ import { refOf } from '../state/job-view.js';
 import { afterJobRestart, afterRestart, restartsUsed, withOutcomes } from '../state/ledger.js';
 import type { State } from '../state/state.js';
 import { endJobSet, leaveAttempt } from './endings.js';
-import { type FailedJob, type FailureReason, judgeFailure, type Verdict } from './failure-policy.js';
+import { judgeFailure, type FailedJob, type FailureReason, type Verdict } from './failure-policy.js';
 import { withBackoff } from './timeouts.js';
 
 const WHY: Record<FailureReason, string> = {
@@ -27,7 +27,7 @@ export function handleFailures(before: State, now: number, timedOut?: FailedJob)
     if (!verdict) return state;
     if (first || verdict.kind !== 'restartJob') state = blame(state, verdict, now);
     if (verdict.kind === 'fail') return fail(state, verdict, failed, now);
-    state = restart(state, verdict, now);
+    state = commitRestart(state, verdict, now);
     if (verdict.kind === 'restartAll') return state;
     failed = failed.filter((job) => job !== verdict.culprit);
   }
@@ -62,7 +62,7 @@ function fail(state: State, verdict: Verdict & { kind: 'fail' }, failed: readonl
   return endJobSet(note(state, counted), 'Failed', { reason, message }, timeOf(culprit, now));
 }
 
-function restart(before: State, verdict: Verdict & { counted: boolean }, now: number): State {
+function commitRestart(before: State, verdict: Verdict & { counted: boolean }, now: number): State {
   const { kind, counted, culprit, action, rule } = verdict;
   const { spec, options } = before.desired;
   const message = describe(before, culprit);

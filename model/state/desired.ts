@@ -5,7 +5,7 @@ import { note } from './decided.js';
 import { specDigest } from './jobset-view.js';
 import { withObserved } from './observed.js';
 import { dropStep, retryNow } from './retries.js';
-import { type Context, isDismissed, isEdited, type State } from './state.js';
+import { isDismissed, isEdited, type Context, type State } from './state.js';
 
 /** `restart` is the attempt to be left. */
 export type Signals = Readonly<{ suspend?: boolean; restart?: number; stop?: true }>;
@@ -30,7 +30,7 @@ export function withSignals(state: State, signals: Signals): State {
 
 export function observeSignal(state: State, signals: Signals, context: Context): State {
   // Whether these are obeyed depends on the workers' present settings, which come with a read.
-  const needsRead = (signals.stop ?? signals.restart !== undefined) && context.afterFormat1();
+  const needsRead = (signals.stop ?? signals.restart !== undefined) && context.patched();
   return withSignals(needsRead ? withObserved(state, { stale: true }) : state, signals);
 }
 
@@ -60,13 +60,13 @@ export function adoptSpec(before: State, written: Spec, skipped: boolean, contex
   const { accepted } = decided.ledger;
   let { spec, problems } = judgeEdit(desired.spec, written, skipped);
   // A workflow that took the JobSet up after a refused edit has never seen the spec that was accepted.
-  if (desired.refusedEdit.length > 0 && holdsRefusedEdit(desired.spec, accepted) && context.afterFormat1()) {
+  if (desired.refusedEdit.length > 0 && holdsRefusedEdit(desired.spec, accepted) && context.patched()) {
     if (holdsRefusedEdit(written, accepted)) problems = [REFUSED_EDIT];
     else [spec, problems] = [written, []];
   }
   const { generation } = observed.view;
   let state = withDesired(before, { spec, specDigest: specDigest(spec), generation, refusedEdit: problems });
-  if (problems.length > 0 && !accepted && context.afterFormat1()) state = note(state, { accepted: fixedDigest(spec) });
+  if (problems.length > 0 && !accepted && context.patched()) state = note(state, { accepted: fixedDigest(spec) });
   // What was stuck may be free now, and a suspension must not wait behind it.
   return withObserved(retryNow(state), { contested: undefined });
 }

@@ -1,7 +1,7 @@
 /** The cluster as the workflow has heard of it. News may be late or come twice, so versions decide. */
 import { isOlder, type Version } from '../api/versions.js';
-import { censusOf, followJob, type JobRef, jobWentBack, type JobView, keyOf } from './job-view.js';
-import { changedUnedited, type JobSetView, jobSetWentBack, type News, type WorkflowSettings } from './jobset-view.js';
+import { censusOf, followJob, jobWentBack, keyOf, type JobRef, type JobView } from './job-view.js';
+import { changedUnedited, jobSetWentBack, type JobSetView, type News, type WorkflowSettings } from './jobset-view.js';
 import { retryDelay, retryNow } from './retries.js';
 import type { Context, State } from './state.js';
 
@@ -42,7 +42,7 @@ function withJobs(state: State, jobs: Observed['jobs']): State {
 export function observeNews(before: State, news: Partial<News>, context: Context): State {
   const { uid, census, watchFailure } = news;
   const tellsOfWatch = (watchFailure ?? census) && watchFailure !== before.observed.watchFailure;
-  const state = tellsOfWatch && context.afterFormat1() ? withObserved(before, { watchFailure }) : before;
+  const state = tellsOfWatch && context.patched() ? withObserved(before, { watchFailure }) : before;
   // It may be of another JobSet of this name, or the watcher knows of none. A read tells whether ours is gone.
   return uid === state.ref.uid ? observe(state, news, context) : withObserved(state, { stale: true });
 }
@@ -66,17 +66,17 @@ function afterGap(before: State, { jobSet, censusVersion }: Omit<News, 'uid'>, c
   const wentBack =
     (jobSet && isOlder(jobSet.version, view.version)) ||
     (censusVersion !== undefined && [...jobs.values()].some((job) => isOlder(censusVersion, job.version)));
-  return wentBack && context.afterFormat1() ? withObserved(state, { stale: true }) : state;
+  return wentBack && context.patched() ? withObserved(state, { stale: true }) : state;
 }
 
 function seeJobSet(before: State, seen: JobSetView, context: Context): State {
   const { view, settings } = before.observed;
   const { kubernetesOnly, maxHistoryEvents } = seen.settings ?? settings;
   const reconfigured = kubernetesOnly !== settings.kubernetesOnly || maxHistoryEvents !== settings.maxHistoryEvents;
-  const state = reconfigured && context.afterFormat1() ? withObserved(before, { settings: seen.settings }) : before;
+  const state = reconfigured && context.patched() ? withObserved(before, { settings: seen.settings }) : before;
   const late = isOlder(seen.version, view.version);
   // The view stays as it is, for the read to be held against.
-  if (!late && (jobSetWentBack(view, seen) || changedUnedited(view, seen)) && context.afterFormat1()) {
+  if (!late && (jobSetWentBack(view, seen) || changedUnedited(view, seen)) && context.patched()) {
     return withObserved(state, { stale: true });
   }
   const [older, newer] = late ? [seen, view] : [view, seen];
@@ -130,7 +130,7 @@ export function observeListing(state: State, { before, listed, version }: JobLis
     return found ? jobWentBack(job, found) : isOlder(version, job.version);
   });
   const next = observe(state, { vanished }, context);
-  return belied.length > 0 && context.afterFormat1() ? forgetJobs(next, belied) : next;
+  return belied.length > 0 && context.patched() ? forgetJobs(next, belied) : next;
 }
 
 /** Drops Jobs that were known, so that a read can put others in their place whatever their versions. */

@@ -18,8 +18,8 @@ export type State = Readonly<{
 /** What a decision may depend on besides the state. */
 export type Context = Readonly<{
   now: number;
-  /** False only while a history of format 1 is replayed. Ask last, as asking marks the history: see docs/upgrades.md. */
-  afterFormat1(): boolean;
+  /** False only while a history of the first release is replayed. Ask last, as asking marks the history: see docs/upgrades.md. */
+  patched(): boolean;
 }>;
 
 export function isDeleted({ observed }: State): boolean {

@@ -1,17 +1,17 @@
 /** Starting from what the JobSet object holds: at first, and whenever the workflow finds that it knows less or more. */
 import { holdsRefusedEdit, REFUSED_EDIT } from '../api/edits.js';
+import { same } from '../digest.js';
 import { clip } from '../text.js';
 import { describeProblems } from '../validation/problems.js';
-import { announce, commit, type Decided, withDecided } from './decided.js';
+import { announce, commit, withDecided, type Decided } from './decided.js';
 import { adoptNewDefaults, adoptSpec, withSignals } from './desired.js';
-import { changedUnedited, type JobSetView, jobSetWentBack } from './jobset-view.js';
+import { changedUnedited, jobSetWentBack, type JobSetView } from './jobset-view.js';
+import type { RoleLedger } from './ledger.js';
 import { forgetJobs, observe, withObserved } from './observed.js';
-import { type Recorded, withRecorded } from './recorded.js';
+import { withRecorded, type Recorded } from './recorded.js';
 import type { Admission, Found } from './replies.js';
 import { dropRetries } from './retries.js';
-import { type Context, isBehind, type State } from './state.js';
-import { same } from '../digest.js';
-import type { RoleLedger } from './ledger.js';
+import { isBehind, type Context, type State } from './state.js';
 
 function decidedOn({ ledger, status }: Found, context: Context): Omit<Decided, 'attempts'> {
   // The ledger is stored before the status, so its last decision may be only half recorded.
@@ -20,7 +20,7 @@ function decidedOn({ ledger, status }: Found, context: Context): Omit<Decided, '
   const halfRecorded =
     ledger.restarts !== status.restarts ||
     ledger.end?.state !== status.terminalState ||
-    (ledger.roles.some(lacksJobRestart) && context.afterFormat1());
+    (ledger.roles.some(lacksJobRestart) && context.patched());
   return { ledger, unstored: halfRecorded ? 'decision' : undefined, events: [], culprit: undefined };
 }
 
@@ -32,7 +32,7 @@ export function firstState(admission: Admission, context: Context): State {
   const { ref, ledger, untouched, problems, kubernetesOnly, maxHistoryEvents } = admission;
   const { spec, ...view } = admission.view;
   const { specDigest, generation, options } = view;
-  const refusedEdit = holdsRefusedEdit(spec, ledger.accepted) && context.afterFormat1() ? [REFUSED_EDIT] : [];
+  const refusedEdit = holdsRefusedEdit(spec, ledger.accepted) && context.patched() ? [REFUSED_EDIT] : [];
   const settings = { kubernetesOnly, maxHistoryEvents };
   const state: State = {
     ref,
@@ -59,10 +59,10 @@ export type JobSetRead = Readonly<{
 /** A live read is the truth: what the workflow knew before it began gives way. */
 export function observeRead(known: State, { before, found, withJobs }: JobSetRead, context: Context): State {
   if (!found) return observe(known, { jobSet: null }, context);
-  const restored = jobSetWentBack(before, found.view) && context.afterFormat1();
+  const restored = jobSetWentBack(before, found.view) && context.patched();
   let state = known;
   if (restored) state = afterRestore(state, found, context);
-  else if (changedUnedited(before, found.view) && context.afterFormat1()) {
+  else if (changedUnedited(before, found.view) && context.patched()) {
     state = adoptNewDefaults(withObserved(state, { view: found.view }), found.view.spec);
   }
   state = observe(state, { jobSet: found.view }, context);

@@ -25,7 +25,7 @@ export async function suspend(store: Store): Promise<Phase> {
   return keepJobsAsSpecified(store, 'running', awaitsSuspendedPods);
 }
 
-/** The driver has recorded the decision by now, so the old Jobs may go. */
+/** The driver has recorded the decision by now, so the old Jobs may go. `run` makes the new ones. */
 export async function restart(store: Store): Promise<Phase> {
   let next = await catchUp(store);
   if (next === 'restarting') next = await deleteOldAttempt(store);

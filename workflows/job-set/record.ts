@@ -23,7 +23,7 @@ export async function record(store: Store): Promise<boolean> {
       if (!write) return void (stored = true);
       const reply = await (write.local ? runLocally : runActivity)('record', write.summary, write.input);
       store.observe((state, context) => afterWrite(state, write, reply, context));
-      if (reply.obstacle && !reply.statusStored && contextNow().afterFormat1()) return { obstacles: [reply.obstacle] };
+      if (reply.obstacle && !reply.statusStored && contextNow().patched()) return { obstacles: [reply.obstacle] };
       stored = isStored(reply);
     }
     return { obstacles: stored ? [] : [{}] };

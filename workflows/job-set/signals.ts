@@ -2,7 +2,7 @@
 import { defineSignal, setDefaultSignalHandler, setHandler } from '@temporalio/workflow';
 import { own } from '../../model/json.js';
 import { announce } from '../../model/state/decided.js';
-import { observeSignal, type Signals, withSignals } from '../../model/state/desired.js';
+import { observeSignal, withSignals, type Signals } from '../../model/state/desired.js';
 import type { News } from '../../model/state/jobset-view.js';
 import { isNews } from '../../model/state/news-shape.js';
 import { observeNews } from '../../model/state/observed.js';
@@ -34,7 +34,7 @@ export function listen(store: Store): Store {
     },
     [newsSignal.name]: {
       handle(news) {
-        const isBad = news !== undefined && !isNews(news) && contextNow().afterFormat1();
+        const isBad = news !== undefined && !isNews(news) && contextNow().patched();
         if (isBad) dropSignal(newsSignal.name, 'it has the wrong shape');
         else store.observe((state, context) => observeNews(state, (news ?? {}) as Partial<News>, context));
       },

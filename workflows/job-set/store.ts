@@ -20,7 +20,7 @@ export type Store = Readonly<{
 
 /** Format 1 knows nothing of restores, lasting refusals, Kueue or the barrier at a resume. */
 export function contextNow(): Context {
-  return { now: Date.now(), afterFormat1: () => patched('real-clusters') };
+  return { now: Date.now(), patched: () => patched('real-clusters') };
 }
 
 export function createStore(first: State): Store {
