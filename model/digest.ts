@@ -1,7 +1,7 @@
 /** Comparing JSON values, whatever the order of their keys. */
 import { sha256 } from '@noble/hashes/sha2';
 import { bytesToHex } from '@noble/hashes/utils';
-import { isObject } from './json.js';
+import { isObject, own } from './json.js';
 
 function sorted(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(sorted);
@@ -20,5 +20,9 @@ export function digest(value: unknown): string {
 }
 
 export function same(a: unknown, b: unknown): boolean {
-  return a === b || sortedJson(a) === sortedJson(b);
+  if (a === b) return true;
+  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((item, i) => same(item, b[i]));
+  if (!isObject(a) || !isObject(b)) return false;
+  const agree = (key: string): boolean => same(own(a, key), own(b, key));
+  return Object.keys(a).every(agree) && Object.keys(b).every((key) => Object.hasOwn(a, key) || agree(key));
 }

@@ -39,7 +39,8 @@ export function wakeTime(state: State, { now }: Context): number {
     deadlineAt(ledger, options),
     backoffEndsAt(ledger, options),
     state.observed.contested?.until ?? 0,
-    ...state.retries.map((retry) => retry.retryAt),
+    // An edit makes every retry due, and by then the driver has passed the read.
+    ...state.retries.map(({ step, retryAt }) => (step === 'read' ? Math.max(retryAt, now + 1) : retryAt)),
     ...starting.map(({ live }) => mustBeReadyAt(state, live)),
   ].reduce((first, time) => (time > now ? Math.min(first, time) : first), Infinity);
 }

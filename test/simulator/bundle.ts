@@ -24,6 +24,27 @@ const planting = ({ file, from, to }: Plant): Plugin => ({
   },
 });
 
+/** Pure functions of a spec, which the model of the cluster never changes. They would take a third of the time. */
+const MEMOIZED = {
+  'api/defaults': 'withDefaults',
+  'api/edits': 'fixedDigest',
+  'state/jobset-view': 'specDigest',
+};
+
+const memoizing = Object.entries(MEMOIZED).map(([file, name]) => ({
+  file: `model/${file}.ts`,
+  from: `export function ${name}(`,
+  to: `const known = new WeakMap();
+    export const ${name} = (spec, name) => known.get(spec) ?? known.set(spec, compute(spec, name)).get(spec);
+    function compute(`,
+}));
+
+const nativeHash = {
+  file: 'model/digest.ts',
+  from: 'bytesToHex(sha256(sortedJson(value)))',
+  to: "require('node:crypto').createHash('sha256').update(sortedJson(value)).digest('hex')",
+};
+
 export async function loadSimulator(plants: Plant[] = []): Promise<typeof Simulator> {
   const replaced = ['@temporalio/workflow', '@temporalio/activity', '@kubernetes/client-node/dist/config.js'];
   const { outputFiles } = await build({
@@ -31,7 +52,7 @@ export async function loadSimulator(plants: Plant[] = []): Promise<typeof Simula
     alias: Object.fromEntries(replaced.map((name) => [name, here('sdk.ts')])),
     inject: [here('globals.ts')],
     external: ['@temporalio/client', '@temporalio/common', 're2js', 'split2', 'yaml'],
-    plugins: plants.map(planting),
+    plugins: [...plants, ...memoizing, nativeHash].map(planting),
     ...{ bundle: true, write: false, platform: 'node', format: 'cjs' },
   });
   const module = { exports: {} as any };

@@ -1,6 +1,7 @@
 /** The bundle's entry: plays a script on the simulated installation, and judges it. */
 import { PREFIX } from '../../model/api/names.js';
 import { parseDuration } from '../../model/duration.js';
+import { timestamp } from '../../model/state/status.js';
 import { place } from '../soak/shape.js';
 import { hasEnded, holds, isDeleting } from '../support/objects.js';
 import { checkPromises } from '../support/promises/checker.js';
@@ -49,7 +50,10 @@ function actionsOn(site: Installation) {
     set: (option, value) => edit({ metadata: { annotations: { [PREFIX + option]: value } } }),
     delete: (propagationPolicy) => withJobSet((jobSet) => cluster.delete(jobSet, { propagationPolicy })),
     'delete-job': (target, propagationPolicy) =>
-      jobsOf(target).map((job) => cluster.delete(job, { propagationPolicy })),
+      jobsOf(target)
+        // Whole seconds cannot tell such a failure from one that the deletion caused: see docs/promises.md.
+        .filter((job) => holds(job, 'Failed')?.lastTransitionTime !== timestamp(now()))
+        .map((job) => cluster.delete(job, { propagationPolicy })),
     'stop-pods-in': (time) => (cluster.stopMs = () => ms(time)),
     starve: () => (cluster.starved = true),
     signal: (name) => site.signal(name),

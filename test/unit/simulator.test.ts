@@ -14,6 +14,11 @@ test('a refusal that keeps a workflow from starting is named', async () => {
   expect((await simulator.judge(script)).problems).toEqual([]);
 });
 
+test('a JobSet that is edited while it cannot be read goes on once it can', async () => {
+  const actions = ['wait 110ms', 'refuse get jobsets 1m', 'wait 8s', 'signal restart', 'wait 1500ms', 'suspend'];
+  expect((await simulator.judge({ manifest: jobSet({ a: {} }), actions, timing: 831 })).problems).toEqual([]);
+});
+
 /** For each promise, a fault in the source that breaks it, and the first seed that shows so. */
 // prettier-ignore
 const PLANTED: [promise: number, seed: number, ...changes: [file: string, from: string, to: string][]][] = [

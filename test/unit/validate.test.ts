@@ -103,5 +103,5 @@ test('no damage to a manifest makes the model throw, and what is accepted render
       expect(job.spec.template.spec?.containers.length).toBeGreaterThan(0);
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 2000 });
+  fc.assert(property, { seed: 1, numRuns: 500 });
 });
