@@ -1,15 +1,22 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { CallOptions, Kube } from '../kube/client.js';
 import { KubeError } from '../kube/errors.js';
 import type { Job } from '../model/api/kubernetes.js';
 import { jobs } from '../model/api/resources.js';
 import type { DeleteJobs } from '../model/plan/jobs.js';
-import type { PodCause } from '../model/policy/pod-causes.js';
+import { jobUidOf } from '../model/pods/suspects.js';
+import type { Explanation } from '../model/state/evidence.js';
 import type { Reply } from '../model/state/replies.js';
 import { forEachJob, outcomeOf } from './batch.js';
 import type { Task } from './context.js';
-import { findCause } from './diagnose.js';
+import { explain, findSuspects } from './diagnose.js';
 import { withFence } from './fence.js';
 import { addressOf, type JobAddress, releaseJob } from './release.js';
+
+/** At the end of a JobSet no restart is waiting. */
+const LOG_WAIT_MS = { restart: 3000, end: 10_000 };
+/** A failed pod goes at once with its Job, so the pods are listed first, if that is quick. */
+const SUSPECTS_WAIT_MS = 500;
 
 /**
  * Deletes in the foreground. Gives undefined if the Job is gone.
@@ -31,15 +38,27 @@ export async function deleteJob(kube: Kube, job: JobAddress, call: CallOptions):
 }
 
 /** The decision that dooms these Jobs is stored by now, so they need our finalizer no longer. */
-export function deleteJobs(task: Task, input: DeleteJobs): Promise<Reply & { cause?: PodCause }> {
-  return withFence(task, input, async ({ kube, call, view }) => {
-    // Only the culprit waits for this, and its pods are the ones that are stopping already.
-    const diagnosis =
-      input.culprit && findCause(task, addressOf(input, input.culprit), view.finished ? 'end' : 'restart');
+export function deleteJobs(task: Task, input: DeleteJobs): Promise<Reply & Explanation & { stopping?: number }> {
+  return withFence(task, input, async ({ kube, call, view, spec }) => {
+    const { culprit, failedAttempt } = input;
+    const suspects = culprit && findSuspects(task, input, culprit.uid, failedAttempt);
+    const inquiry = {
+      spec,
+      keepLogs: view.options.keepLogs !== 'off',
+      waitMs: view.finished ? LOG_WAIT_MS.end : LOG_WAIT_MS.restart,
+    };
+    const explanation = suspects?.then((found) => explain(task, found, inquiry));
+    explanation?.catch(() => undefined);
+    // Only the Jobs of suspects wait for their logs, and their pods are the ones that are stopping already.
+    const known = (suspects && (await Promise.race([suspects, sleep(SUSPECTS_WAIT_MS)]))) || [];
+    const waiting = [culprit?.uid, ...known.map(({ pod }) => jobUidOf(pod))];
+    let stopping = 0;
     const reply = await forEachJob(input, 'JobDeletionFailed', async (target) => {
-      if (target.uid === input.culprit?.uid) await diagnosis;
-      return outcomeOf(target, await deleteJob(kube, addressOf(input, target), call));
+      if (waiting.includes(target.uid)) await explanation;
+      const job = await deleteJob(kube, addressOf(input, target), call);
+      stopping += (job?.status?.active ?? 0) + (job?.status?.terminating ?? 0);
+      return outcomeOf(target, job);
     });
-    return { ...reply, cause: await diagnosis };
+    return { ...reply, stopping, ...(await explanation) };
   });
 }

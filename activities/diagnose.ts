@@ -1,64 +1,132 @@
-/** Asks a Job's pods what went wrong. */
-import { text } from 'node:stream/consumers';
-import { KubeError } from '../kube/errors.js';
+/** Asks a failed Job's pods, and those that failed with them, what went wrong. It gives what it can learn in time. */
+import { stripVTControlCharacters } from 'node:util';
+import { gzipSync } from 'node:zlib';
+import { stampedLines } from '../kube/log.js';
 import type { Pod } from '../model/api/kubernetes.js';
-import { jobs, pods } from '../model/api/resources.js';
-import { firstToFail, type PodCause, whyNotReady } from '../model/policy/pod-causes.js';
-import type { JobRef } from '../model/state/job-view.js';
-import type { Preconditions, Reply } from '../model/state/replies.js';
+import { COMPLETION_INDEX, JOB_UID_LABEL, Label } from '../model/api/names.js';
+import { pods } from '../model/api/resources.js';
+import type { JobSetRef, Spec } from '../model/api/types.js';
+import { errorLinesOf, type LogEntry } from '../model/pods/error-lines.js';
+import { containersOf } from '../model/pods/pod-view.js';
+import { type Suspect, suspectsOf } from '../model/pods/suspects.js';
+import type { Explanation, KeptLog } from '../model/state/evidence.js';
 import { clip } from '../model/text.js';
-import { outcomeOf } from './batch.js';
 import type { Task } from './context.js';
-import { withFence } from './fence.js';
-import { addressOf, type JobAddress } from './release.js';
+import { positionOf } from './old-pods.js';
+import { eventsOf, listPods, orNothing } from './pods.js';
 
-/** The log comes from the node, which may be dead. At the end of a JobSet no restart is waiting. */
-const LOG_WAIT_MS = { restart: 3000, end: 10_000 };
-/** Pods only explain a failure, so nothing waits long for them. */
-const PODS_WAIT_MS = 5000;
-const LINES_KEPT = 10;
-const LINE_LENGTH = 200;
+const LOGS_READ = 8;
+const LINES_READ = 1000;
+/** Of the culprit, and of the next two. */
+const KEPT = [
+  { lines: 500, bytes: 64 * 1024 },
+  { lines: 50, bytes: 4096 },
+  { lines: 50, bytes: 4096 },
+];
 
-/** A list that is not `cached` may have etcd go through all the pods of the namespace. */
-async function podsOfJob({ kube, call }: Task, job: JobAddress, { cached = false } = {}): Promise<Pod[]> {
-  const query = {
-    labelSelector: `batch.kubernetes.io/controller-uid=${job.uid}`,
-    resourceVersion: cached ? 0 : undefined,
+export async function findSuspects(
+  task: Task,
+  jobSet: JobSetRef,
+  jobUid: string,
+  attempt?: number,
+): Promise<Suspect[]> {
+  const { namespace, uid } = jobSet;
+  const list = async (labelSelector: string, more: object): Promise<Pod[]> =>
+    (await orNothing(listPods(task, { namespace, labelSelector, ...more }))) ?? [];
+  const failed = { fieldSelector: 'status.phase=Failed', cached: true };
+  const [own, others] = await Promise.all([
+    list(`${JOB_UID_LABEL}=${jobUid}`, { cached: true }),
+    attempt === undefined ? [] : list(`${Label.jobSetUid}=${uid},${Label.attempt}=${attempt}`, failed),
+  ]);
+  const suspects = suspectsOf(own, others);
+  // The cache may be behind.
+  const found = suspects.length > 0 ? suspects : suspectsOf(await list(`${JOB_UID_LABEL}=${jobUid}`, {}), others);
+  return found.slice(0, LOGS_READ);
+}
+
+interface Inquiry {
+  spec: Spec;
+  keepLogs: boolean;
+  /** A log comes from a node, which may be dead. */
+  waitMs: number;
+}
+
+export async function explain(task: Task, suspects: Suspect[], inquiry: Inquiry): Promise<Explanation> {
+  const { spec, keepLogs, waitMs } = inquiry;
+  const heard = await Promise.all(
+    suspects.map(async (suspect, position) => {
+      const [log, probe] = await Promise.all([
+        keepLogs ? readLog(task, suspect, waitMs) : [],
+        position === 0 ? failedProbe(task, suspect, waitMs) : undefined,
+      ]);
+      return { ...suspect, log, probe, said: log.length > 0 ? errorLinesOf(log) : undefined };
+    }),
+  );
+  heard.sort((a, b) => Number(a.said?.peerFailed ?? false) - Number(b.said?.peerFailed ?? false));
+  if (!heard[0]) return { cause: {} };
+
+  const { pod, cause, at, probe, said: { silentSince, ...said } = {} } = heard[0];
+  // The exit is rounded down to a whole second.
+  const began = silentSince ?? at + 1000;
+  const logs = heard
+    .slice(0, KEPT.length)
+    .flatMap((each, i) => (each.log.length > 0 ? kept(each, each.log, KEPT[i]!) : []));
+  return {
+    cause: {
+      ...cause,
+      rank: rankOf(pod, spec),
+      podMessage: cause.podMessage ?? probe,
+      // A termination message can be the tail of the log.
+      terminationMessage: keepLogs ? cause.terminationMessage : undefined,
+      at: Number.isFinite(began) ? new Date(began).toISOString() : undefined,
+      ...said,
+    },
+    logs: logs.length > 0 ? gzipSync(JSON.stringify(logs)).toString('base64') : undefined,
   };
-  return (await kube.list(pods, job, { ...call, query, timeoutMs: PODS_WAIT_MS })).items;
 }
 
-/** Gives what it can learn, and never fails. */
-export async function findCause(task: Task, job: JobAddress, at: keyof typeof LOG_WAIT_MS): Promise<PodCause> {
-  const look = (cached: boolean): Promise<ReturnType<typeof firstToFail>> =>
-    podsOfJob(task, job, { cached }).then(firstToFail, () => undefined);
-  const { previous, ...cause } = (await look(true)) ?? (await look(false)) ?? {};
-  if (!cause.container) return cause;
-  const address = { namespace: job.namespace, name: cause.pod, subresource: 'log' };
-  const query = { container: cause.container, previous, tailLines: LINES_KEPT, limitBytes: 256 * 1024 };
-  const signal = AbortSignal.timeout(LOG_WAIT_MS[at]);
-  const log = await task.kube
-    .stream(pods, address, { query, signal })
-    .then(text)
-    .catch(() => '');
-  // A progress bar redraws its line after a carriage return, and only its last state is of interest.
-  const lines = log
-    .trimEnd()
-    .split(/\r?\n/)
-    .map((line) => clip(line.slice(line.lastIndexOf('\r') + 1), LINE_LENGTH));
-  return log.trim() ? { ...cause, lastLines: lines.slice(-LINES_KEPT) } : cause;
+function rankOf(pod: Pod, { replicatedJobs }: Spec): number {
+  const { role, index } = positionOf(pod);
+  const { completions = 1 } = replicatedJobs.find(({ name }) => name === role)?.template.spec ?? {};
+  return index * completions + Number(pod.metadata.labels?.[COMPLETION_INDEX] ?? 0);
 }
 
-/** Reads a Job that seems to be late, so that no timer fails it on hearsay. */
-export function checkStartup(task: Task, input: Preconditions & { job: JobRef }): Promise<Reply & { why?: string }> {
-  return withFence(task, input, async (fenced) => {
-    const address = addressOf(input, input.job);
-    const why = await podsOfJob(fenced, address).then(whyNotReady, (error: unknown) => {
-      if (error instanceof KubeError) return clip(error.explanation, 300);
-      throw error;
-    });
-    const live = await fenced.kube.get(jobs, address, fenced.call);
-    const { job, vanished } = outcomeOf(input.job, live?.metadata.uid === address.uid ? live : undefined);
-    return { why, jobs: job && [job], vanished: vanished && [vanished] };
-  });
+async function readLog({ kube }: Task, { pod, cause, previous }: Suspect, waitMs: number): Promise<LogEntry[]> {
+  const { container } = cause;
+  if (!container) return [];
+  const query = { container, previous, timestamps: true, tailLines: LINES_READ };
+  const log: LogEntry[] = [];
+  try {
+    const address = { ...pod.metadata, subresource: 'log' };
+    const stream = await kube.stream(pods, address, { query, signal: AbortSignal.timeout(waitMs) });
+    for await (const { time, text } of stampedLines(stream.setEncoding('utf8'))) {
+      // A progress bar redraws its line after a carriage return, and only its last state is of interest.
+      log.push({ time, text: stripVTControlCharacters(clip(text.slice(text.lastIndexOf('\r') + 1), 4000)) });
+    }
+  } catch {
+    // What came in time is better than nothing.
+  }
+  return log.slice(0, log.findLastIndex(({ text }) => text.trim()) + 1);
+}
+
+/** That a probe had the container killed shows in Events alone. */
+async function failedProbe(task: Task, { pod, cause }: Suspect, waitMs: number): Promise<string | undefined> {
+  const { livenessProbe, startupProbe } = pod.spec.containers.find(({ name }) => name === cause.container) ?? {};
+  const events = (livenessProbe ?? startupProbe) ? await eventsOf(task, pod.metadata, waitMs) : [];
+  const last = (wanted: string, pattern: RegExp): string | undefined =>
+    events.findLast(({ reason, message = '' }) => reason === wanted && pattern.test(message))?.message?.trim();
+  const killing = last('Killing', /failed \w+ probe/)?.replace(', will be restarted', '');
+  return killing && clip([killing, last('Unhealthy', /^(Liveness|Startup)/)].filter(Boolean).join('. '), 500);
+}
+
+function kept({ pod, cause: { container = '' } }: Suspect, log: LogEntry[], most: (typeof KEPT)[number]): KeptLog {
+  const lines: KeptLog['lines'] = [];
+  let bytes = 0;
+  for (const { time, text } of log.slice(-most.lines).reverse()) {
+    if (bytes >= most.bytes) break;
+    bytes += Buffer.byteLength(text) + 1;
+    lines.unshift([time, text]);
+  }
+  const { restartCount = 0 } = containersOf(pod).find(({ name }) => name === container) ?? {};
+  return { ...positionOf(pod), pod: pod.metadata.name, container, restartCount, lines };
 }

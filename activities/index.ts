@@ -6,7 +6,6 @@ import { admit } from './admit.js';
 import type { Cluster, Task } from './context.js';
 import { createJobs } from './create-jobs.js';
 import { deleteJobs } from './delete-jobs.js';
-import { checkStartup } from './diagnose.js';
 import { expire } from './expire.js';
 import { kindOf } from './failures.js';
 import { withHeartbeat } from './heartbeat.js';
@@ -17,6 +16,7 @@ import { record } from './record.js';
 import { releaseJobs } from './release.js';
 import { Priorities } from './renderer.js';
 import { answer } from './requests.js';
+import { checkStartup } from './startup.js';
 import { obeySignal } from './suspend.js';
 import { updateJobs } from './update-jobs.js';
 

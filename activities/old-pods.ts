@@ -1,6 +1,6 @@
 /** The pods that a restart waits for. */
 import type { Pod } from '../model/api/kubernetes.js';
-import { Label } from '../model/api/names.js';
+import { JOB_UID_LABEL, Label } from '../model/api/names.js';
 import { pods } from '../model/api/resources.js';
 import type { JobSetRef } from '../model/api/types.js';
 import type { Position } from '../model/state/job-view.js';
@@ -51,7 +51,7 @@ export async function oldPods(fenced: FencedTask, { near, all, stopping = [], ..
 /** Whether the pod is of one of these Jobs, by UID, and may still have processes. */
 export function mayRunFor(jobs: string[], { metadata, status }: Pod): boolean {
   const ended = status?.phase === 'Succeeded' || status?.phase === 'Failed';
-  return !ended && jobs.includes(metadata.labels?.['batch.kubernetes.io/controller-uid'] ?? '');
+  return !ended && jobs.includes(metadata.labels?.[JOB_UID_LABEL] ?? '');
 }
 
 /** Meets no obstacle only if no old pod is left. Forces out those whose time is up, if the JobSet opts in. */

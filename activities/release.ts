@@ -3,11 +3,14 @@ import type { CallOptions, Kube } from '../kube/client.js';
 import type { Job } from '../model/api/kubernetes.js';
 import { FINALIZER, jobName } from '../model/api/names.js';
 import { jobs } from '../model/api/resources.js';
-import type { JobSetName, JobSetRef } from '../model/api/types.js';
+import type { JobSetName } from '../model/api/types.js';
+import type { ReleaseJobs } from '../model/plan/jobs.js';
+import type { Result } from '../model/state/evidence.js';
 import type { JobRef } from '../model/state/job-view.js';
 import type { Reply } from '../model/state/replies.js';
 import { forEachJob, outcomeOf } from './batch.js';
 import type { Task } from './context.js';
+import { readResults } from './results.js';
 
 export type JobAddress = Pick<Job['metadata'], 'namespace' | 'name' | 'uid'>;
 
@@ -24,9 +27,12 @@ export function releaseJob(kube: Kube, job: JobAddress, call?: CallOptions, doom
 }
 
 /** Needs no fence: once a Job may go, nothing can take that back. */
-export function releaseJobs({ kube, call }: Task, input: JobSetRef & { jobs: JobRef[] }): Promise<Reply> {
-  return forEachJob(input, 'JobUpdateFailed', async (target) => {
+export async function releaseJobs(task: Task, input: ReleaseJobs): Promise<Reply & { results?: Result[] }> {
+  const { kube, call } = task;
+  const results = await readResults(task, input);
+  const reply = await forEachJob(input, 'JobUpdateFailed', async (target) => {
     const outcome = outcomeOf(target, await releaseJob(kube, addressOf(input, target), call));
     return outcome.job?.tracked ? { ...outcome, stuck: true } : outcome;
   });
+  return results.length > 0 ? { ...reply, results } : reply;
 }

@@ -1,17 +1,21 @@
 /** Answers what a client asks about one JobSet. */
 import { KubeError } from '../kube/errors.js';
+import { AWAITING_KUEUE } from '../model/api/kueue.js';
 import type { Answer, Request, RequestKind, Requests } from '../model/api/requests.js';
 import { jobSets } from '../model/api/resources.js';
 import { reportFromObject } from '../model/state/progress.js';
+import { clip } from '../model/text.js';
 import { apply } from './apply.js';
 import { listJobSets, trimmed, watchJobSets } from './browse.js';
 import type { Task } from './context.js';
 import { notAllowed, refuseChange, refuseNamespace } from './permission.js';
 import { getJobSet } from './read.js';
 import { setSuspend } from './suspend.js';
+import { whyQueued } from './workload.js';
 
 export type AnyAnswer = Answer<Requests[RequestKind]['output']>;
 
+const WARNINGS_KEPT = 20;
 const PROPAGATION = { background: 'Background', foreground: 'Foreground', orphan: 'Orphan' } as const;
 
 export async function answer(task: Task, request: Request): Promise<AnyAnswer> {
@@ -26,12 +30,16 @@ export async function answer(task: Task, request: Request): Promise<AnyAnswer> {
 
 async function dispatch(task: Task, request: Request): Promise<AnyAnswer> {
   if (request.kind === 'apply') {
-    const applied = await apply(task, request.input.manifest, { create: false, edit: !request.input.dryRun });
+    const heard = new Set<string>();
+    const call = { ...task.call, onWarning: (text: string) => heard.add(clip(text, 1000)) };
+    const writes = { create: false, edit: !request.input.dryRun };
+    const applied = await apply({ ...task, call }, request.input.manifest, writes);
     if (applied.refusal) return applied;
     const { output } = applied;
-    if (output.verdict === 'absent') return { output };
+    const warnings = [...heard].slice(0, WARNINGS_KEPT);
+    if (output.verdict === 'absent') return { output: { ...output, warnings } };
     const verdict = output.verdict === 'unchanged' ? 'unchanged' : 'configured';
-    return { output: { verdict, uid: output.jobSet.metadata.uid } };
+    return { output: { verdict, uid: output.jobSet.metadata.uid, warnings } };
   }
   const refusal = request.input.namespace === undefined ? undefined : refuseNamespace(task, request.input.namespace);
   if (refusal) return { refusal };
@@ -49,8 +57,17 @@ async function aboutOne(task: Task, request: Request<'get' | 'suspend' | 'delete
   const locked = refuseChange(task, jobSet);
 
   switch (request.kind) {
-    case 'get':
-      return { output: { jobSet: trimmed(jobSet), report: reportFromObject(jobSet), locked } };
+    case 'get': {
+      const report = reportFromObject(jobSet);
+      const why = report.waitingFor === AWAITING_KUEUE && (await whyQueued(task, jobSet));
+      return {
+        output: {
+          jobSet: trimmed(jobSet),
+          report: why ? { ...report, waitingFor: `${AWAITING_KUEUE}: ${why}` } : report,
+          locked,
+        },
+      };
+    }
     case 'suspend': {
       const ended = jobSet.status?.terminalState;
       if (ended) return { refusal: notAllowed(`the JobSet ${name} has ${ended.toLowerCase()} already`) };

@@ -19,6 +19,7 @@ interface Applied {
   verdict: Verdict;
   uid?: string;
   runId?: string;
+  warnings?: string[];
 }
 
 /** How long an older run of the same name may take to close. */
@@ -35,7 +36,7 @@ export async function apply(
     const answer = await request(temporal, 'apply', { manifest, dryRun }, signal);
     if (answer.verdict !== 'absent') return answer;
     const created = dryRun ? { verdict: 'created' as const } : await create(temporal, manifest, signal);
-    if (created) return created;
+    if (created) return { ...created, warnings: answer.warnings };
     await temporal.sleep(pause, signal);
   }
   const id = workflowId(temporal.taskQueue, manifest.metadata.namespace, manifest.metadata.name);

@@ -43,7 +43,11 @@ export interface ListOptions extends Abortable {
   labelSelector?: string;
 }
 
-export type AppliedJobSet = JobSetHandle & { readonly verdict: Verdict };
+export type AppliedJobSet = JobSetHandle & {
+  readonly verdict: Verdict;
+  /** The API server's, such as that Pod Security would refuse the pods. */
+  readonly warnings: string[];
+};
 
 /** Runs JobSets through Temporal. It needs no access to the cluster, but for pod logs. */
 export class JobSetClient {
@@ -69,9 +73,9 @@ export class JobSetClient {
   /** Creates the JobSet, or edits the one that has its name. Resolves once the cluster has accepted it. */
   async apply(manifest: JobSetManifest, options: ApplyOptions = {}): Promise<AppliedJobSet> {
     const ready = prepare(manifest, { namespace: options.namespace, defaultNamespace: this.namespace });
-    const { verdict, ...identity } = await apply(this.#temporal, ready, options);
+    const { verdict, warnings = [], ...identity } = await apply(this.#temporal, ready, options);
     const { namespace, name } = ready.metadata;
-    return Object.assign(new JobSetHandle(this.#temporal, { namespace, name, ...identity }), { verdict });
+    return Object.assign(new JobSetHandle(this.#temporal, { namespace, name, ...identity }), { verdict, warnings });
   }
 
   /** Runs the manifest at the given times, each run under a name of its own and never two at once. */

@@ -1,7 +1,9 @@
 /** What the library throws. An aborted call throws its signal's reason instead, as Node's own calls do. */
 import type { JobSetReport } from '../model/api/report.js';
 import type { JobSetName, Problem } from '../model/api/types.js';
+import { culpritClause, fatalCause } from '../model/api/words.js';
 import { holds } from '../model/state/status.js';
+import { printable } from '../model/text.js';
 
 /** The base of them all, and the error for what has no class of its own. */
 export class JobSetError extends Error {
@@ -16,7 +18,9 @@ export class JobSetFailedError extends JobSetError {
 
   constructor(readonly report: JobSetReport) {
     const failed = holds(report, 'Failed');
-    super(`${titleOf(report)} failed${failed ? ` (${failed.reason}): ${failed.message}` : ''}`);
+    const { error } = fatalCause(report) ?? {};
+    const culprit = printable(culpritClause(report) + (error ? `: ${error}` : ''));
+    super(`${titleOf(report)} failed${failed ? ` (${failed.reason}): ${failed.message}` : ''}${culprit}`);
     this.reason = failed?.reason ?? 'Unknown';
   }
 }

@@ -1,14 +1,17 @@
 /** One JobSet, and all that can be done with it. */
 import type { Client } from '@temporalio/client';
+import { AWAITING_KUEUE } from '../model/api/kueue.js';
 import { workflowId } from '../model/api/names.js';
 import type { Attempt, JobSetReport } from '../model/api/report.js';
 import type { Cascade, Target } from '../model/api/requests.js';
 import type { JobSet } from '../model/api/types.js';
+import { spentUntil } from '../model/state/time-spent.js';
 import { unlessMissing } from '../temporal/inspect.js';
 import { restartSignal } from '../workflows/messages.js';
 import { type Abortable, within } from './abort.js';
 import { invalid, JobSetNotAllowedError, JobSetTimeoutError, titleOf } from './errors.js';
 import { GOALS, type Predicate, type WaitGoal } from './goals.js';
+import { keptLogs } from './kept-logs.js';
 import { changesSince, type Snapshot, snapshot } from './listing.js';
 import type { LogLine, LogOptions } from './logs.js';
 import { hasEnded, Observer, type Sighting, type Subject } from './observer.js';
@@ -53,12 +56,25 @@ export class JobSetHandle {
 
   /** Its state, its Jobs, its attempts and what it is waiting for. */
   async status({ signal }: Abortable = {}): Promise<JobSetReport> {
-    return (await this.#observer(signal).look()).report;
+    const { report } = await this.#observer(signal).look();
+    // Kueue's reason is on its Workload, which no workflow follows.
+    const queued = report.waitingFor === AWAITING_KUEUE && (await request(this.#temporal, 'get', this.#target, signal));
+    const { waitingFor = report.waitingFor } = queued ? queued.report : report;
+    return {
+      ...report,
+      ...(waitingFor && { waitingFor }),
+      ...(report.time && { time: spentUntil(report.time, Date.now()) }),
+    };
   }
 
   /** The latest attempts, oldest first, each with the cause of its failure. */
   async history(options?: Abortable): Promise<Attempt[]> {
     return (await this.status(options)).attempts;
+  }
+
+  /** The final reports of the last few JobSets of this name that have ended or were deleted, latest first. */
+  pastReports({ signal }: Abortable = {}): Promise<JobSetReport[]> {
+    return this.#observer(signal).pastReports();
   }
 
   /** The final report once it has completed. Throws `JobSetFailedError` or `JobSetDeletedError` if it never will. */
@@ -108,7 +124,7 @@ export class JobSetHandle {
   }
 
   /** Begins a new attempt that does not count towards `maxRestarts`. Resolves once `restarts` has risen. */
-  restart(options: WaitOptions = {}): Promise<JobSetReport> {
+  restart({ reason, ...options }: WaitOptions & { reason?: string } = {}): Promise<JobSetReport> {
     let asked: { restarts: number; firstRunId?: string } | undefined;
     return this.#command(options, false, async ({ report, run }, signal, stored) => {
       if (asked && report.restarts > asked.restarts) return true;
@@ -120,7 +136,8 @@ export class JobSetHandle {
       // The workflow's report trails the object by a moment, and the caller may have seen the object.
       const restarts = Math.max(report.restarts, stored?.restarts ?? 0);
       asked = { restarts, firstRunId: run.firstRunId };
-      const send = ({ workflow }: Client) => workflow.getHandle(this.workflowId).signal(restartSignal, restarts);
+      const send = ({ workflow }: Client) =>
+        workflow.getHandle(this.workflowId).signal(restartSignal, restarts, reason);
       await unlessMissing(this.#temporal.call(send, { signal }));
       return false;
     });
@@ -144,9 +161,11 @@ export class JobSetHandle {
     });
   }
 
-  /** The output of its pods. This alone reads from the cluster directly, so it needs a kubeconfig. */
+  /** The output of its pods. Unless it is what was kept of an attempt, it is read from the cluster, with a kubeconfig. */
   async *logs(options: LogOptions = {}): AsyncGenerator<LogLine, void> {
     const [{ readLogs }, jobSet] = await Promise.all([import('./logs.js'), this.get(options)]);
+    const kept = await keptLogs(this.#temporal, jobSet, options);
+    if (kept) return yield* kept;
     const pinned = new JobSetHandle(this.#temporal, { ...this.#target, uid: jobSet.metadata.uid });
     yield* readLogs(jobSet, options, (signal) => pinned.wait({ for: 'Finished', signal }));
   }

@@ -1,4 +1,4 @@
-/** Which containers have a log to read, and how a log is split into lines. */
+/** Which containers have a log to read. */
 import type { Pod } from '../model/api/kubernetes.js';
 import { Label } from '../model/api/names.js';
 import type { JobSet } from '../model/api/types.js';
@@ -11,6 +11,8 @@ export interface LogFilter {
   /** The index of a Job within its role. */
   index?: number;
   container?: string;
+  /** Of an earlier attempt there is what was kept of its failed pods, the culprit's first. */
+  attempt?: number;
 }
 
 export interface LogSource {
@@ -25,7 +27,7 @@ export interface LogSource {
 }
 
 /** A filter that nothing can match is refused, so that it is not taken for a JobSet with no output. */
-export function selectorOf({ metadata, spec }: JobSet, { role, index, container }: LogFilter): string {
+export function selectorOf({ metadata, spec }: JobSet, { role, index, container, attempt }: LogFilter): string {
   const all = spec.replicatedJobs ?? [];
   const roles = all.filter(({ name }) => role === undefined || name === role);
   if (role !== undefined && roles.length === 0) throw unknown('role', role, all);
@@ -40,7 +42,12 @@ export function selectorOf({ metadata, spec }: JobSet, { role, index, container 
   if (index !== undefined && !(Number.isInteger(index) && index >= 0 && index < most)) {
     throw invalid(`no Job has the index ${quote(index)}${most > 0 ? `; the highest is ${most - 1}` : ''}`);
   }
-  return Object.entries({ [Label.jobSetUid]: metadata.uid, [Label.role]: role, [Label.jobIndex]: index })
+  return Object.entries({
+    [Label.jobSetUid]: metadata.uid,
+    [Label.role]: role,
+    [Label.jobIndex]: index,
+    [Label.attempt]: attempt,
+  })
     .filter(([, value]) => value !== undefined)
     .map(([key, value]) => `${key}=${value}`)
     .join(',');
@@ -70,25 +77,4 @@ export function containersOf(pods: Pod[], filter: LogFilter): { key: string; sou
   });
   const { compare } = new Intl.Collator('en', { numeric: true });
   return found.sort(({ source: a }, { source: b }) => a.attempt - b.attempt || compare(a.pod, b.pod));
-}
-
-/** A container that never writes a line end must not fill our memory. */
-const LONGEST_LINE = 1 << 20;
-
-/** Splits a log that was asked for with timestamps. Times get nine decimals, so that they compare as text. */
-export async function* stampedLines(chunks: AsyncIterable<string>): AsyncGenerator<{ time: string; text: string }> {
-  let time = '';
-  const parse = (line: string): { time: string; text: string } => {
-    const stamp = /^(\d{4}-\d\d-\d\dT[\d:]{8})(?:\.(\d{1,9}))?(Z|[+-][\d:]{5}) /.exec(line);
-    if (stamp) time = `${stamp[1]}.${(stamp[2] ?? '').padEnd(9, '0')}${stamp[3]}`;
-    return { time, text: line.slice(stamp?.[0].length).replace(/\r$/, '') };
-  };
-  let rest = '';
-  for await (const chunk of chunks) {
-    const lines = (rest + chunk).split('\n');
-    rest = lines.pop() ?? '';
-    if (rest.length > LONGEST_LINE) [lines[lines.length], rest] = [rest, ''];
-    for (const line of lines) yield parse(line);
-  }
-  if (rest) yield parse(rest);
 }

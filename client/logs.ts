@@ -4,13 +4,14 @@ import { PassThrough } from 'node:stream';
 import { Kube } from '../kube/client.js';
 import { KubeConfigError } from '../kube/config.js';
 import { hasCode, KubeError, unless } from '../kube/errors.js';
+import { stampedLines } from '../kube/log.js';
 import { follow } from '../kube/watch.js';
 import type { Pod } from '../model/api/kubernetes.js';
 import { jobSets, pods } from '../model/api/resources.js';
 import type { JobSet } from '../model/api/types.js';
 import { type Abortable, scopeOf, sleep } from './abort.js';
 import { invalid, JobSetConnectionError, JobSetDeletedError, titleOf } from './errors.js';
-import { containersOf, type LogFilter, type LogSource, selectorOf, stampedLines } from './log-sources.js';
+import { containersOf, type LogFilter, type LogSource, selectorOf } from './log-sources.js';
 
 export interface LogOptions extends LogFilter, Abortable {
   /** Go on, through restarts, until the JobSet has ended. */

@@ -33,6 +33,7 @@ interface FollowOptions {
   patient?: boolean;
 }
 
+const PAST_REPORTS = 10;
 const SLOW_QUERY_MS = 2000;
 const POLL_MS = { least: 100, most: 1000 };
 /** How often the object is asked for while no workflow holds it. */
@@ -79,6 +80,18 @@ export class Observer {
     const ended = hasEnded(found.report);
     const earlier = ended && run ? await this.earlierEnding(found.report.uid) : undefined;
     return { report: earlier ?? found.report, final: ended, mark: run?.mark };
+  }
+
+  async pastReports(): Promise<JobSetReport[]> {
+    const reports = new Map<string, JobSetReport>();
+    const latest = await this.runs.latest();
+    // The list lags behind a run that has just closed.
+    for (const runId of new Set([...(latest && !latest.open ? [latest.runId] : []), ...(await this.runs.closed())])) {
+      const report = await this.ending(runId, { earlier: true });
+      if (report?.uid && !reports.has(report.uid)) reports.set(report.uid, report);
+      if (reports.size === PAST_REPORTS) break;
+    }
+    return [...reports.values()];
   }
 
   /** Looks again after each change, until the JobSet has ended. */

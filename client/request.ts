@@ -1,12 +1,14 @@
 /** Asks the cluster through a worker. Each request is a short workflow, which also shows whether a worker is there. */
-import { randomUUID } from 'node:crypto';
 import {
   type Client,
   TimeoutFailure,
   WorkflowExecutionAlreadyStartedError,
   WorkflowFailedError,
 } from '@temporalio/client';
+import { defineSearchAttributeKey } from '@temporalio/common';
+import { randomUUID } from 'node:crypto';
 import type { Answer, Refusal, RequestKind, Requests, Selection } from '../model/api/requests.js';
+import { Grpc, hasGrpcCode } from '../temporal/errors.js';
 import { REQUEST_WORKFLOW } from '../workflows/messages.js';
 import { scopeOf, untilAborted } from './abort.js';
 import {
@@ -17,6 +19,9 @@ import {
   JobSetNoWorkerError,
 } from './errors.js';
 import { Outage, type Temporal } from './temporal.js';
+
+/** Keeps a workflow out of every list that does not ask for this attribute, so that JobSets are found at once. */
+const UNLISTED = { key: defineSearchAttributeKey('TemporalNamespaceDivision', 'KEYWORD'), value: 'JobSetRequest' };
 
 const TIMEOUT_MS = 45_000;
 const PICK_UP_MS = 4000;
@@ -92,8 +97,14 @@ async function start(
     workflowIdReusePolicy: 'REJECT_DUPLICATE' as const,
     staticSummary: `${verb} \`${subject.slice(0, 200)}\``,
   };
+  const send = ({ workflow }: Client) =>
+    workflow.start(REQUEST_WORKFLOW, { ...options, typedSearchAttributes: [UNLISTED] }).catch((error: unknown) => {
+      // Temporal has said that it may one day keep that attribute to itself.
+      if (!hasGrpcCode(error, Grpc.invalidArgument)) throw error;
+      return workflow.start(REQUEST_WORKFLOW, options);
+    });
   try {
-    await temporal.call(({ workflow }) => workflow.start(REQUEST_WORKFLOW, options), { signal });
+    await temporal.call(send, { signal });
   } catch (error) {
     // The id is ours alone, so an earlier try got through.
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;

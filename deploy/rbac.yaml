@@ -27,11 +27,11 @@ rules:
   - apiGroups: [batch]
     resources: [jobs/status]
     verbs: [patch]
-  # Deleting is for the force-delete-after option alone.
+  # Watching tells why pods are not ready. Deleting is for the force-delete-after option alone.
   - apiGroups: ['']
     resources: [pods]
-    verbs: [list, delete]
-  # The last lines of a failed container go into the attempt history.
+    verbs: [list, watch, delete]
+  # The end of a failed container's log is kept in Temporal, unless the option keep-logs is off.
   - apiGroups: ['']
     resources: [pods/log]
     verbs: [get]
@@ -41,9 +41,14 @@ rules:
   - apiGroups: ['']
     resources: [persistentvolumeclaims]
     verbs: [get, create]
+  # Only Events tell why a pod was refused, or a volume does not mount.
   - apiGroups: ['']
     resources: [events]
-    verbs: [create]
+    verbs: [create, list, watch]
+  # A Workload tells why Kueue has not admitted its JobSet.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -33,6 +33,8 @@ export interface CallOptions {
   nested?: boolean;
   /** Asks for nothing but each object's metadata. */
   metadataOnly?: boolean;
+  /** Called with each of the API server's warnings, such as those of Pod Security. */
+  onWarning?: (text: string) => void;
   tries?: number;
   timeoutMs?: number;
 }
@@ -175,7 +177,7 @@ export class Kube {
     options: CallOptions = {},
     contentType = 'application/json',
   ): Promise<T> {
-    const { signal, tries = 3, timeoutMs = TIMEOUT_MS } = options;
+    const { signal, onWarning, tries = 3, timeoutMs = TIMEOUT_MS } = options;
     const exchange = {
       method,
       path: path + queryString(options.query),
@@ -187,6 +189,7 @@ export class Kube {
       },
       timeoutMs,
       signal,
+      onWarning,
     };
     const send = async (): Promise<T> => {
       signal?.throwIfAborted();

@@ -1,10 +1,10 @@
 /** HTTP to the API server over connections that are kept alive. The client library opens one for each call. */
+import type { KubeConfig } from '@kubernetes/client-node';
 import http, { type IncomingMessage } from 'node:http';
 import https, { type RequestOptions } from 'node:https';
 import { pipeline, type Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { createGunzip } from 'node:zlib';
-import type { KubeConfig } from '@kubernetes/client-node';
 import { KubeError, type Status } from './errors.js';
 import { type ExecConfig, type ExecCredential, runPlugin } from './exec-plugin.js';
 
@@ -16,6 +16,7 @@ export interface Exchange {
   /** The longest silence, before the answer or within it. */
   timeoutMs: number;
   signal?: AbortSignal;
+  onWarning?: (text: string) => void;
 }
 
 export class Silence extends Error {}
@@ -39,7 +40,7 @@ export class Transport {
   }
 
   /** Resolves with a successful response, whose body is yet to be read. */
-  async open({ method, path, body, headers, timeoutMs, signal }: Exchange): Promise<Readable> {
+  async open({ method, path, body, headers, timeoutMs, signal, onWarning }: Exchange): Promise<Readable> {
     const credentials = this.authenticate();
     const { agent, auth, headers: identity } = await credentials;
     const length = body === undefined ? {} : { 'content-length': Buffer.byteLength(body) };
@@ -51,6 +52,9 @@ export class Transport {
       sent.on('response', resolve).on('error', reject).end(body);
     });
     const code = response.statusCode ?? 0;
+    for (const warning of (onWarning && response.headersDistinct.warning) ?? []) {
+      onWarning?.(warning.replace(/^299 \S+ "|"$/g, '').replace(/\\(.)/g, '$1'));
+    }
     // An error of either stream shows on the last.
     const content =
       response.headers['content-encoding'] === 'gzip' ? pipeline(response, createGunzip(), () => undefined) : response;

@@ -21,6 +21,8 @@ export interface WatchOptions extends Pick<CallOptions, 'query' | 'metadataOnly'
   seconds?: number;
   /** The server has accepted the watch. */
   opened?: () => void;
+  /** If the watch is refused, listing again and again in its place is not worth the load. */
+  dispensable?: boolean;
 }
 
 const WATCH_SECONDS = 30;
@@ -31,7 +33,7 @@ export async function* watch<T>(
   resource: Resource<T>,
   { namespace }: Address,
   version: string,
-  { seconds = WATCH_SECONDS, opened, ...options }: WatchOptions,
+  { seconds = WATCH_SECONDS, opened, dispensable, ...options }: WatchOptions,
 ): AsyncGenerator<WatchEvent<T>> {
   const query = { ...options.query, watch: true, resourceVersion: version, allowWatchBookmarks: true };
   const call = { ...options, query: { ...query, timeoutSeconds: seconds }, timeoutMs: (seconds + 3) * 1000 };
@@ -104,7 +106,7 @@ export async function follow<T extends Versioned, Kept = T>(
     } catch (error) {
       if (signal.aborted) return;
       // The server that answers next may stand on a restored etcd, where our version means another moment.
-      version = undefined;
+      if (!(options.dispensable && hasCode(error, 403))) version = undefined;
       if (!hasCode(error, 410)) follower.failed?.(error as Error);
       if (hasCode(error, 403)) longest = LONGEST_PAUSE_MS.refused;
     }

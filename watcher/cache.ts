@@ -7,7 +7,8 @@ import { APPLIED_ANNOTATION } from '../model/api/names.js';
 import type { JobSet, JobSetRef, JobSetStatus } from '../model/api/types.js';
 import type { Version } from '../model/api/versions.js';
 import { same } from '../model/digest.js';
-import { followJob, jobWentBack, type JobView, ownerOf, viewJob } from '../model/state/job-view.js';
+import type { PodsNews } from '../model/pods/waits.js';
+import { followJob, type JobView, jobWentBack, ownerOf, viewJob } from '../model/state/job-view.js';
 import type { JobSetView } from '../model/state/jobset-view.js';
 import { holds } from '../model/state/status.js';
 
@@ -64,6 +65,8 @@ export function cachedJob(job: Job): CachedJob {
 export class Cache {
   readonly jobSets = new Map<string, CachedJobSet>();
   readonly jobs = new Map<string, CachedJob>();
+  /** By the JobSet's UID, for those that have a Job which is not ready. */
+  readonly podsNews = new Map<string, PodsNews>();
   private readonly owned = new Map<string, Map<string, CachedJob>>();
   private services?: Set<string>;
   /** How far the Jobs have been followed. */

@@ -7,14 +7,17 @@ import { Label, ttlWorkflowId } from '../model/api/names.js';
 import { jobs, jobSets, services } from '../model/api/resources.js';
 import type { JobSetRef } from '../model/api/types.js';
 import { same } from '../model/digest.js';
+import type { PodView } from '../model/pods/pod-view.js';
 import { hasEnded, type JobView } from '../model/state/job-view.js';
 import type { JobSetView } from '../model/state/jobset-view.js';
 import { clip, escapeMarkdown } from '../model/text.js';
 import { ttlChangedSignal } from '../workflows/messages.js';
-import { type CachedJob, cachedJob, type CachedJobSet, cachedJobSet, type Listener, Cache } from './cache.js';
+import { Cache, cachedJob, type CachedJob, cachedJobSet, type CachedJobSet, type Listener } from './cache.js';
 import { JobCleanup } from './cleanup.js';
 import { callTemporal, warner, type Watch } from './context.js';
-import { SignalSender, needsWorkflow, type Urgency } from './signals.js';
+import { PodCache } from './pods.js';
+import { needsWorkflow, SignalSender, type Urgency } from './signals.js';
+import { Waits } from './waits.js';
 import { WorkQueue } from './work-queue.js';
 
 /** How long the workflow that created a JobSet gets to show itself before we ask after it. */
@@ -28,6 +31,8 @@ export class Informer implements Listener {
   /** When each watch last heard from the API server. */
   readonly heardAt = new Map<string, number>();
   readonly brokenWatches = new Map<string, { error: Error; since: number }>();
+  readonly pods: PodCache;
+  private readonly waits: Waits;
   private readonly ttls: WorkQueue<JobSetRef>;
   private readonly listed = new Set<string>();
 
@@ -39,6 +44,8 @@ export class Informer implements Listener {
     this.cleanup = new JobCleanup(watch, this.cache);
     const failed = warner(watch, 'cannot start the TTL; trying again');
     this.ttls = new WorkQueue<JobSetRef>((ref) => this.startTtl(ref), failed, watch.signal);
+    this.pods = new PodCache({ changed: (uid) => this.podChanged(uid), killed: (pod) => this.podKilled(pod) });
+    this.waits = new Waits(watch, this.cache, this.pods, (ref) => this.signals.add(ref, 'later', { pods: true }));
   }
 
   get synced(): boolean {
@@ -48,6 +55,7 @@ export class Informer implements Listener {
   async run(): Promise<void> {
     const { cache } = this;
     await Promise.all([
+      this.pods.run(this.watch, this.namespace),
       this.follow(jobSets, {
         keep: (jobSet) => cachedJobSet(this.watch, jobSet),
         listed: cache.seeJobSets.bind(cache),
@@ -79,6 +87,7 @@ export class Informer implements Listener {
     }
     if (after?.view.finished) this.signals.forget(ref);
     else if (wasLive && (!after || matters(before.view, after.view))) this.signals.add(ref, 'now', { jobSet: true });
+    if (isLive !== wasLive || before?.status?.restarts !== after?.status?.restarts) this.waits.jobChanged(ref);
     if (!isLive) for (const job of this.cache.jobsOf(ref.uid)) this.cleanup.consider(job);
     if (after && after.expiresAt !== before?.expiresAt) this.ensureTtl(after);
   }
@@ -87,6 +96,7 @@ export class Informer implements Listener {
     this.cleanup.consider(after);
     const owner = after.owner && this.cache.jobSets.get(after.owner.uid);
     if (!owner || !needsWorkflow(owner.view)) return;
+    this.waits.jobChanged(owner.ref);
     const isOld = after.view.attempt < (owner.status?.restarts ?? 0);
     const lastToGo = isOld && after.view.gone && !this.cache.hasDeletingJob(owner.ref.uid);
     this.signals.add(owner.ref, lastToGo ? 'now' : urgencyOf(before, after.view, owner), { job: after.view });
@@ -109,6 +119,17 @@ export class Informer implements Listener {
     this.cache.watchFailure = now;
     if (before && !now) this.tellAll();
     return now;
+  }
+
+  private podChanged(jobSetUid: string): void {
+    const owner = this.cache.jobSets.get(jobSetUid);
+    if (owner) this.waits.podChanged(owner.ref);
+  }
+
+  private podKilled({ jobSet, attempt, name: pod, node }: PodView): void {
+    const owner = this.cache.jobSets.get(jobSet);
+    if (!owner || !needsWorkflow(owner.view) || attempt >= (owner.status?.restarts ?? 0)) return;
+    this.signals.add(owner.ref, 'later', { killed: [{ attempt, pod, node }] });
   }
 
   private follow<T extends { metadata: { resourceVersion: string } }, Kept>(
@@ -147,6 +168,7 @@ export class Informer implements Listener {
       if (!needsWorkflow(known.view)) continue;
       this.signals.add(known.ref, 'soon', { census: true });
       this.signals.ensureWorkflow(known.ref);
+      this.waits.jobChanged(known.ref);
     }
     this.cleanup.considerAll();
   }

@@ -4,6 +4,7 @@ import pLimit from 'p-limit';
 import { namingFailures } from '../activities/failures.js';
 import { getJobSet, inspect } from '../activities/read.js';
 import { workflowId } from '../model/api/names.js';
+import type { KilledPod } from '../model/api/report.js';
 import type { JobSetRef } from '../model/api/types.js';
 import { censusOf, type JobView } from '../model/state/job-view.js';
 import type { JobSetView, News } from '../model/state/jobset-view.js';
@@ -22,6 +23,8 @@ interface UnsentNews {
   jobSet?: boolean;
   census?: boolean;
   noService?: boolean;
+  pods?: boolean;
+  killed?: KilledPod[];
   pressing?: boolean;
   /** How long it has given way to more pressing work. */
   heldMs?: number;
@@ -30,6 +33,7 @@ interface UnsentNews {
 const JOBS_PER_SIGNAL = 400;
 /** With its Jobs in hand, a workflow agrees with the census without having to list them. */
 const JOBS_WITH_CENSUS = 100;
+const KILLED_PER_SIGNAL = 1000;
 const LATER_MS = 250;
 
 export function needsWorkflow({ finished, deleting, foreign }: JobSetView): boolean {
@@ -57,9 +61,10 @@ export class SignalSender {
     );
   }
 
-  add(ref: JobSetRef, urgency: Urgency, { job, ...flags }: Omit<UnsentNews, 'jobs'> & { job?: JobView }): void {
+  add(ref: JobSetRef, urgency: Urgency, { job, killed, ...flags }: Omit<UnsentNews, 'jobs'> & { job?: JobView }): void {
     const pending = this.unsent.get(ref.uid) ?? { jobs: new Map<string, JobView>() };
     this.unsent.set(ref.uid, Object.assign(pending, flags, urgency !== 'later' && { pressing: true }));
+    if (killed) (pending.killed ??= []).push(...killed);
     if (job) pending.jobs.set(job.uid, job);
     // The more Jobs, the longer between signals, so that history grows with time and not with the Jobs.
     const gap = Math.min(this.cache.jobCount(ref.uid) * 2, 1000);
@@ -146,12 +151,15 @@ export class SignalSender {
     const jobs = [...changed.values()].sort((a, b) => Number(!a.failure) - Number(!b.failure));
     const count = Math.max(1, Math.ceil(jobs.length / JOBS_PER_SIGNAL));
     const { jobsVersion: censusVersion, watchFailure } = this.cache;
+    const pods = this.cache.podsNews.get(uid) ?? null;
     const noService = pending.noService ?? (pending.census && this.cache.lacksService(known));
     return Array.from({ length: count }, (_, i) => ({
       uid,
       jobs: jobs.slice(i * JOBS_PER_SIGNAL, (i + 1) * JOBS_PER_SIGNAL),
       ...(i === 0 && (pending.jobSet ?? pending.census) && { jobSet: known.view }),
       ...(i === 0 && noService && { noService }),
+      ...(i === 0 && pending.killed && { killed: pending.killed.slice(0, KILLED_PER_SIGNAL) }),
+      ...(i === count - 1 && (pending.pods ?? (pending.census && pods)) && { pods }),
       ...(i === count - 1 && pending.census && { census: censusOf(all), censusVersion, watchFailure }),
     }));
   }

@@ -50,9 +50,15 @@ function signal<Args extends unknown[] = []>(name: string): SignalDefinition<Arg
 export const suspendSignal = signal('suspend');
 export const resumeSignal = signal('resume');
 /** Takes the attempt to leave, so that it is met once however often it is delivered. The default is the present one. */
-export const restartSignal = signal<[attempt?: number]>('restart');
+export const restartSignal = signal<[attempt?: number, reason?: string]>('restart');
 
 export const statusQuery = { type: 'query', name: 'status' } as QueryDefinition<JobSetReport>;
+
+/** What was kept of the logs of an attempt's failed pods. */
+export const logsQuery = { type: 'query', name: 'logs' } as QueryDefinition<KeptLogs, [attempt: number]>;
+
+/** `attempts` are those that have any, and `logs` is as in an `Explanation`. */
+export type KeptLogs = { uid: string; attempts: number[]; logs?: string };
 
 /** Resolves once the manifest that the workflow started with is accepted or refused. */
 export const verdictUpdate = { type: 'update', name: 'verdict' } as UpdateDefinition<Answer<JobSetRef>>;

@@ -54,6 +54,7 @@ async function apply(flags: Flags): Promise<void> {
     if (flags.dryRun || inputs.length > 1) {
       const checked = await checkAll(inputs, ({ sample }) => client.apply(sample, { dryRun: true, signal }));
       const outcome = (i: number): string | undefined => (flags.cron === undefined ? checked[i]?.verdict : 'valid');
+      if (flags.dryRun) checked.forEach(warn);
       if (flags.dryRun) return inputs.forEach((input, i) => tell(input, `${outcome(i)} (server dry run)`));
     }
     session.ifInterrupted = 'Interrupted. Some of it may have been applied; applying it again is safe.';
@@ -62,6 +63,7 @@ async function apply(flags: Flags): Promise<void> {
       if (flags.cron === undefined) {
         const handle = await explained(input, client.apply(input.manifest, { signal }));
         handles.push(handle);
+        warn(handle);
         tell(input, handle.verdict);
       } else {
         const schedule = await explained(input, client.schedule(input.manifest, { cron: flags.cron, signal }));
@@ -71,6 +73,10 @@ async function apply(flags: Flags): Promise<void> {
     }
     if (flags.wait || flags.watch) await awaitAll(session, handles, flags);
   });
+}
+
+function warn(handle: AppliedJobSet): void {
+  for (const warning of handle.warnings) note(`warning: ${reference(handle)}: ${warning}`);
 }
 
 async function awaitAll(session: Session, handles: AppliedJobSet[], { watch, timeout }: Flags): Promise<void> {

@@ -12,7 +12,7 @@ interface Control {
   /** Whether the call waits for its effect. */
   waits?: true;
   /** Gives what to say of the JobSet afterwards. */
-  act(handle: JobSetHandle, options: WaitOptions): Promise<string>;
+  act(handle: JobSetHandle, options: WaitOptions & { reason?: string }): Promise<string>;
 }
 
 const CONTROLS: Record<string, Control> = {
@@ -30,7 +30,7 @@ const CONTROLS: Record<string, Control> = {
   },
   restart: {
     summary: 'Begin a new attempt, which does not count towards maxRestarts',
-    examples: { 'Replace all the Jobs of a run that hangs': 'jobset restart train' },
+    examples: { 'Replace all the Jobs of a run that hangs': 'jobset restart train --reason "stuck at step 4100"' },
     waits: true,
     act: async (handle, options) => `restarted (attempt ${(await handle.restart(options)).restarts})`,
   },
@@ -49,13 +49,18 @@ export function register(program: Command): void {
   for (const [verb, control] of Object.entries(CONTROLS)) {
     const command = withExamples(clientCommand(program, `${verb} <names...>`, control.summary), control.examples);
     if (control.waits) command.addOption(timeoutOption());
-    command.action((names: string[], flags: ClientFlags & { timeout?: number }) =>
+    if (verb === 'restart') command.option('--reason <text>', 'why, for the history');
+    command.action((names: string[], flags: ClientFlags & { timeout?: number; reason?: string }) =>
       withSession(flags, async (session) => {
         outliveReader();
         session.ifInterrupted = `Interrupted. The ${verb} may take effect all the same; see \`jobset describe\`.`;
         await forEach(names, async (name) => {
           const handle = session.client.handle(nameOf(name));
-          const outcome = await control.act(handle, { signal: session.signal, timeoutMs: flags.timeout });
+          const outcome = await control.act(handle, {
+            signal: session.signal,
+            timeoutMs: flags.timeout,
+            reason: flags.reason,
+          });
           print(`${reference(handle)} ${outcome}`);
         });
       }),

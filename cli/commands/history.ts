@@ -3,14 +3,18 @@ import { clientCommand, type ClientFlags, withExamples } from '../flags.js';
 import { dataWriter } from '../format/data.js';
 import { history } from '../format/history.js';
 import { nameOf, withSession } from '../session.js';
-import { note, print } from '../terminal.js';
+import { note, print, printable } from '../terminal.js';
 
 interface Flags extends ClientFlags {
   output?: 'json' | 'yaml';
 }
 
 export function register(program: Command): void {
-  const command = clientCommand(program, 'history <name>', 'Show each attempt, and the root cause of each failure')
+  const command = clientCommand(
+    program,
+    'history <name>',
+    'Show each attempt, the cause of each failure, and where the time went',
+  )
     .addOption(new Option('-o, --output <format>', 'print the attempts as data').choices(['json', 'yaml']))
     .action(run);
   withExamples(command, {
@@ -21,9 +25,22 @@ export function register(program: Command): void {
 
 function run(name: string, flags: Flags): Promise<void> {
   return withSession(flags, async ({ client, signal }) => {
-    const attempts = await client.handle(nameOf(name)).history({ signal });
-    if (flags.output) print((await dataWriter(flags.output))(attempts));
-    else if (attempts.length > 0) print(history(attempts, Date.now()));
-    else note('No attempts are on record: the JobSet has not started, or Temporal no longer has its workflow.');
+    const handle = client.handle(nameOf(name));
+    if (flags.output) return print((await dataWriter(flags.output))(await handle.history({ signal })));
+    const past = await handle.pastReports({ signal });
+    const report = await handle.status({ signal }).catch((error: Error) => {
+      if (error.name !== 'JobSetNotFoundError' || past.length === 0) throw error;
+      note(error.message);
+    });
+    if (report?.time ?? report?.attempts.length) print(history(report, Date.now()));
+    else if (report)
+      note('No attempts are on record: the JobSet has not started, or Temporal no longer has its workflow.');
+    for (const earlier of past.filter(({ uid }) => uid !== report?.uid)) {
+      print([
+        '',
+        `An earlier JobSet of this name (${printable(earlier.uid)}), ${earlier.state}:`,
+        ...history(earlier, Date.now()),
+      ]);
+    }
   });
 }

@@ -1,6 +1,6 @@
+import { type Command, InvalidArgumentError } from 'commander';
 import { once } from 'node:events';
 import { stripVTControlCharacters } from 'node:util';
-import { type Command, InvalidArgumentError } from 'commander';
 import type { LogLine, LogOptions } from '../../client/index.js';
 import { clientCommand, type ClientFlags, withExamples } from '../flags.js';
 import { nameOf, stillRunning, withSession } from '../session.js';
@@ -15,6 +15,7 @@ export function register(program: Command): void {
   const command = clientCommand(program, 'logs <name>', "Print the output of a JobSet's pods")
     .option('-f, --follow', 'go on, through restarts, until the JobSet has ended')
     .option('--tail <lines>', 'only so many of the earlier lines of each container; -1 for all', atLeast(-1))
+    .option('--attempt <number>', 'only this attempt; of an earlier one, what was kept of its failed pods', atLeast(0))
     .option('-r, --role <name>', 'only this role')
     .option('-i, --index <number>', 'only the Job with this index in its role', atLeast(0))
     .option('-c, --container <name>', 'only this container')
@@ -25,6 +26,7 @@ export function register(program: Command): void {
     .action(logs);
   withExamples(command, {
     'Follow every pod, through restarts': 'jobset logs train -f',
+    'What the pod that brought down the first attempt wrote': 'jobset logs train --attempt 0',
     'The last lines of one Job': 'jobset logs train --role workers --index 3 --tail 20',
   });
 }

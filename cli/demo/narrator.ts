@@ -1,6 +1,6 @@
 /** Tells each step of a run as it happens, one line for each, with its time. */
 import type { JobSetHandle, JobSetReport, LogLine } from '../../client/index.js';
-import { briefCause } from '../format/failure.js';
+import { briefCause } from '../../model/api/words.js';
 import { summary } from '../format/progress.js';
 import { paint } from '../format/words.js';
 import { colorsFor, print, printable } from '../terminal.js';

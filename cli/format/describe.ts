@@ -2,11 +2,13 @@
 import { APPLIED_ANNOTATION, jobName, PREFIX, STATE_ANNOTATION } from '../../model/api/names.js';
 import type { JobSetReport, RoleReport } from '../../model/api/report.js';
 import type { JobSet } from '../../model/api/types.js';
+import { describeWait } from '../../model/pods/waits.js';
 import { restartsUsed } from '../../model/state/ledger.js';
 import { holds } from '../../model/state/status.js';
 import { clip, count } from '../../model/text.js';
 import { type Colors, printable } from '../terminal.js';
-import { causeLines } from './failure.js';
+import { causeLines, killedLines } from './failure.js';
+import { timeLine } from './history.js';
 import { groupsOf, type JobGroup, sizeOf } from './roles.js';
 import { Table } from './table.js';
 import { age, paint } from './words.js';
@@ -24,6 +26,7 @@ export function describe(jobSet: JobSet, report: JobSetReport, colors: Colors, n
   const cause = failed?.cause ?? report.lastFailure;
   const when = failed?.endedAt ? [`in attempt ${failed.attempt}, ${age(failed.endedAt, now)} ago`] : [];
   const [headline = '', ...details] = cause ? causeLines(cause) : [];
+  const results = report.roles.flatMap(({ terminationMessages = [] }) => terminationMessages);
   const fields: Record<string, (string | undefined)[]> = {
     Name: [report.name],
     Namespace: [report.namespace],
@@ -33,9 +36,13 @@ export function describe(jobSet: JobSet, report: JobSetReport, colors: Colors, n
     Age: [age(creationTimestamp, now) + (deletionTimestamp ? `, deleting for ${age(deletionTimestamp, now)}` : '')],
     State: [paint(colors, report.state) + (ending ? text(` (${ending.reason}): ${ending.message}`) : '')],
     'Waiting for': [report.waitingFor && text(report.waitingFor)],
+    'Not ready': (report.notReady ?? []).map((wait) => printable(describeWait(wait))),
+    Refused: [report.refusedSignal && text(report.refusedSignal)],
     Unrecorded: [report.unrecorded && text(report.unrecorded)],
     Restarts: [restartsOf(report)],
-    'Last failure': cause ? [headline, ...when, ...details] : [],
+    Time: [report.time && timeLine(report.time)],
+    'Last failure': cause ? [headline, ...when, ...details, ...(failed ? killedLines(failed) : [])] : [],
+    Results: results.slice(0, MOST_ROLES).map(({ pod, message }) => text(`${pod}: ${message.trim()}`)),
   };
   return [...fieldLines(fields), '', 'Roles:', ...tree(report, colors), ...conditionLines(report, now)];
 }

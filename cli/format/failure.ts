@@ -1,25 +1,43 @@
 /** Why an attempt ended. */
-import type { FailureCause } from '../../model/api/report.js';
-import { clip } from '../../model/text.js';
+import type { Attempt, FailureCause } from '../../model/api/report.js';
+import { briefCause } from '../../model/api/words.js';
+import { clip, listSome } from '../../model/text.js';
 import { printable } from '../terminal.js';
 
-const LONGEST_LINE = 300;
-
-/** The root cause in a few words, such as `train-workers-2: exit code 137 (OOMKilled)`. */
-export function briefCause({ job, reason, exitCode, podReason }: FailureCause): string {
-  const detail = podReason && podReason !== 'Error' ? podReason : undefined;
-  if (exitCode === undefined) return `${job}: ${detail ?? reason}`;
-  return `${job}: exit code ${exitCode}${detail ? ` (${detail})` : ''}`;
-}
+const LONGEST_LINE = 520;
 
 export function causeLines(cause: FailureCause): string[] {
-  const { pod, container, node, reason, message, action, rule, lastLines = [] } = cause;
-  const place = Object.entries({ pod, container, node }).flatMap(([what, name]) => (name ? [`${what} ${name}`] : []));
+  const {
+    job,
+    container,
+    rank,
+    node,
+    reason,
+    message,
+    action,
+    rule,
+    podMessage,
+    terminationMessage,
+    lastLines = [],
+  } = cause;
+  const place = Object.entries({ container, rank, node }).flatMap(([what, name]) =>
+    name === undefined ? [] : `${what} ${name}`,
+  );
   return [
     briefCause(cause),
-    ...(place.length > 0 ? [place.join(', ')] : []),
-    message ? `${reason}: ${message}` : reason,
+    place.join(', '),
+    podMessage,
+    terminationMessage && `termination message: ${terminationMessage}`,
+    cause.peerFailed && 'it only noticed that another rank was gone or silent',
+    `Job ${job}: ${reason}${message && `: ${message}`}`,
     `action ${action}${rule ? `, by rule ${rule}` : ''}`,
     ...lastLines.map((line) => `| ${line}`),
-  ].map((line) => printable(clip(line, LONGEST_LINE)));
+  ].flatMap((line) => (line ? printable(clip(line, LONGEST_LINE)) : []));
+}
+
+/** A pod that does not stop when it is told to is likely the one that hung. */
+export function killedLines({ killed = [], moreKilled }: Attempt): string[] {
+  const pods = killed.map(({ pod, node }) => `${pod} on ${node}`);
+  const more = moreKilled ? `, and ${moreKilled} more` : '';
+  return pods.length > 0 ? [printable(`had to be killed: ${listSome(pods, pods.length)}${more}`)] : [];
 }

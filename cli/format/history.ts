@@ -1,22 +1,65 @@
-/** The page of `jobset history`: a row for each attempt, then each failure in full. */
-import type { Attempt } from '../../model/api/report.js';
-import { briefCause, causeLines } from './failure.js';
+/** The page of `jobset history`: a row for each attempt, where the time went, then each attempt's story in full. */
+import type { Attempt, JobSetReport, TimeSpent } from '../../model/api/report.js';
+import { briefCause } from '../../model/api/words.js';
+import { clip } from '../../model/text.js';
+import { causeLines, killedLines } from './failure.js';
 import { Table } from './table.js';
 import { span } from './words.js';
 
-export function history(attempts: Attempt[], now: number): string[] {
-  const rows = attempts.map(({ attempt, startedAt, readyAt, endedAt, outcome, secondsLost, cause }) => [
-    String(attempt),
-    startedAt.replace(/\.\d+/, ''),
-    readyAt ? span(Date.parse(readyAt) - Date.parse(startedAt)) : '-',
-    span((endedAt ? Date.parse(endedAt) : now) - Date.parse(startedAt)),
-    outcome ?? 'Running',
-    secondsLost === undefined ? '-' : span(secondsLost * 1000),
-    cause ? briefCause(cause) : '',
-  ]);
-  const failures = attempts.flatMap(({ attempt, cause }) =>
-    cause ? ['', `Attempt ${attempt}:`, ...causeLines(cause).map((line) => `  ${line}`)] : [],
+const HEADER = ['ATTEMPT', 'STARTED', 'READY-AFTER', 'DURATION', 'OUTCOME', 'TIME-LOST', 'CAUSE'];
+
+const toSecond = (time: string): string => time.replace(/\.\d+/, '');
+
+export function history({ attempts, time }: Pick<JobSetReport, 'attempts' | 'time'>, now: number): string[] {
+  const stories = attempts.flatMap((attempt) => {
+    const lines = [
+      ...(attempt.cause ? causeLines(attempt.cause) : []),
+      ...killedLines(attempt),
+      ...suspensionLines(attempt),
+    ];
+    return lines.length > 0 ? ['', `Attempt ${attempt.attempt}:`, ...lines.map((line) => `  ${line}`)] : [];
+  });
+  const table = new Table().lines([HEADER, ...attempts.map((attempt) => row(attempt, now))]);
+  return [...table, ...(time ? ['', `Time: ${timeLine(time)}`] : []), ...stories];
+}
+
+export function timeLine({ seconds, shareRunning }: TimeSpent): string {
+  const parts = Object.entries(seconds).flatMap(([period, spent]) =>
+    spent >= 1 || period === 'running' ? `${period === 'lost' ? 'lost to failure' : period} ${span(spent * 1000)}` : [],
   );
-  const header = ['ATTEMPT', 'STARTED', 'READY-AFTER', 'DURATION', 'OUTCOME', 'TIME-LOST', 'CAUSE'];
-  return [...new Table().lines([header, ...rows]), ...failures];
+  return `${Math.floor(shareRunning * 100)}% running (${parts.join(', ')})`;
+}
+
+function row(entry: Attempt, now: number): string[] {
+  const {
+    attempt,
+    startedAt,
+    readyAt,
+    endedAt,
+    outcome,
+    secondsLost,
+    secondsSuspended = 0,
+    cause,
+    restartReason,
+  } = entry;
+  const suspendedAt = entry.suspensions?.find(({ until }) => !until)?.from;
+  const until = Date.parse(endedAt ?? suspendedAt ?? '') || now;
+  const failure = cause ? clip(briefCause(cause) + (cause.error ? `: ${cause.error}` : ''), 160) : '';
+  return [
+    String(attempt),
+    toSecond(startedAt),
+    readyAt ? span(Date.parse(readyAt) - Date.parse(startedAt)) : '-',
+    span(until - Date.parse(startedAt) - secondsSuspended * 1000),
+    outcome ?? (suspendedAt ? 'Suspended' : 'Running'),
+    secondsLost === undefined ? '-' : span(secondsLost * 1000),
+    restartReason === undefined ? failure : `restarted by hand${restartReason && `: ${restartReason}`}`,
+  ];
+}
+
+function suspensionLines({ suspensions = [] }: Attempt): string[] {
+  return suspensions.map(({ from, until }) =>
+    until
+      ? `suspended at ${toSecond(from)} for ${span(Date.parse(until) - Date.parse(from))}`
+      : `suspended since ${toSecond(from)}`,
+  );
 }

@@ -1,5 +1,7 @@
 /** The rows of `jobset get`. */
-import type { Condition, JobSet } from '../../model/api/types.js';
+import { AWAITING_KUEUE } from '../../model/api/kueue.js';
+import type { JobSet } from '../../model/api/types.js';
+import { briefCause, culpritClause, fatalCause } from '../../model/api/words.js';
 import { reportFromObject } from '../../model/state/progress.js';
 import { holds } from '../../model/state/status.js';
 import { clip } from '../../model/text.js';
@@ -12,7 +14,11 @@ export interface ListStyle {
 
 export function header({ allNamespaces, wide }: ListStyle): string[] {
   const columns = ['NAME', 'STATE', 'READY', 'SUCCEEDED', 'RESTARTS', 'AGE'];
-  return [...(allNamespaces ? ['NAMESPACE'] : []), ...columns, ...(wide ? ['ROLES', 'MANAGED-BY', 'MESSAGE'] : [])];
+  return [
+    ...(allNamespaces ? ['NAMESPACE'] : []),
+    ...columns,
+    ...(wide ? ['ROLES', 'MANAGED-BY', 'MESSAGE'] : ['REASON']),
+  ];
 }
 
 export function row(jobSet: JobSet, { allNamespaces, wide }: ListStyle, now: number, deleted = false): string[] {
@@ -21,11 +27,11 @@ export function row(jobSet: JobSet, { allNamespaces, wide }: ListStyle, now: num
   const total = roles.reduce((sum, { replicas = 1 }) => sum + replicas, 0);
   const share = (key: 'ready' | 'succeeded'): string =>
     `${(status?.replicatedJobsStatus ?? []).reduce((sum, role) => sum + role[key], 0)}/${total}`;
-  const [state, condition] = stateCell(jobSet);
+  const [state, reason = '', message = reason] = standingOf(jobSet);
   const more = [
     clip(roles.map(({ name, replicas = 1 }) => `${name}:${replicas}`).join(','), 60) || '<none>',
     spec.managedBy ?? '<none>',
-    clip(condition?.message ?? '', 200),
+    clip(message, 400),
   ];
   return [
     ...(allNamespaces ? [metadata.namespace] : []),
@@ -35,15 +41,25 @@ export function row(jobSet: JobSet, { allNamespaces, wide }: ListStyle, now: num
     share('succeeded'),
     String(status?.restarts ?? 0),
     age(metadata.creationTimestamp, now),
-    ...(wide ? more : []),
+    ...(wide ? more : [deleted ? '' : clip(reason, 100)]),
   ];
 }
 
-/** The report's state, and two that a list has room for. */
-function stateCell(jobSet: JobSet): [string, Condition?] {
+/** The report's state or one of two that a list has room for, and why: in brief, and at length. */
+function standingOf(jobSet: JobSet): [state: string, reason?: string, message?: string] {
   if (jobSet.metadata.deletionTimestamp) return ['Deleting'];
-  const { state } = reportFromObject(jobSet);
-  const blocked = state !== 'Suspended' && holds(jobSet.status, 'Blocked');
-  if (blocked) return ['Blocked', blocked];
-  return [state, holds(jobSet.status, state === 'Restarting' ? 'RestartingJobSet' : state)];
+  const report = reportFromObject(jobSet);
+  const { state, waitingFor } = report;
+  if (waitingFor === AWAITING_KUEUE) return [state, 'waiting for Kueue'];
+  const blocked = state !== 'Suspended' && holds(report, 'Blocked');
+  if (blocked) return ['Blocked', blocked.reason, blocked.message];
+  const unready = holds(report, 'PodsNotReady');
+  if (unready) return [state, unready.reason, unready.message];
+  const { reason, message } = holds(report, state === 'Restarting' ? 'RestartingJobSet' : state) ?? {};
+  const cause = fatalCause(report);
+  return [
+    state,
+    state === 'Failed' ? (cause ? briefCause(cause) : reason) : '',
+    (message ?? '') + culpritClause(report),
+  ];
 }

@@ -1,5 +1,6 @@
 /** What `apply --watch` shows: a block that is redrawn on a terminal, and a line for each change elsewhere. */
 import type { Attempt, JobSetReport, JobState, RoleReport } from '../../model/api/report.js';
+import { describeWait } from '../../model/pods/waits.js';
 import { clip } from '../../model/text.js';
 import { type Colors, printable } from '../terminal.js';
 import { causeLines } from './failure.js';
@@ -32,6 +33,7 @@ export function block(report: JobSetReport, elapsedMs: number, colors: Colors, w
     title.replace(`  ${report.state}`, (state) => paint(colors, report.state, state)),
     ...report.roles.map(roleLine),
     ...(report.waitingFor ? [colors.dim(clip(`  ${awaited(report.waitingFor)}`, width))] : []),
+    ...waitLines(report).map((line) => colors.yellow(clip(`  ${line}`, width))),
   ];
 }
 
@@ -51,10 +53,15 @@ function awaited(waitingFor: string): string {
   return printable(`waiting for ${waitingFor}`).replaceAll('\t', ' ');
 }
 
+function waitLines({ notReady = [] }: JobSetReport): string[] {
+  return notReady.map((wait) => printable(describeWait(wait)).replaceAll('\t', ' '));
+}
+
 export function summary(report: JobSetReport): string {
   const roles = report.roles.map((role) => `${role.name}: ${tally(role)}`);
   const parts = [`${report.state}, attempt ${report.restarts}`, clip(roles.join('; '), 400)];
   if (report.waitingFor) parts.push(awaited(report.waitingFor));
+  parts.push(...waitLines(report));
   return `${report.name}: ${parts.filter(Boolean).join('; ')}`;
 }
 

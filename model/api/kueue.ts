@@ -41,3 +41,6 @@ function addsNothing(role: Role, liveRole: Role): boolean {
   const present = schedulingOf(liveRole.template.spec.template);
   return sameScheduling(rescheduled(present, {}, schedulingOf(role.template.spec.template)), present);
 }
+
+/** What a report says that a JobSet is waiting for, while Kueue holds it. */
+export const AWAITING_KUEUE = 'Kueue to admit it';

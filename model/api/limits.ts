@@ -20,3 +20,6 @@ export const MAX_REPLICAS_FOR_RESTART_JOB = 1024;
 export const MAX_INDEXED_PARALLELISM = 100_000;
 export const MAX_INT32 = 2 ** 31 - 1;
 export const MAX_LABEL_LENGTH = 63;
+
+/** Of each role, the report has the termination messages of about so many pods. */
+export const RANKS_WITH_RESULTS = 8;

@@ -24,6 +24,10 @@ export const TEMPLATE_ANNOTATION = `${PREFIX}template`;
 export const SCHEDULING_ANNOTATION = `${PREFIX}scheduling`;
 export const ROUND_ANNOTATION = `${PREFIX}round`;
 
+/** Labels that the Job controller puts on a pod. */
+export const JOB_UID_LABEL = 'batch.kubernetes.io/controller-uid';
+export const COMPLETION_INDEX = 'batch.kubernetes.io/job-completion-index';
+
 export const LAST_APPLIED_ANNOTATION = 'kubectl.kubernetes.io/last-applied-configuration';
 export const KUEUE_LABEL = 'kueue.x-k8s.io/queue-name';
 /** Kueue puts it on the pod templates of a JobSet that it admits. */

@@ -6,7 +6,7 @@ import { fieldPath, quote } from '../validation/problems.js';
 import { APPLIED_ANNOTATION, PREFIX, STATE_ANNOTATION } from './names.js';
 import type { Options, Problem } from './types.js';
 
-const DURATIONS: Record<string, Exclude<keyof Options, 'suspendStrategy'>> = {
+const DURATIONS: Record<string, Exclude<keyof Options, 'suspendStrategy' | 'keepLogs'>> = {
   'force-delete-after': 'forceDeleteAfter',
   'restart-backoff': 'restartBackoff',
   'restart-backoff-max': 'restartBackoffMax',
@@ -16,7 +16,7 @@ const DURATIONS: Record<string, Exclude<keyof Options, 'suspendStrategy'>> = {
 const STRATEGIES = ['InPlace', 'Recreate'] as const;
 const OFF = 'off';
 
-export const OPTION_NAMES: readonly string[] = [...Object.keys(DURATIONS), 'suspend-strategy'];
+export const OPTION_NAMES: readonly string[] = [...Object.keys(DURATIONS), 'suspend-strategy', 'keep-logs'];
 
 /** What the annotation sets, or what is wrong with it. */
 function readOption(name: string, text: string): Options | string {
@@ -24,6 +24,9 @@ function readOption(name: string, text: string): Options | string {
     const suspendStrategy = STRATEGIES.find((strategy) => strategy === text);
     if (suspendStrategy || text === OFF) return { suspendStrategy };
     return `must be InPlace, Recreate or "off", not ${quote(text)}${didYouMean(text, STRATEGIES)}`;
+  }
+  if (name === 'keep-logs') {
+    return text === 'on' || text === OFF ? { keepLogs: text } : `must be "on" or "off", not ${quote(text)}`;
   }
   const key = own(DURATIONS, name);
   if (!key) return `unknown annotation${didYouMean(name, OPTION_NAMES) || `; known are ${OPTION_NAMES.join(', ')}`}`;

@@ -10,9 +10,46 @@ export interface RoleReport {
   replicas: number;
   /** The indexes of the Jobs in each state, as ranges such as `0-3,7`. */
   jobs: Partial<Record<JobState, string>>;
+  /** What the lowest ranks that succeeded left in `/dev/termination-log`. */
+  terminationMessages?: TerminationMessage[];
 }
 
-/** The first Job to fail in an attempt and, as far as it could be read in time, the container behind it. */
+export interface TerminationMessage {
+  pod: string;
+  container: string;
+  message: string;
+}
+
+/** One cause for which pods are not ready, or Jobs have no pods. */
+export interface Wait {
+  /** Such as `Unschedulable`, `ImagePullBackOff` or `FailedCreate`. */
+  reason: string;
+  message: string;
+  kind: 'pod' | 'Job';
+  count: number;
+  /** The name of one of them. */
+  example: string;
+}
+
+export interface KilledPod {
+  attempt: number;
+  pod: string;
+  node?: string;
+}
+
+export type Period = 'queued' | 'starting' | 'running' | 'lost' | 'recovering' | 'suspended';
+
+export interface TimeSpent {
+  /** Up to `asOf`. */
+  seconds: Record<Period, number>;
+  /** From 0 to 1. */
+  shareRunning: number;
+  asOf: string;
+  /** What the time since then counts as; absent once the JobSet has ended. */
+  period?: Period;
+}
+
+/** The first Job to fail in an attempt and, as far as it could be read in time, the container that it began with. */
 export interface FailureCause {
   job: string;
   reason: string;
@@ -20,12 +57,25 @@ export interface FailureCause {
   /** The failure rule that matched, if one did. */
   rule?: string;
   action: FailureAction;
+  /** It is of another Job, if that one's failure brought this one down. */
   pod?: string;
+  /** The pod's number within its role, counted through the role's Jobs. */
+  rank?: number;
   node?: string;
   container?: string;
   exitCode?: number;
   /** The container's or the pod's own reason, such as `OOMKilled` or `Evicted`. */
   podReason?: string;
+  /** What the kubelet said. */
+  podMessage?: string;
+  /** The container only noticed that another rank was gone or silent. */
+  peerFailed?: true;
+  /** When it began: at the container's exit or, before a timeout, at its last output. */
+  at?: string;
+  terminationMessage?: string;
+  /** The line of the log that names the error. */
+  error?: string;
+  /** The error in the log or, if it has none that is known, its tail. */
   lastLines?: string[];
 }
 
@@ -40,6 +90,15 @@ export interface Attempt {
   cause?: FailureCause;
   /** From the failure until all Jobs were ready again. */
   secondsLost?: number;
+  /** Why it was restarted by hand; empty if no reason was given. */
+  restartReason?: string;
+  /** The first few of its pods that outlasted their grace period, and how many more did. */
+  killed?: Omit<KilledPod, 'attempt'>[];
+  moreKilled?: number;
+  /** The latest suspensions since it started. */
+  suspensions?: { from: string; until?: string }[];
+  /** Of its duration. A suspension that still lasts is not in it. */
+  secondsSuspended?: number;
 }
 
 export interface JobSetReport extends JobSetName, JobSetStatus {
@@ -50,9 +109,15 @@ export interface JobSetReport extends JobSetName, JobSetStatus {
   waitingFor?: string;
   /** Why the cluster does not take the status. While this is set, the report is ahead of the object. */
   unrecorded?: string;
+  /** Why Jobs are not ready. */
+  notReady?: Wait[];
+  /** The last signal that was not obeyed, and why. */
+  refusedSignal?: string;
+  /** Since the workflow took the JobSet up. */
+  time?: TimeSpent;
   roles: RoleReport[];
   /** The latest attempts, oldest first. */
   attempts: Attempt[];
-  /** The latest failure, without its log lines. */
+  /** The latest failure, without what its container wrote. */
   lastFailure?: FailureCause;
 }

@@ -23,7 +23,7 @@ export interface Requests {
   /** Edits the JobSet if it exists. If not, checks that it could be created, and leaves that to its workflow. */
   apply: {
     input: { manifest: JobSetManifest; dryRun?: boolean };
-    output: { verdict: 'absent' } | { verdict: 'configured' | 'unchanged'; uid: string };
+    output: ({ verdict: 'absent' } | { verdict: 'configured' | 'unchanged'; uid: string }) & { warnings?: string[] };
   };
   /** `report` is what the object alone tells: no attempts, and no Job states but the finished ones.
    * `locked` is why the JobSet cannot be changed through Temporal, if it cannot. */

@@ -119,6 +119,8 @@ export type Options = Immutable<{
   deadline?: number;
   startupTimeout?: number;
   suspendStrategy?: 'InPlace' | 'Recreate';
+  /** Unlike the others, this is on unless it is set. */
+  keepLogs?: 'on' | 'off';
 }>;
 
 /** One reason to refuse a manifest or an edit. */

@@ -1,4 +1,6 @@
 /** The steps that act on Jobs, as values. Each is one batch, for the activity that it names. */
+import { RANKS_WITH_RESULTS } from '../api/limits.js';
+import type { JobSetRef } from '../api/types.js';
 import { unmetDependencies } from '../policy/startup-order.js';
 import { schedulingDigest } from '../render/scheduling.js';
 import { childJobsOf, type RoleJobs, roleStatusesOf } from '../state/child-jobs.js';
@@ -38,6 +40,14 @@ export interface DeleteJobs extends Preconditions {
   jobs: JobRef[];
   /** The Job whose failure is to be explained, before its pods go. */
   culprit?: JobRef;
+  /** Its attempt, if the failure may have begun in another Job. */
+  failedAttempt?: number;
+}
+
+export interface ReleaseJobs extends JobSetRef {
+  jobs: JobRef[];
+  /** The Jobs whose pods' termination messages are wanted. */
+  results?: (JobRef & { indexed: boolean })[];
 }
 
 /** `regardless`: there is work to do even if no Job is wanted. */
@@ -107,7 +117,7 @@ export function planUpdate(state: State, context: Context): Batch<'updateJobs', 
 }
 
 function planDelete(state: State, doomed: readonly JobView[], now: number): Batch<'deleteJobs', DeleteJobs> {
-  const { culprit, ledger } = state.decided;
+  const { culprit, ledger, attempts } = state.decided;
   const wanted = doomed.filter((job) => !job.gone && (!job.deleting || job.tracked));
   const batch = nextBatch(state, { step: 'delete', wanted, regardless: culprit !== undefined }, now);
   if (batch.skip) return batch;
@@ -116,7 +126,10 @@ function planDelete(state: State, doomed: readonly JobView[], now: number): Batc
   const summary = jobs.length > 0 ? summarise(state, 'delete', jobs, noun) : 'find the cause of the failure';
   // Temporal runs a workflow's last task again if a signal comes meanwhile, and by then the pods may be gone.
   const local = batch.local && !(culprit && ledger.end);
-  return { ...batch, local, activity: 'deleteJobs', summary, input: { ...preconditionsOf(state), jobs, culprit } };
+  const alone = /^RestartJob(?!Set)/.test(ledger.lastFailure?.action ?? '');
+  const failedAttempt = culprit && !alone ? attempts.at(-1)?.attempt : undefined;
+  const input = { ...preconditionsOf(state), jobs, culprit, failedAttempt };
+  return { ...batch, local, activity: 'deleteJobs', summary, input };
 }
 
 /** The Jobs of earlier attempts, and strays. */
@@ -131,7 +144,7 @@ export function planDeleteUnfinished(state: State, { now }: Context): Batch<'del
 }
 
 /** Only for when the status is stored: until then a Job is the only proof of its outcome. */
-export function planRelease(state: State, { now }: Context): Batch<'releaseJobs', State['ref'] & { jobs: JobRef[] }> {
+export function planRelease(state: State, { now }: Context): Batch<'releaseJobs', ReleaseJobs> {
   const wanted = childJobsOf(state).slots.flatMap(({ job, outcome }) => {
     const abandoned = job?.deleting && !job.succeeded && !job.failure;
     return job?.tracked && !job.gone && (outcome ?? abandoned) ? refOf(job) : [];
@@ -139,10 +152,12 @@ export function planRelease(state: State, { now }: Context): Batch<'releaseJobs'
   const batch = nextBatch(state, { step: 'release', wanted }, now);
   if (batch.skip) return batch;
   const { jobs } = batch;
-  return {
-    ...batch,
-    activity: 'releaseJobs',
-    summary: summarise(state, 'release', jobs),
-    input: { ...state.ref, jobs },
-  };
+  const results = childJobsOf(state).roles.flatMap(({ role, slots }) => {
+    const { completions = 1, completionMode } = role.template.spec;
+    const lowest = slots.slice(0, Math.ceil(RANKS_WITH_RESULTS / Math.max(1, completions)));
+    const released = jobs.filter(({ uid }) => lowest.some(({ job }) => job?.uid === uid && job.succeeded));
+    return released.map((job) => ({ ...job, indexed: completionMode === 'Indexed' }));
+  });
+  const input = { ...state.ref, jobs, results };
+  return { ...batch, activity: 'releaseJobs', summary: summarise(state, 'release', jobs), input };
 }

@@ -1,11 +1,11 @@
 /** What to write on the JobSet object. */
 import { same } from '../digest.js';
-import { roleStatusesOf } from '../state/child-jobs.js';
+import { podsNewsOf, roleStatusesOf } from '../state/child-jobs.js';
 import { announce, eventOf, withDecided } from '../state/decided.js';
 import { statusOf, withRecorded, type Write } from '../state/recorded.js';
 import { preconditionsOf, type RecordInput } from '../state/replies.js';
 import { isLasting, mainCause } from '../state/retries.js';
-import { isBehind, isDismissed, type Context, type State } from '../state/state.js';
+import { type Context, isBehind, isDismissed, type State } from '../state/state.js';
 import { nextStatus } from '../state/status.js';
 import { clip } from '../text.js';
 import { describeProblems } from '../validation/problems.js';
@@ -29,6 +29,7 @@ function statusDue(state: State, context: Context): ReturnType<typeof nextStatus
     roles,
     blocked: stuck ?? (watchFailure ? { reason: 'WatchFailed', message: watchFailure } : undefined),
     refusedEdit: problems.length > 0 ? clip(describeProblems(problems), 2000) : undefined,
+    waits: podsNewsOf(state)?.waits,
     underKueue: view.underKueue && roles.some(({ succeeded }) => succeeded > 0) && context.patched(),
   };
   return nextStatus(statusOf(state), situation, context.now);

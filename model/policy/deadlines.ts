@@ -5,6 +5,7 @@ import { type JobView, keyOf, refOf } from '../state/job-view.js';
 import { type Context, isDismissed, type State } from '../state/state.js';
 import { decide } from './decide.js';
 import { endJobSet } from './endings.js';
+import { bookTime } from './progress-notes.js';
 import { deadlineAt, startupEndsAt } from './timeouts.js';
 
 export function isPastDeadline(state: State, now: number): boolean {
@@ -17,7 +18,7 @@ export function failIfPastDeadline(before: State, context: Context): State {
   const state = decide(before, context);
   if (!isPastDeadline(state, context.now) || state.observed.stale) return state;
   const message = `the JobSet ran past its deadline of ${formatDuration(state.desired.options.deadline ?? 0)}`;
-  return endJobSet(state, 'Failed', { reason: 'DeadlineExceeded', message }, context.now);
+  return bookTime(endJobSet(state, 'Failed', { reason: 'DeadlineExceeded', message }, context.now), context.now);
 }
 
 export function mustBeReadyAt({ desired, observed }: State, job: JobView | undefined): number {

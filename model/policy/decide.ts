@@ -1,5 +1,5 @@
 /** Consults the policies, in the order in which they take precedence. A new policy gets its line in `decide`. */
-import { withReady, withStart } from '../state/attempts.js';
+import { withReady, withRestartReason, withStart } from '../state/attempts.js';
 import { childJobsOf, hasBegun, roleStatusesOf } from '../state/child-jobs.js';
 import { announce, note, withDecided } from '../state/decided.js';
 import { afterDiscard, afterRestart, withOutcomes } from '../state/ledger.js';
@@ -8,6 +8,7 @@ import { type Context, isBehind, isUnread, type State } from '../state/state.js'
 import { endJobSet, leaveAttempt } from './endings.js';
 import type { FailedJob } from './failure-policy.js';
 import { handleFailures } from './failures.js';
+import { bookTime, notePendingPods } from './progress-notes.js';
 import { allReady } from './startup-order.js';
 import { hasSucceeded } from './success-policy.js';
 import { withBackoffOver, withSuspension } from './timeouts.js';
@@ -15,7 +16,8 @@ import { withBackoffOver, withSuspension } from './timeouts.js';
 type Policy = (state: State, now: number) => State;
 
 /** `timedOut` is a Job that counts as failed although Kubernetes does not say so. */
-export function decide(before: State, { now }: Context, timedOut?: FailedJob): State {
+export function decide(before: State, context: Context, timedOut?: FailedJob): State {
+  const { now } = context;
   const state = withObserved(before, { newFailure: false });
   // A picture that is known to be incomplete might show a success and lack the failure that came before it.
   if (state.observed.stale || isBehind(state)) return state;
@@ -28,8 +30,10 @@ export function decide(before: State, { now }: Context, timedOut?: FailedJob): S
     restartIfAsked,
     discardIfSuspended,
     countRunningTime,
+    (state) => notePendingPods(state, context),
   ];
-  return policies.reduce((state, policy) => (state.decided.ledger.end ? state : policy(state, now)), state);
+  const decided = policies.reduce((state, policy) => (state.decided.ledger.end ? state : policy(state, now)), state);
+  return bookTime(decided, now);
 }
 
 function countSuccesses(state: State): State {
@@ -74,9 +78,11 @@ function stopIfAsked(state: State, now: number): State {
 function restartIfAsked(state: State, now: number): State {
   const { desired, decided, observed } = state;
   if (desired.signals.restart !== decided.ledger.restarts || observed.settings.kubernetesOnly) return state;
-  const cause = { reason: 'RestartRequested', message: 'a restart was asked for' };
+  const { reason = '' } = desired.signals;
+  const cause = { reason: 'RestartRequested', message: `a restart was asked for${reason && `: ${reason}`}` };
   const ledger = afterRestart({ ...decided.ledger, backoff: undefined }, desired.spec, false, cause);
-  const announced = announce(state, { type: 'Normal', ...cause, reason: 'Restarted', restarted: true }, now);
+  const explained = withDecided(state, { attempts: withRestartReason(decided.attempts, reason) });
+  const announced = announce(explained, { type: 'Normal', ...cause, reason: 'Restarted', restarted: true }, now);
   return leaveAttempt(announced, ledger, 'Restarted', now);
 }
 

@@ -13,7 +13,11 @@ export function endJobSet(state: State, outcome: 'Completed' | 'Failed' | 'Stopp
 }
 
 export function leaveAttempt(before: State, ledger: Ledger, outcome: Attempt['outcome'], at: number): State {
-  const state = closeAttempt(commit(before, ledger), outcome, at);
+  const state = closeAttempt(
+    commit(withDecided(before, { results: undefined, stoppingPods: undefined }), ledger),
+    outcome,
+    at,
+  );
   return state.desired.spec.volumeClaimPolicies.length > 0 ? withObserved(state, { prepared: false }) : state;
 }
 

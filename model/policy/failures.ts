@@ -3,11 +3,12 @@ import { jobName } from '../api/names.js';
 import { openAttempt, withCause, withStart } from '../state/attempts.js';
 import { childJobsOf } from '../state/child-jobs.js';
 import { announce, commit, note, withDecided } from '../state/decided.js';
+import { bookLoss } from '../state/evidence.js';
 import { refOf } from '../state/job-view.js';
 import { afterJobRestart, afterRestart, restartsUsed, withOutcomes } from '../state/ledger.js';
 import type { State } from '../state/state.js';
 import { endJobSet, leaveAttempt } from './endings.js';
-import { judgeFailure, type FailedJob, type FailureReason, type Verdict } from './failure-policy.js';
+import { type FailedJob, type FailureReason, judgeFailure, type Verdict } from './failure-policy.js';
 import { withBackoff } from './timeouts.js';
 
 const WHY: Record<FailureReason, string> = {
@@ -48,8 +49,11 @@ function timeOf(failure: FailedJob, now: number): number {
 
 function blame(state: State, { culprit, action, rule }: Verdict, now: number): State {
   const cause = { job: nameOf(state, culprit), reason: culprit.reason, message: culprit.message, rule, action };
-  const attempts = withCause(withStart(state.decided.attempts, state.decided.ledger.restarts, now), cause);
-  return note(withDecided(state, { attempts, culprit: refOf(culprit) }), { lastFailure: cause });
+  const at = timeOf(culprit, now);
+  const started = withStart(state.decided.attempts, state.decided.ledger.restarts, now);
+  const attempts = withCause(started, { ...cause, at: new Date(at).toISOString() });
+  const blamed = note(withDecided(state, { attempts, culprit: refOf(culprit) }), { lastFailure: cause });
+  return bookLoss(blamed, at, now, now);
 }
 
 function fail(state: State, verdict: Verdict & { kind: 'fail' }, failed: readonly FailedJob[], now: number): State {

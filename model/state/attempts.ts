@@ -1,9 +1,11 @@
 /** The history of a JobSet's attempts, bounded in length. */
-import type { Attempt, FailureCause } from '../api/report.js';
+import type { Attempt, FailureCause, KilledPod } from '../api/report.js';
 
 type Attempts = readonly Attempt[];
 
 const ATTEMPTS_KEPT = 20;
+const KILLED_KEPT = 10;
+const SUSPENSIONS_KEPT = 10;
 
 const iso = (time: number): string => new Date(time).toISOString();
 
@@ -23,12 +25,18 @@ export function withStart(attempts: Attempts, attempt: number, now: number): Att
   return [...withEnd(attempts, 'Restarted', now), { attempt, startedAt: iso(now) }].slice(-ATTEMPTS_KEPT);
 }
 
+/** An attempt that was restarted by hand may hold the cause of a Job that restarted alone, long before. */
+function lostFrom({ cause, restartReason, startedAt, endedAt = startedAt }: Attempt): string {
+  const at = (restartReason === undefined && cause?.at) || endedAt;
+  return at > startedAt ? at : startedAt;
+}
+
 /** Also settles what each restart since the Jobs were last ready has cost. */
 export function withReady(attempts: Attempts, now: number): Attempts {
   if (!openAttempt(attempts)) return attempts;
   return withLast(attempts, (last) => ({ ...last, readyAt: last.readyAt ?? iso(now) })).map((attempt) =>
     attempt.outcome === 'Restarted' && attempt.endedAt && attempt.secondsLost === undefined
-      ? { ...attempt, secondsLost: (now - Date.parse(attempt.endedAt)) / 1000 }
+      ? { ...attempt, secondsLost: (now - Date.parse(lostFrom(attempt))) / 1000 }
       : attempt,
   );
 }
@@ -40,4 +48,40 @@ export function withEnd(attempts: Attempts, outcome: Attempt['outcome'], time: n
 
 export function withCause(attempts: Attempts, cause: FailureCause): Attempts {
   return withLast(attempts, (last) => ({ ...last, cause }));
+}
+
+export function withRestartReason(attempts: Attempts, restartReason: string): Attempts {
+  return openAttempt(attempts) ? withLast(attempts, (last) => ({ ...last, restartReason })) : attempts;
+}
+
+export function withKilled(attempts: Attempts, pods: readonly KilledPod[]): Attempts {
+  return attempts.map((entry) => {
+    const { killed = [], moreKilled = 0 } = entry;
+    const fresh = pods.filter(
+      ({ attempt, pod }) => attempt === entry.attempt && !killed.some((each) => each.pod === pod),
+    );
+    if (fresh.length === 0 || entry.outcome !== 'Restarted') return entry;
+    const all = [...killed, ...fresh.map(({ pod, node }) => ({ pod, node }))];
+    const more = moreKilled + Math.max(0, all.length - KILLED_KEPT);
+    return { ...entry, killed: all.slice(0, KILLED_KEPT), moreKilled: more || undefined };
+  });
+}
+
+/** Begins or ends a suspension. It stays with its attempt even if that ends, as under `suspend-strategy: Recreate`. */
+export function withSuspended(attempts: Attempts, suspended: boolean, now: number): Attempts {
+  const isOpen = ({ suspensions = [] }: Attempt): boolean => suspensions.some(({ until }) => !until);
+  if (suspended && attempts.some(isOpen)) return attempts;
+  if (suspended) {
+    return withLast(attempts, ({ suspensions = [], ...last }) => ({
+      ...last,
+      suspensions: [...suspensions, { from: iso(now) }].slice(-SUSPENSIONS_KEPT),
+    }));
+  }
+  return attempts.map((entry) => {
+    if (!isOpen(entry)) return entry;
+    const { suspensions = [], secondsSuspended = 0, endedAt = iso(now) } = entry;
+    const ms = Math.max(0, Date.parse(endedAt) - Date.parse(suspensions.at(-1)?.from ?? endedAt));
+    const closed = suspensions.map(({ from, until = iso(now) }) => ({ from, until }));
+    return { ...entry, suspensions: closed, secondsSuspended: secondsSuspended + ms / 1000 };
+  });
 }

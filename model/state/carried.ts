@@ -21,10 +21,13 @@ export type Carried = Omit<Observed, 'jobs' | 'settings' | 'newFailure' | 'oldJo
     holds: State['retries'];
   };
 
+/** Temporal takes no payload over 2 MiB. */
+const MOST_CARRIED = 1_700_000;
+
 export function toCarried(state: State): Carried {
   const { jobs, settings, newFailure, oldJobs, ...observed } = state.observed;
   const { signals, ...desired } = state.desired;
-  const { events, ...decided } = state.decided;
+  const { events, logs = [], timeline, stoppingPods, ...decided } = state.decided;
   // Thousands of old Jobs may each have failed with a message of its own, which no policy will read again.
   const current = new Set(childJobsOf(state).slots.map((slot) => slot.job));
   const brief = (job: JobView): JobView =>
@@ -35,7 +38,16 @@ export function toCarried(state: State): Carried {
     milestones: events,
     holds: state.retries,
   };
-  return { ref: state.ref, ...observed, ...settings, ...desired, ...decided, ...state.recorded, ...renamed };
+  const carried = { ref: state.ref, ...observed, ...settings, ...desired, ...decided, ...state.recorded, ...renamed };
+  // Beside the largest JobSets, the oldest logs have to give way.
+  let room = MOST_CARRIED - (logs.length > 0 ? JSON.stringify(carried).length : 0);
+  return {
+    ...carried,
+    logs: logs
+      .toReversed()
+      .filter((each) => (room -= each.logs.length) > 0)
+      .reverse(),
+  };
 }
 
 export function fromCarried(carried: Carried): State {
@@ -43,13 +55,14 @@ export function fromCarried(carried: Carried): State {
     carried;
   const { spec, specDigest, generation, refusedEdit, options, wishes } = carried;
   const { ledger, unstored, attempts, milestones, culprit, revision, status, statusDigest, unrecorded } = carried;
+  const { pods, time, logs, results, refusedSignal } = carried;
   const jobs = new Map(unpackJobs(carried.jobs).map((job) => [keyOf(job), job]));
   const settings = { kubernetesOnly, maxHistoryEvents };
   return {
     ref: carried.ref,
-    observed: { view, jobs, settings, knownSince, gone, stale, watchFailure, prepared, contested },
+    observed: { view, jobs, settings, knownSince, gone, stale, watchFailure, prepared, contested, pods },
     desired: { spec, specDigest, generation, refusedEdit, options, signals: wishes },
-    decided: { ledger, unstored, attempts, events: milestones, culprit },
+    decided: { ledger, unstored, attempts, events: milestones, culprit, time, logs, results, refusedSignal },
     recorded: { revision, status, statusDigest, unrecorded },
     retries: carried.holds,
   };

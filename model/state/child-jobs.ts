@@ -1,5 +1,6 @@
 /** Sets the Jobs that exist against the ones that the spec and the ledger call for. */
 import type { Role, RoleStatus, Spec } from '../api/types.js';
+import type { PodsNews } from '../pods/waits.js';
 import { fromRanges } from '../ranges.js';
 import { hasEnded, type JobView, keyOf, type Position } from './job-view.js';
 import { type Ledger, roleLedger } from './ledger.js';
@@ -91,4 +92,11 @@ function jobsOfRole(role: Role, ledger: Ledger, jobs: ReadonlyMap<string, JobVie
 /** Whether the present attempt has any Job, or had one that ended. */
 export function hasBegun({ slots }: ChildJobs): boolean {
   return slots.some((slot) => slot.job ?? slot.outcome);
+}
+
+/** What the watcher has concluded of the pods, unless the Jobs show that it is out of date. */
+export function podsNewsOf(state: State): PodsNews | undefined {
+  const { pods } = state.observed;
+  if (pods?.attempt !== state.decided.ledger.restarts || state.desired.spec.suspend) return undefined;
+  return childJobsOf(state).slots.some(({ live }) => live && !live.ready && !live.suspended) ? pods : undefined;
 }

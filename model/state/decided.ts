@@ -1,8 +1,7 @@
 /** What has been counted and decided, and what of that is yet to be stored or announced. */
-import type { Attempt } from '../api/report.js';
+import type { Attempt, TimeSpent } from '../api/report.js';
 import { digest } from '../digest.js';
-import type { PodCause } from '../policy/pod-causes.js';
-import { withCause } from './attempts.js';
+import type { Result } from './evidence.js';
 import type { JobRef } from './job-view.js';
 import type { Ledger } from './ledger.js';
 import type { Milestone } from './replies.js';
@@ -17,6 +16,16 @@ export type Decided = Readonly<{
   events: readonly Milestone[];
   /** The Job whose failure is yet to be explained. */
   culprit?: JobRef;
+  time?: TimeSpent;
+  /** Of the latest attempts that failed. */
+  logs?: readonly Readonly<{ attempt: number; logs: string }>[];
+  /** Of the present attempt. */
+  results?: readonly Result[];
+  refusedSignal?: string;
+  /** How many pods the Jobs had that were deleted since the last attempt ended. */
+  stoppingPods?: number;
+  /** The keys of the lines that the timeline of this run has open. */
+  timeline?: readonly string[];
 }>;
 
 const EVENTS_KEPT = 20;
@@ -42,13 +51,4 @@ export function eventOf(event: Omit<Milestone, 'id'>, now: number): Milestone {
 
 export function announce(state: State, event: Omit<Milestone, 'id'>, now: number): State {
   return withDecided(state, { events: [...state.decided.events, eventOf(event, now)].slice(-EVENTS_KEPT) });
-}
-
-/** Adds what the culprit's pods told to the last failure. Log lines stay out of the ledger, which is on the object. */
-export function explainFailure(state: State, cause: PodCause): State {
-  const { ledger, attempts } = state.decided;
-  if (!ledger.lastFailure) return state;
-  const { lastLines, ...brief } = cause;
-  const explained = { culprit: undefined, attempts: withCause(attempts, { ...ledger.lastFailure, ...cause }) };
-  return note(withDecided(state, explained), { lastFailure: { ...ledger.lastFailure, ...brief } });
 }

@@ -5,10 +5,10 @@ import { note } from './decided.js';
 import { specDigest } from './jobset-view.js';
 import { withObserved } from './observed.js';
 import { dropStep, retryNow } from './retries.js';
-import { isDismissed, isEdited, type Context, type State } from './state.js';
+import { type Context, isDismissed, isEdited, type State } from './state.js';
 
-/** `restart` is the attempt to be left. */
-export type Signals = Readonly<{ suspend?: boolean; restart?: number; stop?: true }>;
+/** `restart` is the attempt to be left, and `reason` why. */
+export type Signals = Readonly<{ suspend?: boolean; restart?: number; reason?: string; stop?: true }>;
 
 export type Desired = Readonly<{
   /** That of `generation`, without the changes in `refusedEdit`. */

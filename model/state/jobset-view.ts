@@ -1,8 +1,10 @@
 /** What a workflow is told of its JobSet object, by the watcher and by its activities. */
+import type { KilledPod } from '../api/report.js';
 import type { Options, Problem, Spec } from '../api/types.js';
 import { isOlder, type Version } from '../api/versions.js';
 import { digest } from '../digest.js';
 import type { Immutable } from '../json.js';
+import type { PodsNews } from '../pods/waits.js';
 import type { JobRef, JobView } from './job-view.js';
 
 export type JobSetView = Immutable<{
@@ -49,6 +51,9 @@ export type News = Immutable<{
   watchFailure?: string;
   /** The headless Service is missing. */
   noService?: true;
+  /** Null once there is nothing to say of the pods. */
+  pods?: PodsNews | null;
+  killed?: KilledPod[];
 }>;
 
 /** Leaves out `suspend`, so that suspending and resuming need not send the templates. */

@@ -35,12 +35,14 @@ export type Ledger = Immutable<{
   restarting?: Cause;
   /** All Jobs have been ready since the last restart or resume. */
   started?: true;
+  /** No pod is known to run, although Jobs may be active. */
+  pending?: true;
   /** The time spent unsuspended, up to `runningSince`. */
   ranMs: number;
   runningSince?: number;
   /** `endedAt` is set once the Jobs were made again, so that a longer backoff set later does not hold them up. */
   backoff?: { failedAt: number; streak: number; endedAt?: number };
-  lastFailure?: Omit<FailureCause, 'lastLines'>;
+  lastFailure?: Omit<FailureCause, 'lastLines' | 'error' | 'terminationMessage' | 'at'>;
   /** The `fixedDigest` of the spec that was accepted, which shows a later workflow an edit that must not run. */
   accepted?: string;
   end?: Cause & { state: 'Completed' | 'Failed' };

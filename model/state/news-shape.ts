@@ -37,6 +37,11 @@ const job = shape({
   failure: maybe(shape({ reason: text, message: text, at: amount })),
 });
 
+/** The options that are no durations. */
+const WORDS = ['suspendStrategy', 'keepLogs'];
+
+const wait = shape({ reason: text, message: text, kind: text, count: amount, example: text });
+
 const jobSet = shape({
   version,
   generation: amount,
@@ -46,7 +51,7 @@ const jobSet = shape({
   revision: amount,
   statusDigest: text,
   options: (value) =>
-    isObject(value) && Object.entries(value).every(([key, each]) => (key === 'suspendStrategy' ? text : amount)(each)),
+    isObject(value) && Object.entries(value).every(([key, each]) => (WORDS.includes(key) ? text : amount)(each)),
   optionProblems: maybe(listOf(shape({ path: text, message: text }))),
   settings: maybe(shape({ kubernetesOnly: flag, maxHistoryEvents: amount })),
 });
@@ -59,4 +64,6 @@ export const isNews = shape({
   census: maybe(text),
   censusVersion: maybe(version),
   watchFailure: maybe(text),
+  pods: (value) => value === null || maybe(shape({ attempt: number, running: flag, waits: listOf(wait) }))(value),
+  killed: maybe(listOf(shape({ attempt: number, pod: text, node: maybe(text) }))),
 }) as (value: unknown) => value is News;

@@ -1,7 +1,9 @@
 /** The cluster as the workflow has heard of it. News may be late or come twice, so versions decide. */
 import { isOlder, type Version } from '../api/versions.js';
-import { censusOf, followJob, jobWentBack, keyOf, type JobRef, type JobView } from './job-view.js';
-import { changedUnedited, jobSetWentBack, type JobSetView, type News, type WorkflowSettings } from './jobset-view.js';
+import type { PodsNews } from '../pods/waits.js';
+import { noteKilled } from './evidence.js';
+import { censusOf, followJob, type JobRef, type JobView, jobWentBack, keyOf } from './job-view.js';
+import { changedUnedited, type JobSetView, jobSetWentBack, type News, type WorkflowSettings } from './jobset-view.js';
 import { retryDelay, retryNow } from './retries.js';
 import type { Context, State } from './state.js';
 
@@ -18,6 +20,8 @@ export type Observed = Readonly<{
   stale?: boolean;
   /** Why no news comes. */
   watchFailure?: string;
+  /** Why Jobs are not ready. */
+  pods?: PodsNews;
   /** The Service and the claims exist. */
   prepared?: boolean;
   /** A Job has failed since the policies were last consulted. */
@@ -49,11 +53,13 @@ export function observeNews(before: State, news: Partial<News>, context: Context
 
 /** Takes in what the watcher or an activity has seen. */
 export function observe(before: State, news: Omit<News, 'uid'>, context: Context): State {
-  const { jobSet, jobs = [], vanished = [], census, noService } = news;
+  const { jobSet, jobs = [], vanished = [], census, noService, pods, killed } = news;
   let state = census === undefined ? before : afterGap(before, news, context);
   if (jobSet === null) state = withObserved(state, { gone: true });
   if (jobSet) state = seeJobSet(state, jobSet, context);
   if (jobs.length + vanished.length > 0) state = seeJobs(state, jobs, vanished, context);
+  if (pods !== undefined) state = withObserved(state, { pods: pods ?? undefined });
+  if (killed) state = noteKilled(state, killed);
   const disagrees = census !== undefined && census !== censusOf(state.observed.jobs.values());
   if (disagrees) state = withObserved(state, { stale: true });
   return noService ? withObserved(state, { prepared: false }) : state;

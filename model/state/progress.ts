@@ -1,17 +1,19 @@
 /** Puts together the report of a JobSet. */
 import { withDefaults } from '../api/defaults.js';
-import { isUnderKueue } from '../api/kueue.js';
+import { AWAITING_KUEUE, isUnderKueue } from '../api/kueue.js';
 import type { JobSetReport, JobSetState, JobState, RoleReport } from '../api/report.js';
 import type { JobSet, JobSetRef, JobSetStatus, RoleStatus, Spec } from '../api/types.js';
 import { unmetDependencies } from '../policy/startup-order.js';
 import { backoffEndsAt } from '../policy/timeouts.js';
 import { toRanges } from '../ranges.js';
 import { count, listSome } from '../text.js';
-import { childJobsOf, hasBegun, type RoleJobs, type Slot } from './child-jobs.js';
+import { childJobsOf, hasBegun, podsNewsOf, type RoleJobs, type Slot } from './child-jobs.js';
+import type { Result } from './evidence.js';
 import { type Ledger, ledgerOf, roleLedger } from './ledger.js';
 import { statusOf } from './recorded.js';
 import { isDeleted, type State } from './state.js';
 import { holds, NO_STATUS } from './status.js';
+import { withPeriod } from './time-spent.js';
 
 /** What both the workflow and the object alone can tell. */
 interface Facts {
@@ -28,10 +30,15 @@ export function reportOf(state: State, now: number): JobSetReport {
   const status = statusOf(state);
   const deleted = isDeleted(state) && !status.terminalState;
   const { underKueue } = observed.view;
+  const isOver = status.terminalState !== undefined || deleted;
+  const { waits = [] } = (!isOver && podsNewsOf(state)) || {};
   return {
     ...reportFacts({ ref, spec: desired.spec, ledger: decided.ledger, status, deleted, underKueue }),
-    waitingFor: status.terminalState || deleted ? undefined : awaited(state, now),
-    roles: childJobsOf(state).roles.map(reportRole),
+    waitingFor: isOver ? undefined : awaited(state, now),
+    notReady: waits.length > 0 ? [...waits] : undefined,
+    refusedSignal: decided.refusedSignal,
+    time: deleted ? withPeriod(decided.time, undefined, now) : decided.time,
+    roles: childJobsOf(state).roles.map((role) => reportRole(role, decided.results ?? [])),
     attempts: [...decided.attempts],
     ...(recorded.unrecorded && !deleted && { unrecorded: recorded.unrecorded.why }),
   };
@@ -49,7 +56,8 @@ export function reportFromObject(jobSet: JobSet): JobSetReport {
   });
   const underKueue = isUnderKueue(jobSet.metadata, spec);
   const facts = reportFacts({ ref: { namespace, name, uid }, spec, ledger, status, underKueue });
-  return { ...facts, roles, attempts: [], waitingFor: holds(status, 'Blocked')?.message };
+  const queued = underKueue && spec.suspend && !status.terminalState ? AWAITING_KUEUE : undefined;
+  return { ...facts, roles, attempts: [], waitingFor: holds(status, 'Blocked')?.message ?? queued };
 }
 
 function reportFacts(facts: Facts): Omit<JobSetReport, 'roles' | 'attempts'> {
@@ -59,24 +67,31 @@ function reportFacts(facts: Facts): Omit<JobSetReport, 'roles' | 'attempts'> {
 }
 
 /** Goes by the status that is stored, so that the report never runs ahead of the object. */
-function stateOf({ status, deleted, underKueue }: Facts): JobSetState {
+function stateOf({ status, ledger, deleted, underKueue }: Facts): JobSetState {
   if (deleted) return 'Deleted';
   if (status.terminalState) return status.terminalState;
   if (holds(status, 'Suspended')) return 'Suspended';
   if (holds(status, 'RestartingJobSet')) return 'Restarting';
   // Under Kueue a Job that succeeded counts as ready.
   const begun = (role: RoleStatus): boolean => role.active + role.succeeded + (underKueue ? role.ready : 0) > 0;
-  return status.replicatedJobsStatus.some(begun) ? 'Running' : 'Pending';
+  const runs = (role: RoleStatus): boolean => begun(role) && (role.ready > 0 || !ledger.pending);
+  return status.replicatedJobsStatus.some(runs) ? 'Running' : 'Pending';
 }
 
-function reportRole({ role, slots }: RoleJobs): RoleReport {
+function reportRole({ role, slots }: RoleJobs, results: readonly Result[]): RoleReport {
   const indexes = new Map<JobState, number[]>();
   for (const slot of slots) {
     const state = jobState(slot);
     if (!indexes.get(state)?.push(slot.index)) indexes.set(state, [slot.index]);
   }
   const jobs = Object.fromEntries([...indexes].map(([state, list]) => [state, toRanges(list)]));
-  return { name: role.name, replicas: role.replicas, jobs };
+  const messages = results.flatMap(({ role: name, ...message }) => (name === role.name ? message : []));
+  return {
+    name: role.name,
+    replicas: role.replicas,
+    jobs,
+    ...(messages.length > 0 && { terminationMessages: messages }),
+  };
 }
 
 function jobState({ outcome, live, occupied }: Slot): JobState {
@@ -93,7 +108,7 @@ function awaited(state: State, now: number): string {
   const blocked = holds(statusOf(state), 'Blocked') ?? state.retries.find((retry) => retry.failure)?.cause;
   if (blocked) return blocked.reason === 'WaitingForPods' ? blocked.message : `a retry: ${blocked.message}`;
   if (childJobs.leftovers.length > 0) return `${count(childJobs.leftovers.length, 'old Job')} to be deleted`;
-  if (spec.suspend) return 'a resume';
+  if (spec.suspend) return state.observed.view.underKueue ? AWAITING_KUEUE : 'a resume';
   const backoffUntil = backoffEndsAt(ledger, options);
   if (backoffUntil > now) return `the restart backoff to end at ${new Date(backoffUntil).toISOString()}`;
   if (ledger.teardown) return 'the old pods to be gone';

@@ -1,5 +1,8 @@
 /** The status of the JobSet object, and the Events that its changes call for. */
+import type { Wait } from '../api/report.js';
 import type { Condition, JobSetStatus, RoleStatus, Spec } from '../api/types.js';
+import { ORDINARY_WAITS } from '../pods/pod-view.js';
+import { describeWait } from '../pods/waits.js';
 import type { Cause, Ledger } from './ledger.js';
 
 export interface Notice extends Cause {
@@ -14,6 +17,8 @@ export interface Situation {
   blocked?: Cause;
   /** What is wrong with an edit that is not being acted on. */
   refusedEdit?: string;
+  /** Why Jobs are not ready. */
+  waits?: readonly Wait[];
   /** Kueue reads the status. */
   underKueue?: boolean;
 }
@@ -75,10 +80,11 @@ export function holds(status: Partial<JobSetStatus> | undefined, type: string): 
 }
 
 function isTrouble(type: string, reason: string): boolean {
-  return ['Failed', 'EditRefused', 'Blocked'].includes(type) && reason !== 'WaitingForPods';
+  const isPassing = reason === 'WaitingForPods' || ORDINARY_WAITS.includes(reason);
+  return ['Failed', 'EditRefused', 'Blocked', 'PodsNotReady'].includes(type) && !isPassing;
 }
 
-function claims({ spec, ledger, blocked, refusedEdit }: Situation): Claim[] {
+function claims({ spec, ledger, blocked, refusedEdit, waits = [] }: Situation): Claim[] {
   const { end } = ledger;
   const claim = (type: string, cause: Cause | undefined | false, otherwise: Cause): Claim =>
     cause ? { type, holds: true, ...cause } : { type, holds: false, ...otherwise };
@@ -99,12 +105,22 @@ function claims({ spec, ledger, blocked, refusedEdit }: Situation): Claim[] {
     ),
     claim('Blocked', !end && blocked, ended ?? { reason: 'Unblocked', message: 'no step is stuck' }),
     claim(
+      'PodsNotReady',
+      !end && waits[0] && { reason: asReason(waits[0].reason), message: waits.map(describeWait).join('; ') },
+      ended ?? { reason: 'NoPodWaits', message: 'no pod is known to be held up' },
+    ),
+    claim(
       'EditRefused',
       !end && refusedEdit !== undefined && { reason: 'InvalidEdit', message: refusedEdit },
       ended ?? { reason: 'EditAccepted', message: 'the JobSet runs as it is written' },
     ),
     ...(end ? [{ type: end.state, holds: true, reason: end.reason, message: end.message }] : []),
   ];
+}
+
+/** The CRD allows few characters in a reason, and this one comes from a container runtime. */
+function asReason(text: string): string {
+  return /^[A-Za-z]\w{0,100}$/.test(text) ? text : 'NotReady';
 }
 
 function startupClaims(spec: Spec, { started, end }: Ledger): Claim[] {

@@ -1,13 +1,16 @@
-import { randomBytes } from 'node:crypto';
-import { fileURLToPath } from 'node:url';
 import { expect } from '@jest/globals';
 import { Client } from '@temporalio/client';
+import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { fileURLToPath } from 'node:url';
+import { parseAllDocuments } from 'yaml';
 import { JobSetNotAllowedError } from '../../client/index.js';
 import { jobs, jobSets, namespaces } from '../../model/api/resources.js';
 import { ensureWatcher } from '../../watcher/election.js';
 import { newAccount, writeKubeconfig } from '../support/accounts.js';
 import { jobSet, soloScenario } from '../support/harness.js';
 import { unlessUnknown } from '../support/histories.js';
+import { blocking } from '../support/recovery.js';
 import { WorkerProcess } from '../support/worker-process.js';
 
 const rbac = (plural) => ({ apiVersion: 'rbac.authorization.k8s.io/v1', plural });
@@ -122,9 +125,11 @@ soloScenario('with a codec, Temporal holds no manifest and no log line in the cl
   const input = scene.place(jobSet({ a: { pod: { labels: { model: 'confidential-label' } } } }));
   expect(await jobset(['apply', '-f', '-'], { input, env })).toMatchObject({ code: 0 });
   const run = await follow('js');
-  await run.fail('a', { log: 'confidential-line' });
+  await run.fail('a', { log: 'panic: confidential-line' });
   expect(await jobset(['wait', 'js', '-n', namespace], { env })).toMatchObject({ code: 100 });
   expect((await jobset(['history', 'js', '-n', namespace], { env })).stdout).toContain('confidential-line');
+  const kept = await jobset(['logs', 'js', '--attempt', '0', '-n', namespace], { env });
+  expect(kept.stdout).toContain('confidential-line');
 
   const asText = (value) =>
     ArrayBuffer.isView(value)
@@ -136,10 +141,45 @@ soloScenario('with a codec, Temporal holds no manifest and no log line in the cl
         : String(value);
   const stored = asText(await histories());
   expect(stored).toContain('binary/aes-256-gcm');
-  expect(stored).not.toContain('confidential');
+  // The second is how anything that is gzipped begins in Base64.
+  expect(stored).not.toMatch(/confidential|H4sIAAAA/);
 
   const keyless = [jobset(['history', 'js', '-n', namespace]), jobset(['worker', '--namespaces', namespace])];
   for (const result of await Promise.all(keyless)) {
     expect(result).toMatchObject({ code: 1, stderr: expect.stringMatching(/^error: .*codec.*\n$/) });
   }
 });
+
+soloScenario(
+  "under the first release's role a JobSet restarts with its cause, and what is lacking is named",
+  { workers: 0 },
+  async ({ submit, jobset, kube, namespace, site }) => {
+    const token = await newAccount(kube, namespace, 'old');
+    const subjects = [{ kind: 'ServiceAccount', namespace, name: 'old' }];
+    const { uid } = (await kube.get(namespaces, { name: namespace }))!.metadata;
+    const ownerReferences = [{ apiVersion: 'v1', kind: 'Namespace', name: namespace, uid }];
+    const released = execFileSync('git', ['show', '43580ce:deploy/rbac.yaml'], { encoding: 'utf8' });
+    const roles = parseAllDocuments(released).flatMap((each) => (each.has('rules') ? each.toJS() : []));
+    for (const [i, { rules }] of roles.entries()) {
+      const metadata = { name: `${namespace}-${i}`, ownerReferences };
+      const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: metadata.name };
+      await kube.create(rbac('clusterroles'), {}, { metadata, rules });
+      await kube.create(rbac('clusterrolebindings'), {}, { metadata, roleRef, subjects });
+    }
+    await site.startWorker(['--kubeconfig', writeKubeconfig(site.folder, { user: { token } })]);
+
+    const stuck = await submit(jobSet({ a: { pod: { nodeSelector: { rack: 'none' } } } }, { name: 'stuck' }));
+    const run = await submit(jobSet({ a: {} }, blocking));
+    await run.fail('a', { exitCode: 9, log: 'last words' });
+    await run.untilAttempt(1);
+    await run.untilReady();
+    await run.handle.wait({ for: 'Running' });
+    await run.succeed();
+    expect((await run.result()).attempts[0]!.cause).toMatchObject({ exitCode: 9, lastLines: ['last words'] });
+
+    expect((await stuck.untilCondition('PodsNotReady')).message).toContain('cannot watch pods');
+    expect((await jobset(['doctor', '--service-account', `${namespace}/old`])).stdout).toMatch(
+      /^warn\w* +permissions .* may not watch pods; list, watch events; list workloads/im,
+    );
+  },
+);

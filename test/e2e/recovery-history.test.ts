@@ -1,6 +1,7 @@
 /** The attempt history, and stopping and restarting by hand. */
 import { expect } from '@jest/globals';
 import { JobSetFailedError, JobSetNotAllowedError } from '../../client/index.js';
+import { COMPLETION_INDEX } from '../../model/api/names.js';
 import { jobSet, SANDBOX, sharedSite } from '../support/harness.js';
 import { attemptOf, isDeleting, stateOf } from '../support/objects.js';
 import { blocking, createdAt, STUCK } from '../support/recovery.js';
@@ -29,6 +30,7 @@ throughEachDoor(
       rule: 'crash',
       action: 'RestartJobSet',
       pod: metadata.name,
+      rank: 2 + Number(metadata.labels[COMPLETION_INDEX]),
       node: spec.nodeName,
       container: 'main',
       exitCode: 137,
@@ -36,11 +38,13 @@ throughEachDoor(
     };
     const [first, second] = await run.handle.history();
     expect(first).toMatchObject({ attempt: 0, outcome: 'Restarted' });
-    expect(first!.cause).toEqual({ ...brief, lastLines: ['step 41', 'out of memory'] });
+    expect(first!.cause).toEqual({ ...brief, at: expect.any(String), lastLines: ['step 41', 'out of memory'] });
     expect(second).toEqual({ attempt: 1, startedAt: expect.any(String), readyAt: expect.any(String) });
     const times = [first!.startedAt, first!.readyAt, first!.endedAt, second!.startedAt, second!.readyAt];
     expect(times).toEqual(times.toSorted());
-    expect(first!.secondsLost).toBe((Date.parse(second!.readyAt!) - Date.parse(first!.endedAt!)) / 1000);
+    const failedAt = Math.max(Date.parse(first!.cause!.at!), Date.parse(first!.startedAt));
+    expect(failedAt).toBeLessThanOrEqual(Date.parse(first!.endedAt!));
+    expect(first!.secondsLost).toBe((Date.parse(second!.readyAt!) - failedAt) / 1000);
 
     await run.succeed();
     const { attempts, lastFailure } = await run.result();

@@ -1,8 +1,9 @@
 /** Promise 8: each request that a worker makes, refused for good and never answered. */
-import { readFileSync } from 'node:fs';
 import { afterAll, expect, test } from '@jest/globals';
+import { readFileSync } from 'node:fs';
 import { parseAllDocuments } from 'yaml';
 import { Kube } from '../../kube/client.js';
+import { KUEUE_LABEL } from '../../model/api/names.js';
 import { nodes } from '../../sandbox/node/nodes.js';
 import { FAULTS, hangs } from '../support/faults.js';
 import { jobSet, sharedSite, soloScenario } from '../support/harness.js';
@@ -68,7 +69,10 @@ const TABLE: Record<string, keyof typeof NEEDS> = {
 };
 
 /** A JobSet does without these. */
-const NEEDLESS = ['create events', 'get pods/log', 'list services', 'watch services'];
+const NEEDLESS = ['create events', 'get pods/log', 'list services', 'watch services', 'watch pods'];
+
+/** These only tell why a Job has no pods. */
+const EXPLAINING = ['list events', 'watch events'];
 
 const manifestFor = (request: string) => {
   const lingers = { pod: { terminationGracePeriodSeconds: 1, nodeName: NODE } };
@@ -131,6 +135,24 @@ for (const [way, fault, code] of WAYS) {
     });
   }
 
+  for (const request of EXPLAINING) {
+    scenario(`when "${request}" ${way}, it is counted, and a JobSet whose pods are refused stops`, async (scene) => {
+      scene.stream.patienceMs = PATIENCE_MS;
+      const lift = scene.site.proxy.refuse(request, scene.namespace, fault);
+      const run = await scene.submit(jobSet({ a: { pod: { serviceAccountName: 'absent' } } }));
+      if (code > 0) await run.until(() => run.condition('PodsNotReady')?.message.includes(`cannot ${request}`));
+      await expectCounted(scene, metrics, request, code);
+      await expectStop(run, lift);
+    });
+  }
+
+  scenario(`when "list workloads" ${way}, the report of a queued JobSet says so`, async (scene) => {
+    scene.site.proxy.refuse('list workloads', scene.namespace, fault);
+    const run = await scene.submit(jobSet({ a: {} }, { suspend: true, labels: { [KUEUE_LABEL]: 'team' } }));
+    await run.untilCondition('Suspended');
+    expect((await run.status()).waitingFor).toMatch(/^Kueue to admit it: cannot list workloads/);
+  });
+
   scenario(`when "delete jobsets" ${way}, an Event says why the TTL does not delete it`, async (scene) => {
     const lift = scene.site.proxy.refuse('delete jobsets', scene.namespace, fault);
     const run = await scene.submit(jobSet({ a: {} }, { ttlSecondsAfterFinished: 0 }));
@@ -170,7 +192,9 @@ test("the table has every request of the workloads' role", () => {
   const documents = parseAllDocuments(readFileSync(new URL('../../deploy/rbac.yaml', import.meta.url), 'utf8'));
   const { rules } = documents.map((each) => each.toJS()).find((each) => each.rules);
   const granted = rules.flatMap(({ verbs, resources: [resource] }) => verbs.map((verb) => `${verb} ${resource}`));
-  const tested = [...Object.keys(TABLE), ...NEEDLESS, 'create jobsets', 'update jobsets', 'delete jobsets'];
+  const tested = [...Object.keys(TABLE), ...NEEDLESS, ...EXPLAINING, 'list workloads'].concat(
+    ['create', 'update', 'delete'].map((verb) => `${verb} jobsets`),
+  );
   // These two are only ever checked by the API server, on behalf of another request.
   expect(granted.sort()).toEqual([...tested, 'update jobsets/finalizers', 'update jobsets/status'].sort());
 });

@@ -45,7 +45,7 @@ export class ApiServer {
   private answer({ request, resource = '', name = '' }: ReturnType<typeof classify>, body: any, query: any) {
     const { cluster } = this;
     const kind = KINDS[resource];
-    if (resource === 'events') this.events.push(`${body.reason}: ${body.message}`);
+    if (request === 'create events') this.events.push(`${body.reason}: ${body.message}`);
     if (!kind) return { items: [], metadata: {} };
     const object = cluster.get(kind, name || body?.metadata.name);
     if (request.startsWith('list')) {

@@ -7,6 +7,14 @@ import { after, between, now } from './clock.js';
 export const NAMESPACE = 'ns';
 const FOREGROUND = 'foregroundDeletion';
 const GRACE_SECONDS = 30;
+const RUNNING = {
+  spec: { containers: [], nodeName: 'node' },
+  status: { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] },
+};
+const UNSCHEDULABLE = {
+  spec: { containers: [] },
+  status: { phase: 'Pending', conditions: [{ type: 'PodScheduled', reason: 'Unschedulable', message: 'no room' }] },
+};
 
 /** As a JSON merge patch. It changes nothing, and gives `target` itself if the patch makes no difference. */
 function merged(target: any, patch: any) {
@@ -126,8 +134,8 @@ export class Cluster {
     if (!spec.suspend && !pod) {
       const ownerReferences = [{ uid: metadata.uid, controller: true }];
       const labels = { ...spec.template.metadata.labels, 'batch.kubernetes.io/controller-uid': metadata.uid };
-      const draft = { metadata: { name: `${metadata.name}-${this.version}`, labels, ownerReferences }, spec: {} };
-      return this.create('Pod', { ...draft, status: { phase: this.starved ? 'Pending' : 'Running' } });
+      const pod = { metadata: { name: `${metadata.name}-${this.version}`, labels, ownerReferences } };
+      return this.create('Pod', { ...pod, ...(this.starved ? UNSCHEDULABLE : RUNNING) });
     }
     const status = {
       active: Number(!spec.suspend),

@@ -1,6 +1,7 @@
 /** The product on the models: a worker with the real activities and watcher, and the workflow of one JobSet. */
 import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
 import { createActivities } from '../../activities/index.js';
+import { viewPod } from '../../model/pods/pod-view.js';
 import { cachedJob, cachedJobSet } from '../../watcher/cache.js';
 import { Informer } from '../../watcher/informer.js';
 import { sweep } from '../../watcher/sweep.js';
@@ -78,10 +79,11 @@ export class Installation implements Host {
     const see = ({ kind, object, type, version }: Change) => {
       if (signal.aborted || version <= listedAt) return;
       if (kind === 'Job') cache.seeJob(cachedJob(object), type === 'DELETED');
+      else if (kind === 'Pod') informer.pods.see(viewPod(object), type === 'DELETED');
       else cache.seeJobSet(cachedJobSet(product, object), type === 'DELETED');
     };
     this.cluster.onChange = (change) => {
-      if (change.kind !== 'Job' && change.kind !== 'JobSet') return;
+      if (change.kind === 'Service') return;
       seenUntil = Math.max(seenUntil, this.stalledUntil, now() + between(1, 30));
       after(() => see(change), seenUntil - now());
     };
@@ -89,6 +91,8 @@ export class Installation implements Host {
       listedAt = this.cluster.version;
       cache.seeJobSets(this.cluster.all('JobSet').map((jobSet) => cachedJobSet(product, jobSet)));
       cache.seeJobs(this.cluster.all('Job').map(cachedJob), String(listedAt));
+      informer.pods.seeAll(this.cluster.all('Pod').map(viewPod));
+      informer.pods.current = true;
       informer.listed.add('jobs').add('jobsets');
       informer.tellAll();
     };

@@ -87,12 +87,13 @@ export class CancellationScope {
   }
 }
 
-export function condition(holds: () => boolean, ms?: number) {
+export function condition(holds: () => boolean, ms?: number | string) {
   const { conditions } = current;
   return new Promise((resolve) => {
     const entry = { holds, resolve: (met) => conditions.delete(entry) && resolve(met) };
     conditions.add(entry);
-    if (ms !== undefined) void current.issue({ kind: 'timer', ms }).then(() => entry.resolve(false));
+    // The timeline's timers, which have their length in words, never fire.
+    if (typeof ms === 'number') void current.issue({ kind: 'timer', ms }).then(() => entry.resolve(false));
   });
 }
 

@@ -1,4 +1,4 @@
-import { describe as group, expect, test } from '@jest/globals';
+import { expect, describe as group, test } from '@jest/globals';
 import fc from 'fast-check';
 import picocolors from 'picocolors';
 import { formatLine } from '../../cli/commands/logs.js';
@@ -24,6 +24,7 @@ const cause: FailureCause = {
   action: 'RestartJobSet',
   rule: 'retry',
   pod: 'train-workers-2-0-x7k2p',
+  rank: 2,
   node: 'node-3',
   container: 'main',
   exitCode: 137,
@@ -70,10 +71,10 @@ group('describe', () => {
       'State:         Restarting',
       'Waiting for:   3 Jobs to be deleted',
       'Restarts:      1 (1 of 3 allowed used)',
-      'Last failure:  train-workers-2: exit code 137 (OOMKilled)',
+      'Last failure:  train-workers-2-0-x7k2p: exit code 137 (OOMKilled)',
       '               in attempt 0, 30s ago',
-      '               pod train-workers-2-0-x7k2p, container main, node node-3',
-      '               BackoffLimitExceeded: too many failures',
+      '               container main, rank 2, node node-3',
+      '               Job train-workers-2: BackoffLimitExceeded: too many failures',
       '               action RestartJobSet, by rule retry',
       '               | step 41',
       '               | allocating 80 GiB',
@@ -106,13 +107,13 @@ group('describe', () => {
 });
 
 test('history has a row for each attempt, then each failure', () => {
-  expect(history(report().attempts, NOW).slice(0, 6)).toEqual([
+  expect(history(report(), NOW).slice(0, 6)).toEqual([
     'ATTEMPT   STARTED                READY-AFTER   DURATION   OUTCOME     TIME-LOST   CAUSE',
-    '0         2026-03-01T11:50:00Z   10s           9m30s      Restarted   -           train-workers-2: exit code 137 (OOMKilled)',
+    '0         2026-03-01T11:50:00Z   10s           9m30s      Restarted   -           train-workers-2-0-x7k2p: exit code 137 (OOMKilled)',
     '1         2026-03-01T11:59:30Z   -             30s        Running     -',
     '',
     'Attempt 0:',
-    '  train-workers-2: exit code 137 (OOMKilled)',
+    '  train-workers-2-0-x7k2p: exit code 137 (OOMKilled)',
   ]);
 });
 
@@ -134,7 +135,7 @@ test.each([
   ],
   ['Deleting', { deletionTimestamp: ago(1) }, { conditions: [{ type: 'Completed', status: 'True' }] }],
 ])('a row tells the state %s', (state, metadata, status) => {
-  expect(row(object(metadata, { status }), {}, NOW)).toEqual(['train', state, '0/13', '0/13', '0', '10m']);
+  expect(row(object(metadata, { status }), {}, NOW).slice(0, 6)).toEqual(['train', state, '0/13', '0/13', '0', '10m']);
 });
 
 test.each([
@@ -148,7 +149,9 @@ test.each([
 
 group('progress', () => {
   test('tells of a failure once', () => {
-    expect(newFailures(undefined, report())[0]).toBe('train: attempt 0: train-workers-2: exit code 137 (OOMKilled)');
+    expect(newFailures(undefined, report())[0]).toBe(
+      'train: attempt 0: train-workers-2-0-x7k2p: exit code 137 (OOMKilled)',
+    );
     expect(newFailures(report(), report({ state: 'Running' }))).toEqual([]);
   });
 
@@ -171,7 +174,16 @@ group('progress', () => {
 test("no text of a user's reaches the terminal as a control character", () => {
   const piece = fc.constantFrom('\x1b[2J', '\x1b]0;title\x07', '\x9b', '\r', '\n', '\b', '\x7f', '\u202e', 'é', 'a');
   const check = fc.property(fc.string({ unit: piece, minLength: 1 }), (text) => {
-    const failure = { ...cause, message: text, podReason: text, reason: text, lastLines: [text] };
+    const failure = {
+      ...cause,
+      message: text,
+      podReason: text,
+      reason: text,
+      lastLines: [text],
+      podMessage: text,
+      error: text,
+      terminationMessage: text,
+    };
     const condition = {
       type: 'Failed',
       status: 'True' as const,
@@ -179,14 +191,29 @@ test("no text of a user's reaches the terminal as a control character", () => {
       message: text,
       lastTransitionTime: ago(1),
     };
-    const attempts = [{ attempt: 0, startedAt: ago(9), cause: failure }];
-    const told = report({ state: 'Failed', waitingFor: text, conditions: [condition], attempts });
+    const attempts = [
+      { attempt: 0, startedAt: ago(9), cause: failure, killed: [{ pod: text }] },
+      { attempt: 1, startedAt: ago(1), restartReason: text },
+    ];
+    const notReady = [{ kind: 'pod' as const, count: 1, example: 'p', reason: text, message: text }];
+    const roles = [
+      { name: 'r', replicas: 1, jobs: {}, terminationMessages: [{ pod: 'p', container: 'c', message: text }] },
+    ];
+    const told = report({
+      state: 'Failed',
+      waitingFor: text,
+      conditions: [condition],
+      attempts,
+      notReady,
+      roles,
+      refusedSignal: text,
+    });
     const jobSet = object({ annotations: { 'temporal-jobset.dev/deadline': text } }, { status: told });
     const source = { role: 'r', index: 0, attempt: 0, pod: 'p', container: 'c', restartCount: 0, time: '' };
     const logLines = formatLine({ ...source, text: text.replaceAll('\n', '') }, {}, plain).split('\n');
     const lines = [
       ...describe(jobSet, told, plain, NOW),
-      ...history(attempts, NOW),
+      ...history(told, NOW),
       ...block(told, 0, plain, 200),
       ...newFailures(undefined, told),
       summary(told),

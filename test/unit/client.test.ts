@@ -1,10 +1,10 @@
+import { expect, test } from '@jest/globals';
 import { getEventListeners } from 'node:events';
 import { Readable } from 'node:stream';
-import { expect, test } from '@jest/globals';
 import { sleep, within } from '../../client/abort.js';
 import { differences } from '../../client/listing.js';
-import { stampedLines } from '../../client/log-sources.js';
 import { prepare, prepareSchedule } from '../../client/prepare.js';
+import { stampedLines } from '../../kube/log.js';
 import { jobSet } from '../support/manifests.js';
 
 const manifest = (metadata) => ({ ...jobSet({ w: {} }), metadata });

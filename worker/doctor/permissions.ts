@@ -3,7 +3,7 @@ import type { V1ClusterRole, V1ResourceAttributes } from '@kubernetes/client-nod
 import type { Kube, Resource } from '../../kube/client.js';
 import { unless } from '../../kube/errors.js';
 import { objectsIn } from '../package-file.js';
-import { failed, ok, type Outcome } from './finding.js';
+import { failed, ok, type Outcome, warning } from './finding.js';
 
 interface Account {
   namespace: string;
@@ -23,6 +23,7 @@ const serviceAccounts: Resource<object> = { apiVersion: 'v1', plural: 'serviceac
 
 const SHIPPED_ACCOUNT = { namespace: 'temporal-jobset', name: 'temporal-jobset-worker' };
 const WORKLOADS_ROLE = 'temporal-jobset-workloads';
+const ONLY_TO_EXPLAIN = ['watch pods', 'list events', 'watch events', 'list workloads'];
 
 export async function checkPermissions(kube: Kube, options: PermissionOptions): Promise<Outcome> {
   const shipped = async () => (await unless([403], kube.get(serviceAccounts, SHIPPED_ACCOUNT))) && SHIPPED_ACCOUNT;
@@ -33,8 +34,9 @@ export async function checkPermissions(kube: Kube, options: PermissionOptions): 
 
   const who = account ? `the service account ${account.namespace}/${account.name}` : 'the current user';
   if (lacking.length === 0) return ok(`${who} may do all that a worker does`);
-  return failed(
-    `${who} may not ${inWords(lacking)}`,
+  const essential = lacking.some(({ verb, resource }) => !ONLY_TO_EXPLAIN.includes(`${verb} ${resource}`));
+  return (essential ? failed : warning)(
+    `${who} may not ${inWords(lacking)}${essential ? '' : ', so it cannot tell why pods wait'}`,
     options.namespaces
       ? `Apply deploy/rbac.yaml's roles, and bind ${WORKLOADS_ROLE} in each namespace.`
       : 'Apply deploy/rbac.yaml. If the workers are confined, pass their --namespaces here too.',

@@ -3,6 +3,8 @@ import { defineSearchAttributeKey, type SearchAttributePair } from '@temporalio/
 import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import { SearchAttribute } from '../../model/api/names.js';
 import type { Attempt, FailureCause, JobSetReport } from '../../model/api/report.js';
+import { howItEnded } from '../../model/api/words.js';
+import { describeWait } from '../../model/pods/waits.js';
 import { restartsUsed } from '../../model/state/ledger.js';
 import { reportOf } from '../../model/state/progress.js';
 import type { State } from '../../model/state/state.js';
@@ -33,6 +35,11 @@ function details(report: JobSetReport): string {
   return [
     `**${state}**, attempt ${restarts}, ${used} of ${maxRestarts} restarts used`,
     waitingFor && `Waiting for ${escapeMarkdown(waitingFor)}`,
+    section(
+      'Not ready',
+      (report.notReady ?? []).map((wait) => escapeMarkdown(describeWait(wait))),
+    ),
+    report.refusedSignal && `**Warning:** ${escapeMarkdown(report.refusedSignal)}`,
     report.unrecorded && `The cluster does not take the status: ${escapeMarkdown(report.unrecorded)}`,
     ending && escapeMarkdown(clip(`${ending.reason}: ${ending.message}`, 1000)),
     section('Roles', roleLines(report)),
@@ -57,16 +64,19 @@ function roleLines({ roles, replicatedJobsStatus }: JobSetReport): string[] {
   return roles.length > ROLES_SHOWN ? [...lines, `and ${roles.length - ROLES_SHOWN} more`] : lines;
 }
 
-function attemptLine({ attempt, outcome, cause, secondsLost }: Attempt): string {
+function attemptLine({ attempt, outcome, cause, secondsLost, restartReason, killed }: Attempt): string {
   const parts = [
     outcome?.toLowerCase() ?? 'under way',
     cause && causeText(cause),
+    restartReason,
+    killed && `had to be killed: ${killed.map(({ pod, node }) => `${pod} on ${node}`).join(', ')}`,
     secondsLost !== undefined && `${secondsLost.toFixed(1)} s lost`,
   ];
   return `Attempt ${attempt}: ${escapeMarkdown(parts.filter(Boolean).join('; '))}`;
 }
 
-function causeText({ job, reason, pod, node, exitCode, podReason }: FailureCause): string {
-  const exit = [podReason, exitCode !== undefined && `exit code ${exitCode}`].filter(Boolean).join(', ');
-  return `${job} failed (${reason})${pod ? `; pod ${pod} on ${node ?? 'no node'}: ${exit}` : ''}`;
+function causeText(cause: FailureCause): string {
+  const { job, reason, pod, node, podMessage, error } = cause;
+  const culprit = pod && `pod ${pod} on ${node ?? 'no node'}: ${howItEnded(cause)}`;
+  return [`${job} failed (${reason})`, culprit, podMessage, error].filter(Boolean).join('; ');
 }

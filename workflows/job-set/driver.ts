@@ -8,7 +8,6 @@ import { refOf } from '../../model/state/job-view.js';
 import { preconditionsOf } from '../../model/state/replies.js';
 import { dropRetries, lastingRefusal } from '../../model/state/retries.js';
 import { isBehind, isOver, isUnread, type State } from '../../model/state/state.js';
-import { clip, printable } from '../../model/text.js';
 import { runLocally } from '../activities.js';
 import type { Input } from './admit.js';
 import { show } from './dashboard.js';
@@ -17,6 +16,7 @@ import { readCluster, readEdits } from './read.js';
 import { record } from './record.js';
 import { obeySignals } from './signals.js';
 import type { Store } from './store.js';
+import { asSummary, drawTimeline } from './timeline.js';
 
 const MAX_HISTORY_BYTES = 2 * 2 ** 20;
 
@@ -25,9 +25,9 @@ export async function untilChanged(store: Store): Promise<Phase> {
   if (store.hasNews) return catchUp(store);
   const { waitingFor = 'the end' } = show(store.state);
   const ms = Math.ceil(store.ask(wakeTime) - Date.now());
-  const text = printable(`attempt ${store.state.decided.ledger.restarts}: wait for ${waitingFor}`);
-  // The timeline shows a summary as plain text, and escapes would show too.
-  await store.untilNews(ms === Infinity ? undefined : { ms, summary: clip(text, 160).replace(/[`*_[\]<>]/g, '') });
+  const summary = asSummary(`attempt ${store.state.decided.ledger.restarts}: wait for ${waitingFor}`);
+  drawTimeline(store);
+  await store.untilNews(ms === Infinity ? undefined : { ms, summary });
   return catchUp(store, { rested: true });
 }
 

@@ -1,6 +1,7 @@
 /** How a run ends. */
 import { allHandlersFinished, ApplicationFailure, CancelledFailure, condition } from '@temporalio/workflow';
 import type { JobSetReport } from '../../model/api/report.js';
+import { culpritClause } from '../../model/api/words.js';
 import { printable } from '../../model/text.js';
 import { FAILED } from '../messages.js';
 import { refusalFailure } from './admit.js';
@@ -8,6 +9,7 @@ import { show } from './dashboard.js';
 import { record } from './record.js';
 import { deleteUnfinishedJobs, releaseJobs } from './steps.js';
 import type { Store } from './store.js';
+import { drawTimeline } from './timeline.js';
 
 export async function finish(store: Store): Promise<JobSetReport> {
   if (store.state.recorded.status.terminalState) {
@@ -18,6 +20,7 @@ export async function finish(store: Store): Promise<JobSetReport> {
     // The cause of the last failure is known only now.
     if (store.state.decided.unstored) await record(store);
   }
+  drawTimeline(store);
   await condition(allHandlersFinished);
   const report = show(store.state);
   const { end } = store.state.decided.ledger;
@@ -26,6 +29,10 @@ export async function finish(store: Store): Promise<JobSetReport> {
   const stopped = report.state !== 'Failed' || end?.reason === 'Stopped';
   if (stopped && store.state.desired.signals.stop) throw new CancelledFailure('the JobSet was stopped');
   if (report.state === 'Failed')
-    throw ApplicationFailure.nonRetryable(printable(`${end?.reason}: ${end?.message}`), FAILED, report);
+    throw ApplicationFailure.nonRetryable(
+      printable(`${end?.reason}: ${end?.message}${culpritClause(report)}`),
+      FAILED,
+      report,
+    );
   throw refusalFailure({ kind: 'notAllowed', message: 'another controller is in charge of the JobSet' });
 }

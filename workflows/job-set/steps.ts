@@ -9,7 +9,7 @@ import {
   planUpdate,
   type Skipped,
 } from '../../model/plan/jobs.js';
-import { explainFailure } from '../../model/state/decided.js';
+import { explainFailure, noteResults, noteStopping } from '../../model/state/evidence.js';
 import { withObserved } from '../../model/state/observed.js';
 import { type ActivityName, type Input, type Output, runActivity, runLocally } from '../activities.js';
 import { skip, tryBatch } from './perform.js';
@@ -45,7 +45,10 @@ export async function updateJobs(store: Store): Promise<void> {
 /** Gives true if there was a batch to do, as do the next two. */
 export async function releaseJobs(store: Store): Promise<boolean> {
   const plan = store.ask(planRelease);
-  return (plan.skip ? skip(store, plan) : await tryBatch(store, plan.step, () => call(plan))) !== undefined;
+  const reply = plan.skip ? skip(store, plan) : await tryBatch(store, plan.step, () => call(plan));
+  const { results } = reply ?? {};
+  if (results) store.update((state) => noteResults(state, results));
+  return reply !== undefined;
 }
 
 export function deleteOldJobs(store: Store): Promise<boolean> {
@@ -59,7 +62,7 @@ export function deleteUnfinishedJobs(store: Store): Promise<boolean> {
 /** Also learns the cause of the failure from the culprit's pods, while they last. */
 async function deleteJobs(store: Store, plan: Batch<'deleteJobs', DeleteJobs>): Promise<boolean> {
   const reply = plan.skip ? skip(store, plan) : await tryBatch(store, plan.step, () => call(plan));
-  const { cause } = reply ?? {};
-  if (cause) store.update((state) => explainFailure(state, cause));
+  if (reply?.cause) store.update((state, { now }) => explainFailure(state, reply, now));
+  store.update((state) => noteStopping(state, reply?.stopping ?? 0));
   return reply !== undefined;
 }

@@ -1,0 +1,99 @@
+/** The few fields that the watcher keeps of a pod. */
+import type { ContainerStatus, Pod } from '../api/kubernetes.js';
+import { JOB_UID_LABEL, Label } from '../api/names.js';
+import type { Cause } from '../state/ledger.js';
+import { clip } from '../text.js';
+
+export type PodView = Readonly<{
+  uid: string;
+  name: string;
+  /** The UIDs of its JobSet and its Job. */
+  jobSet: string;
+  job: string;
+  attempt: number;
+  node?: string;
+  phase: 'Pending' | 'Running' | 'Succeeded' | 'Failed' | 'Terminating';
+  /** Why it is not ready, in words that leave out its name, so that pods with one cause can be counted. */
+  wait?: Cause;
+  /** It outlasted its grace period. */
+  killed?: boolean;
+}>;
+
+/** Every pod passes through these, so they are news only if they last. */
+export const ORDINARY_WAITS = ['Pending', 'ContainerCreating', 'PodInitializing', 'ContainersNotReady', 'PodsUnknown'];
+
+export function viewPod(pod: Pod): PodView {
+  const { uid, name, labels = {}, deletionTimestamp } = pod.metadata;
+  const ended = pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
+  const phase = (deletionTimestamp && !ended ? 'Terminating' : (pod.status?.phase ?? 'Pending')) as PodView['phase'];
+  const wait = phase === 'Pending' || phase === 'Running' ? waitOf(pod) : undefined;
+  return {
+    uid,
+    name,
+    jobSet: labels[Label.jobSetUid] ?? '',
+    job: labels[JOB_UID_LABEL] ?? '',
+    attempt: Number(labels[Label.attempt]) || 0,
+    node: pod.spec.nodeName,
+    phase,
+    wait: wait && { reason: wait.reason, message: clip(wait.message.replaceAll(name, '…'), 400) },
+    killed: wasKilled(pod),
+  };
+}
+
+export function containersOf({ status }: Pod): ContainerStatus[] {
+  return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+}
+
+export function isSidecar({ spec }: Pod, container: string): boolean {
+  return (
+    spec.initContainers?.some(({ name, restartPolicy }) => name === container && restartPolicy === 'Always') ?? false
+  );
+}
+
+/** Until the kubelet confirms the stop, `deletionTimestamp` is the end of the grace period. Both times are rounded. */
+function wasKilled({ metadata, status }: Pod): boolean {
+  const graceEndsAt = metadata.deletionGracePeriodSeconds ? Date.parse(metadata.deletionTimestamp ?? '') : Infinity;
+  return (status?.containerStatuses ?? []).some(
+    ({ state }) =>
+      state?.terminated?.exitCode === 137 && Date.parse(state.terminated.finishedAt ?? '') >= graceEndsAt - 1000,
+  );
+}
+
+function waitOf(pod: Pod): Cause | undefined {
+  const condition = (name: string) => pod.status?.conditions?.find(({ type }) => type === name);
+  if (condition('Ready')?.status === 'True') return undefined;
+  if (!pod.spec.nodeName) {
+    const { reason = 'Pending', message = 'the scheduler has yet to look at it' } = condition('PodScheduled') ?? {};
+    return { reason, message };
+  }
+  const unfinished = containersOf(pod).filter(({ ready, state }) => !ready && state?.terminated?.exitCode !== 0);
+  const trouble = unfinished.map((container) => troubleOf(pod, container)).find(Boolean);
+  if (trouble) return trouble;
+
+  const [{ name, state } = { name: undefined }] = unfinished;
+  if (containersOf(pod).length === 0) return { reason: 'Pending', message: 'its node has yet to start it' };
+  if (pod.status?.containerStatuses?.some((each) => each.state?.terminated)) return undefined;
+  if (!name)
+    return { reason: 'ContainersNotReady', message: `its node ${pod.spec.nodeName} does not report it as ready` };
+  if (!state?.running) {
+    return { reason: 'ContainerCreating', message: `container ${name} is being created, or its image pulled` };
+  }
+  return pod.status?.phase === 'Pending'
+    ? { reason: 'PodInitializing', message: `init container ${name} is still running` }
+    : { reason: 'ContainersNotReady', message: `container ${name} runs, but is not ready` };
+}
+
+/** The kubelet alternates between a fault and its back-off. Both get the back-off's name, so that a rule can match it. */
+function troubleOf({ spec }: Pod, { name, image, state, lastState }: ContainerStatus): Cause | undefined {
+  const { reason, message = '' } = state?.waiting ?? {};
+  if (reason === 'ErrImagePull' || reason === 'ImagePullBackOff') {
+    const detail = message.replace(/^Back-off pulling image "[^"]*"(: ErrImagePull: )?/, '');
+    return { reason: 'ImagePullBackOff', message: `container ${name}: cannot pull ${image}${detail && `: ${detail}`}` };
+  }
+  const crash = spec.restartPolicy === 'Never' ? undefined : state?.terminated;
+  if (crash ?? reason === 'CrashLoopBackOff') {
+    const { exitCode } = crash ?? lastState?.terminated ?? {};
+    return { reason: 'CrashLoopBackOff', message: `container ${name} keeps failing, last with exit code ${exitCode}` };
+  }
+  return reason && !ORDINARY_WAITS.includes(reason) ? { reason, message: `container ${name}: ${message}` } : undefined;
+}

@@ -1,0 +1,34 @@
+/** Where a JobSet's time has gone. */
+import type { Period, TimeSpent } from '../api/report.js';
+
+const NO_TIME = { queued: 0, starting: 0, running: 0, lost: 0, recovering: 0, suspended: 0 };
+
+const rounded = (value: number): number => Math.round(value * 1000) / 1000;
+
+function withSeconds(time: Omit<TimeSpent, 'shareRunning'>, change: Partial<TimeSpent['seconds']>): TimeSpent {
+  const seconds = { ...time.seconds, ...change };
+  const total = Object.values(seconds).reduce((sum, each) => sum + each);
+  return { ...time, seconds, shareRunning: total > 0 ? rounded(seconds.running / total) : 0 };
+}
+
+/** Counts the period that is under way up to `now`. */
+export function spentUntil(time: TimeSpent, now: number): TimeSpent {
+  const { period, seconds, asOf } = time;
+  const elapsed = (now - Date.parse(asOf)) / 1000;
+  if (!period || elapsed <= 0) return time;
+  return withSeconds({ ...time, asOf: new Date(now).toISOString() }, { [period]: rounded(seconds[period] + elapsed) });
+}
+
+/** No period is for a JobSet that has ended. */
+export function withPeriod(time: TimeSpent | undefined, period: Period | undefined, now: number): TimeSpent {
+  if (!time) return { seconds: NO_TIME, shareRunning: 0, asOf: new Date(now).toISOString(), period };
+  return time.period === period ? time : { ...spentUntil(time, now), period };
+}
+
+/** For time that was counted as running, and turns out to have come after a failure. */
+export function withLoss(before: TimeSpent, ms: number, now: number): TimeSpent {
+  const time = spentUntil(before, now);
+  const { running, lost } = time.seconds;
+  const moved = Math.min(running, Math.max(0, ms / 1000));
+  return withSeconds(time, { running: rounded(running - moved), lost: rounded(lost + moved) });
+}

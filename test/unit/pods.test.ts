@@ -1,0 +1,133 @@
+/** What is made of pods and their logs. */
+import { describe, expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { readFileSync } from 'node:fs';
+import { COMPLETION_INDEX, JOB_UID_LABEL, Label } from '../../model/api/names.js';
+import { errorLinesOf } from '../../model/pods/error-lines.js';
+import { viewPod } from '../../model/pods/pod-view.js';
+import { suspectsOf } from '../../model/pods/suspects.js';
+import { describeWait, waitsOf } from '../../model/pods/waits.js';
+
+const at = (second: number) => new Date(Date.UTC(2030, 0, 1, 0, 0, second)).toISOString();
+
+describe('the error in a log', () => {
+  const recorded = (name: string) =>
+    readFileSync(new URL(`../fixtures/logs/${name}.log`, import.meta.url), 'utf8')
+      .trimEnd()
+      .split('\n')
+      .map((line) => ({ time: line.slice(0, 30), text: line.slice(31) }));
+  const written = (text: string) => text.split(/\n/).map((text) => ({ time: at(0), text }));
+
+  test.each([
+    ['torchrun-exception', /^ValueError: loss is NaN at step 3$/, undefined],
+    ['torchrun-killed', /^torchrun: rank 1 failed first, with SIGKILL$/, undefined],
+    ['torchrun-lost-peer', /^RuntimeError: .*Connection (closed|reset) by peer/, true],
+    ['torchrun-timeout', /^RuntimeError: .*Timed out waiting 8000ms/, true],
+    ['rust-panic', /panicked at load.rs.* index out of bounds/, undefined],
+  ])('as recorded in %s', (name, error, peerFailed) => {
+    const found = errorLinesOf(recorded(name));
+    expect([found.error, found.peerFailed]).toEqual([expect.stringMatching(error), peerFailed]);
+    expect(found.lastLines.join()).not.toContain('ChildFailedError');
+  });
+
+  test('a timeout dates the failure from the last output before it', () => {
+    const log = recorded('torchrun-timeout');
+    const { time } = log.find(({ text }) => text.startsWith('step 2'))!;
+    expect(errorLinesOf(log).silentSince).toBe(Date.parse(time));
+  });
+
+  test.each([
+    'terminate: CUDA error: an illegal memory access was encountered',
+    'node-1:41:97 [0] transport/net_ib.cc:1700 NCCL WARN NET/IB : Got completion with error 12',
+    'jaxlib.xla_extension.XlaRuntimeError: RESOURCE_EXHAUSTED: Out of memory while trying to allocate 8 bytes',
+    'panic: runtime error: index out of range [3] with length 3',
+  ])('%s', (line) => {
+    expect(errorLinesOf(written(`step 1\n${line}\n${'cleaning up\n'.repeat(30)}bye`)).error).toBe(line);
+  });
+
+  test('an error that was survived long before the end is not blamed', () => {
+    const log = [...written('CUDA out of memory; halving the batch'), { time: at(600), text: 'step 9000' }];
+    expect(errorLinesOf(log)).toEqual({ lastLines: log.map(({ text }) => text) });
+  });
+
+  test('any shuffle of such lines gives few and short ones', () => {
+    const lines = ['exception', 'killed', 'timeout'].flatMap((name) => recorded(`torchrun-${name}`));
+    const line = fc.oneof(fc.constantFrom(...lines), fc.record({ time: fc.string(), text: fc.string() }));
+    const isBrief = (log) => {
+      const { lastLines } = errorLinesOf(log);
+      return lastLines.length <= 20 && lastLines.every(({ length }) => length <= 400);
+    };
+    fc.assert(fc.property(fc.array(line, { maxLength: 200, size: 'max' }), isBrief), { seed: 1 });
+  });
+});
+
+const exit = (exitCode: number, second: number, more = {}) => ({
+  terminated: { exitCode, finishedAt: at(second), reason: 'Error', ...more },
+});
+
+const pod = (name: string, { job = 'a', index = name, main = {}, sidecar, metadata, status }: any): any => ({
+  metadata: {
+    name,
+    uid: name,
+    creationTimestamp: at(0),
+    labels: { [JOB_UID_LABEL]: job, [Label.role]: 'w', [COMPLETION_INDEX]: index },
+    ...metadata,
+  },
+  spec: { nodeName: 'n', restartPolicy: 'Never', initContainers: [{ name: 'proxy', restartPolicy: 'Always' }] },
+  status: {
+    phase: main.state?.terminated ? 'Failed' : 'Running',
+    containerStatuses: [{ name: 'main', image: 'app', ...main }],
+    initContainerStatuses: sidecar && [{ name: 'proxy', ...sidecar }],
+    ...status,
+  },
+});
+
+describe('the culprit', () => {
+  const culprit = (own, others = []) => suspectsOf(own, others)[0]?.cause;
+
+  test('is not a sidecar that was stopped with its pod, though it ends within the same second', () => {
+    const failed = pod('p', { main: { state: exit(5, 9) }, sidecar: { state: exit(143, 9) } });
+    expect(culprit([failed])).toMatchObject({ container: 'main', exitCode: 5 });
+  });
+
+  test('is not a sidecar that crashed once and recovered', () => {
+    const recovered = pod('p', { sidecar: { state: { running: {} }, lastState: exit(1, 2) } });
+    expect(culprit([recovered, pod('q', { main: { state: exit(7, 9) } })])).toMatchObject({ pod: 'q', exitCode: 7 });
+  });
+
+  test('is not a pod that was told to stop, nor one that its Job replaced', () => {
+    const metadata = { deletionTimestamp: at(38), deletionGracePeriodSeconds: 30 };
+    const pods = [
+      pod('stopped', { metadata, main: { state: exit(143, 8) } }),
+      pod('replaced', { index: '0', main: { state: exit(1, 2) } }),
+      pod('last', { index: '0', metadata: { creationTimestamp: at(3) }, main: { state: exit(2, 8) } }),
+    ];
+    expect(culprit(pods)).toMatchObject({ pod: 'last' });
+  });
+
+  test('of ranks that fail in one second is the one that was killed, in whichever Job', () => {
+    const killed = pod('killed', { job: 'b', main: { state: exit(137, 9, { reason: 'OOMKilled' }) } });
+    expect(culprit([pod('echo', { main: { state: exit(1, 9) } })], [killed] as any)).toMatchObject({ pod: 'killed' });
+  });
+
+  test("has the kubelet's words apart from the container's own", () => {
+    const never = pod('p', { main: { state: exit(128, 0, { reason: 'StartError', message: 'no such file' }) } });
+    expect(culprit([never])).toMatchObject({ podMessage: 'no such file', terminationMessage: undefined });
+    const told = pod('p', { main: { state: exit(1, 0, { message: 'bad shard' }) } });
+    expect(culprit([told])).toMatchObject({ podMessage: undefined, terminationMessage: 'bad shard' });
+  });
+});
+
+test('pods that wait for one cause are one line, and a trouble comes before an ordinary wait', () => {
+  const waiting = (name: string, reason: string) =>
+    viewPod(pod(name, { main: { state: { waiting: { reason } } }, status: { phase: 'Pending' } }));
+  const pods = [
+    ...['x1', 'x2', 'x3'].map((name) => waiting(name, 'ContainerCreating')),
+    waiting('y2', 'ErrImagePull'),
+    waiting('y1', 'ImagePullBackOff'),
+  ];
+  expect(waitsOf([{ uid: 'a', name: 'a', parallelism: 5, pods }], () => undefined).map(describeWait)).toEqual([
+    '2 pods, such as y1: ImagePullBackOff: container main: cannot pull app',
+    '3 pods, such as x1: ContainerCreating: container main is being created, or its image pulled',
+  ]);
+});

@@ -1,0 +1,65 @@
+/** Keeps a few fields of each pod of a JobSet. Pods are many and change often, so workflows hear only conclusions. */
+import { follow } from '../kube/watch.js';
+import { Label } from '../model/api/names.js';
+import { pods } from '../model/api/resources.js';
+import { same } from '../model/digest.js';
+import { type PodView, viewPod } from '../model/pods/pod-view.js';
+import { explanationOf, type Watch } from './context.js';
+
+/** `since` is when its wait began to have its present reason, by `performance.now()`. */
+export type CachedPod = PodView & { since: number };
+
+export interface PodListener {
+  changed(jobSetUid: string): void;
+  killed(pod: PodView): void;
+}
+
+export class PodCache {
+  private readonly byJobSet = new Map<string, Map<string, CachedPod>>();
+  /** The pods have been listed, and are being watched. */
+  current = false;
+  /** Why not, if it is a refusal. */
+  failure?: string;
+
+  constructor(private readonly listener: PodListener) {}
+
+  of(jobSetUid: string): CachedPod[] {
+    return [...(this.byJobSet.get(jobSetUid)?.values() ?? [])];
+  }
+
+  run({ kube, signal }: Watch, namespace: string | undefined): Promise<void> {
+    const follower = {
+      keep: viewPod,
+      listed: this.seeAll.bind(this),
+      changed: this.see.bind(this),
+      failed: (error: Error) => void Object.assign(this, { current: false, failure: explanationOf(error) }),
+    };
+    const opened = (): void => void Object.assign(this, { current: true, failure: undefined });
+    const query = { labelSelector: Label.jobSetUid };
+    return follow(kube, pods, { namespace }, follower, { query, signal, opened, dispensable: true });
+  }
+
+  see(pod: PodView, deleted: boolean): void {
+    const siblings = this.byJobSet.get(pod.jobSet) ?? new Map<string, CachedPod>();
+    const before = siblings.get(pod.uid);
+    // A pod that goes before its kubelet has confirmed the stop was deleted by force.
+    const killed = before?.killed || pod.killed || (deleted && pod.phase === 'Terminating' && pod.node !== undefined);
+    if (killed && !before?.killed) this.listener.killed(pod);
+    const sameReason = before !== undefined && before.wait?.reason === pod.wait?.reason;
+    // Before Kubernetes 1.32 an image's back-off leaves out the error.
+    const wait = sameReason && before.wait?.message.startsWith(`${pod.wait?.message}: `) ? before.wait : pod.wait;
+    if (deleted) siblings.delete(pod.uid);
+    else siblings.set(pod.uid, { ...pod, wait, killed, since: sameReason ? before.since : performance.now() });
+    if (siblings.size > 0) this.byJobSet.set(pod.jobSet, siblings);
+    else this.byJobSet.delete(pod.jobSet);
+    if (deleted || before?.phase !== pod.phase || !same(before.wait, wait)) this.listener.changed(pod.jobSet);
+  }
+
+  private seeAll(all: PodView[]): void {
+    const listed = new Set(all.map(({ uid }) => uid));
+    const missing = [...this.byJobSet.keys()].flatMap((uid) => this.of(uid)).filter(({ uid }) => !listed.has(uid));
+    // How these ended is not known.
+    for (const pod of missing) this.see({ ...pod, phase: 'Failed' }, true);
+    for (const pod of all) this.see(pod, false);
+  }
+}
