@@ -3,7 +3,7 @@ import { hasCode, KubeError } from '../kube/errors.js';
 import { applyManifest, inUpstreamTerms, usersAnnotations } from '../model/api/apply.js';
 import { withDefaults } from '../model/api/defaults.js';
 import { holdsRefusedEdit, judgeEdit, REFUSED_EDIT } from '../model/api/edits.js';
-import { MANAGER } from '../model/api/names.js';
+import { MANAGER, RESTARTED_AT_ANNOTATION } from '../model/api/names.js';
 import type { Answer, Refusal } from '../model/api/requests.js';
 import { jobSets } from '../model/api/resources.js';
 import type { JobSet, JobSetManifest, JobSetName, Problem, Spec } from '../model/api/types.js';
@@ -14,7 +14,7 @@ import { validate } from '../model/validation/validate.js';
 import type { Task } from './context.js';
 import { notAllowed, refuseChange, refuseNamespace } from './permission.js';
 import { checkJobs, dryRun, preflight, problemsIn } from './preflight.js';
-import { getJobSet } from './read.js';
+import { getJobSet, optionsOf } from './read.js';
 
 export type Applied = { verdict: 'absent' } | { verdict: 'created' | 'configured' | 'unchanged'; jobSet: JobSet };
 
@@ -22,6 +22,8 @@ export type Applied = { verdict: 'absent' } | { verdict: 'created' | 'configured
 export interface Writes {
   create: boolean;
   edit: boolean;
+  /** For a JobSet that exists: a new value of the annotation, which restarts it. */
+  restartedAt?: string;
 }
 
 const invalid = (problems: Problem[]): { refusal: Refusal } => ({ refusal: { kind: 'invalid', problems } });
@@ -42,7 +44,7 @@ export async function apply(task: Task, manifest: JobSetManifest, writes: Writes
         return { refusal: notAllowed(message) };
       }
       return await (live
-        ? edit(task, manifest, live, writes.edit)
+        ? edit(task, manifest, live, writes)
         : create(task, manifest, { namespace, name }, writes.create));
     } catch (error) {
       if (hasCode(error, 409) && tries < 10) continue;
@@ -74,10 +76,13 @@ async function create(
   return { output: real ? { verdict: 'created', jobSet } : { verdict: 'absent' } };
 }
 
-async function edit(task: Task, manifest: JobSetManifest, live: JobSet, real: boolean): Promise<Answer<Applied>> {
+async function edit(task: Task, manifest: JobSetManifest, live: JobSet, writes: Writes): Promise<Answer<Applied>> {
+  const { edit: real, restartedAt } = writes;
   const { namespace, name, deletionTimestamp } = live.metadata;
   const finished = live.status?.terminalState !== undefined;
   const edited = forCluster(task, applyManifest(manifest, live));
+  if (restartedAt)
+    edited.metadata.annotations = { ...edited.metadata.annotations, [RESTARTED_AT_ANNOTATION]: restartedAt };
   // The manifest of a JobSet that was created suspended still says so when the JobSet has finished.
   if (finished) edited.spec = { ...edited.spec, suspend: live.spec.suspend };
 
@@ -86,10 +91,23 @@ async function edit(task: Task, manifest: JobSetManifest, live: JobSet, real: bo
   if (deletionTimestamp)
     return { refusal: notAllowed(`the JobSet ${name} is being deleted; apply it again once it is gone`) };
 
+  if (finished && restartedAt) {
+    return {
+      refusal: notAllowed(`the JobSet ${name} has ended and cannot be restarted; delete it and apply it again`),
+    };
+  }
+
   const [before, after] = [withDefaults(live.spec, name), withDefaults(edited.spec, name)];
   const metadataOf = (jobSet: JobSetManifest): unknown => [jobSet.metadata.labels ?? {}, usersAnnotations(jobSet)];
-  const { spec: accepted, problems } = judgeLiveEdit(live, before, after);
+  const mark = edited.metadata.annotations?.[RESTARTED_AT_ANNOTATION];
+  const restarts = Boolean(mark) && mark !== live.metadata.annotations?.[RESTARTED_AT_ANNOTATION];
+  const replacing = restarts || holds(live.status, 'Held') !== undefined;
+  // A try that lost its reply has written it all.
+  const isDone = restartedAt !== undefined && !restarts;
+  const judged = replacing || isDone ? judgeEdit(before, after, false, replacing) : judgeLiveEdit(live, before, after);
+  const problems = [...optionsOf(task, manifest.metadata.annotations, after).problems, ...judged.problems];
   if (problems.length > 0) return invalid(problems);
+  const accepted = judged.spec;
   const sameSpec = same(before, accepted);
   if (sameSpec && same(metadataOf(live), metadataOf(edited))) return { output: { verdict: 'unchanged', jobSet: live } };
 

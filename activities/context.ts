@@ -1,6 +1,6 @@
 /** What activities are given to work with. */
 import type { CallOptions, Kube } from '../kube/client.js';
-import type { JobSetName, Options } from '../model/api/types.js';
+import type { HookTarget, JobSetName, Options } from '../model/api/types.js';
 import type { WorkflowSettings } from '../model/state/jobset-view.js';
 import type { Ownership } from './ownership.js';
 import type { Priorities } from './renderer.js';
@@ -10,6 +10,7 @@ export interface ActivitySettings extends WorkflowSettings {
   namespaces?: string[];
   defaultController: boolean;
   defaults: Options;
+  hooks: HookTarget[];
 }
 
 export interface Observer {

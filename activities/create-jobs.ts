@@ -33,7 +33,7 @@ export function createJobs(task: Task, input: CreateJobs): Promise<Reply & { pre
     const reply = await forEachJob(input, 'JobCreationFailed', async (job) =>
       waiting.has(keyOf(job))
         ? { stuck: true }
-        : create(fenced, render({ ...job, attempt: input.attempt, round: input.round })),
+        : create(fenced, render({ ...job, attempt: input.attempt, round: input.round, avoid: input.avoid })),
     );
     return { ...reply, prepared: input.prepare };
   });

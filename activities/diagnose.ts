@@ -85,7 +85,7 @@ export async function explain(task: Task, suspects: Suspect[], inquiry: Inquiry)
   };
 }
 
-function rankOf(pod: Pod, { replicatedJobs }: Spec): number {
+export function rankOf(pod: Pod, { replicatedJobs }: Spec): number {
   const { role, index } = positionOf(pod);
   const { completions = 1 } = replicatedJobs.find(({ name }) => name === role)?.template.spec ?? {};
   return index * completions + Number(pod.metadata.labels?.[COMPLETION_INDEX] ?? 0);

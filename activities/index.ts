@@ -18,6 +18,7 @@ import { Priorities } from './renderer.js';
 import { answer } from './requests.js';
 import { checkStartup } from './startup.js';
 import { obeySignal } from './suspend.js';
+import { checkSymptom } from './symptom.js';
 import { updateJobs } from './update-jobs.js';
 
 type Implementation<Input, Output> = (task: Task, input: Input) => Promise<Output>;
@@ -45,6 +46,7 @@ const implementations = {
   releaseJobs: confined(releaseJobs),
   checkOldPods: confined(checkOldPods),
   checkStartup: confined(checkStartup),
+  checkSymptom: confined(checkSymptom),
   record: confined(record),
   obeySignal: confined(obeySignal),
   expire: confined(expire),

@@ -12,6 +12,7 @@ import { claimTemplatesOf, rolesOf } from '../model/validation/places.js';
 import { firstProblems } from '../model/validation/problems.js';
 import type { Task } from './context.js';
 import { claimConflict } from './prepare.js';
+import { optionsOf } from './read.js';
 
 /** A request that fails or hangs, as at a webhook, is no objection. The real create will meet it. */
 const BRIEFLY = { timeoutMs: 3000, tries: 1 };
@@ -39,7 +40,7 @@ export function problemsIn(error: unknown, root: string): Problem[] {
 
 export async function preflight(task: Task, owner: Owner, spec: Spec): Promise<Problem[]> {
   const [ofJobs, ofClaims] = await Promise.all([checkJobs(task, owner, spec), checkClaims(task, owner, spec)]);
-  return firstProblems([...ofJobs, ...ofClaims]);
+  return firstProblems([...optionsOf(task, owner.annotations, spec).problems, ...ofJobs, ...ofClaims]);
 }
 
 export async function checkJobs(task: Task, owner: Owner, spec: Spec): Promise<Problem[]> {

@@ -3,7 +3,7 @@ import { unless } from '../kube/errors.js';
 import { withDefaults } from '../model/api/defaults.js';
 import { fixedDigest } from '../model/api/edits.js';
 import { isUnderKueue } from '../model/api/kueue.js';
-import { Label } from '../model/api/names.js';
+import { Label, RESTARTED_AT_ANNOTATION } from '../model/api/names.js';
 import { readOptions } from '../model/api/options.js';
 import type { Target } from '../model/api/requests.js';
 import { jobs, jobSets } from '../model/api/resources.js';
@@ -16,10 +16,24 @@ import type { Found, JobPage } from '../model/state/replies.js';
 import { NO_STATUS } from '../model/state/status.js';
 import type { Cluster, Task } from './context.js';
 
-export function inspect({ settings, ownership }: Cluster, jobSet: JobSet): { view: JobSetView; spec: Spec } {
+export function optionsOf(
+  { settings: { defaults, hooks } }: Cluster,
+  annotations: Record<string, string> | undefined,
+  spec: Spec,
+): ReturnType<typeof readOptions> {
+  const roles = spec.replicatedJobs.map(({ name }) => name);
+  // A default for `progress-role` is for the JobSets that have such a role.
+  const progressRole = roles.find((role) => role === defaults.progressRole);
+  return readOptions(annotations, { ...defaults, progressRole }, { roles, hooks: hooks.map(({ name }) => name) });
+}
+
+export function inspect(cluster: Cluster, jobSet: JobSet): { view: JobSetView; spec: Spec } {
+  const { settings, ownership } = cluster;
   const { name, resourceVersion, generation = 1, annotations, deletionTimestamp } = jobSet.metadata;
   const spec = withDefaults(jobSet.spec, name);
-  const { options, problems } = readOptions(annotations, settings.defaults);
+  const { options, problems } = optionsOf(cluster, annotations, spec);
+  const hook = settings.hooks.find(({ name }) => name === options.recoveryHook);
+  const restartedAt = annotations?.[RESTARTED_AT_ANNOTATION];
   const view: JobSetView = {
     version: resourceVersion,
     generation,
@@ -29,6 +43,8 @@ export function inspect({ settings, ownership }: Cluster, jobSet: JobSet): { vie
     statusDigest: digest(jobSet.status ?? {}),
     options,
     ...(problems.length > 0 && { optionProblems: problems }),
+    ...(hook && { hook }),
+    ...(restartedAt && { restartedAt: digest(restartedAt) }),
     ...(deletionTimestamp && { deleting: true }),
     ...(jobSet.status?.terminalState && { finished: true }),
     ...(!ownership.isOurs(spec.managedBy) && { foreign: true }),
@@ -49,7 +65,11 @@ export function describe(cluster: Cluster, jobSet: JobSet): Found {
   return {
     ref: { namespace, name, uid },
     view: { ...view, spec },
-    ledger: { accepted: fixedDigest(spec), ...ledgerOf(jobSet, spec) },
+    ledger: {
+      accepted: fixedDigest(spec),
+      ...(view.revision === 0 && { restartedAt: view.restartedAt }),
+      ...ledgerOf(jobSet, spec),
+    },
     status: { ...NO_STATUS, ...jobSet.status },
     untouched: view.revision === 0 && !jobSet.status?.replicatedJobsStatus,
   };

@@ -6,7 +6,9 @@ import type { Position } from '../model/state/job-view.js';
 import type { Task } from './context.js';
 import type { FencedTask } from './fence.js';
 
-export type Render = (job: Position & { attempt: number; jobAttempt: number; round?: number }) => Draft<JobSpec>;
+export type Render = (
+  job: Position & { attempt: number; jobAttempt: number; round?: number; avoid?: string[] },
+) => Draft<JobSpec>;
 
 /** Renders the Jobs at `positions` from the spec that the fence has read. */
 export async function rendererFor(fenced: FencedTask, positions: Position[]): Promise<Render> {

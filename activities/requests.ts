@@ -32,7 +32,7 @@ async function dispatch(task: Task, request: Request): Promise<AnyAnswer> {
   if (request.kind === 'apply') {
     const heard = new Set<string>();
     const call = { ...task.call, onWarning: (text: string) => heard.add(clip(text, 1000)) };
-    const writes = { create: false, edit: !request.input.dryRun };
+    const writes = { create: false, edit: !request.input.dryRun, restartedAt: request.input.restartedAt };
     const applied = await apply({ ...task, call }, request.input.manifest, writes);
     if (applied.refusal) return applied;
     const { output } = applied;

@@ -29,11 +29,12 @@ const VERDICT_MS = 60_000;
 export async function apply(
   temporal: Temporal,
   manifest: NamedManifest,
-  { dryRun, signal }: Abortable & { dryRun?: boolean },
+  { dryRun, restart, signal }: Abortable & { dryRun?: boolean; restart?: boolean },
 ): Promise<Applied> {
+  const restartedAt = restart ? new Date().toISOString() : undefined;
   const giveUpAt = performance.now() + NAME_WAIT_MS;
   for (let pause = 100; performance.now() < giveUpAt; pause = Math.min(pause * 2, 3000)) {
-    const answer = await request(temporal, 'apply', { manifest, dryRun }, signal);
+    const answer = await request(temporal, 'apply', { manifest, dryRun, restartedAt }, signal);
     if (answer.verdict !== 'absent') return answer;
     const created = dryRun ? { verdict: 'created' as const } : await create(temporal, manifest, signal);
     if (created) return { ...created, warnings: answer.warnings };

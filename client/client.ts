@@ -27,9 +27,11 @@ export interface ApplyOptions extends Abortable {
   namespace?: string;
   /** Get the cluster's verdict, and change nothing. */
   dryRun?: boolean;
+  /** If the JobSet exists, restart it outside its budget. Its templates and `maxRestarts` may then change too. */
+  restart?: boolean;
 }
 
-export interface ScheduleOptions extends Omit<ApplyOptions, 'dryRun'> {
+export interface ScheduleOptions extends Omit<ApplyOptions, 'dryRun' | 'restart'> {
   /** Such as `0 2 * * *` or `@every 6h`. In UTC, unless it begins with `CRON_TZ=<zone>`. */
   cron: string;
 }

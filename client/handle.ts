@@ -163,9 +163,10 @@ export class JobSetHandle {
 
   /** The output of its pods. Unless it is what was kept of an attempt, it is read from the cluster, with a kubeconfig. */
   async *logs(options: LogOptions = {}): AsyncGenerator<LogLine, void> {
-    const [{ readLogs }, jobSet] = await Promise.all([import('./logs.js'), this.get(options)]);
+    const jobSet = await this.get(options);
     const kept = await keptLogs(this.#temporal, jobSet, options);
     if (kept) return yield* kept;
+    const { readLogs } = await import('./logs.js');
     const pinned = new JobSetHandle(this.#temporal, { ...this.#target, uid: jobSet.metadata.uid });
     yield* readLogs(jobSet, options, (signal) => pinned.wait({ for: 'Finished', signal }));
   }

@@ -89,6 +89,28 @@ groups:
           description: It waits for a pod that does not stop, or for a request that is refused.
           action: Find it with `jobset get -A`; `jobset describe NAME` names the cause.
 
+      - alert: JobSetHeld
+        expr: max(jobset_held_jobsets) > 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: A JobSet would have failed, and is held for a person.
+          description: Its pods are stopped. It fails when hold-on-failure runs out, and until then keeps its Kueue quota.
+          action: >-
+            Find it with `jobset get -A`, and read `jobset describe NAME`. Mend its manifest and run
+            `jobset apply --restart -f FILE`, or let it go with `jobset stop NAME`.
+
+      - alert: JobSetDetectionPaused
+        expr: max(jobset_detection_paused_jobsets) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A hang or a lost node of a JobSet would go unnoticed.
+          description: Its logs, its pods or the nodes cannot be read, or most nodes are down.
+          action: The condition DetectionPaused has the cause, and `jobset doctor` names missing permissions.
+
       - alert: JobSetKubernetesErrors
         expr: >-
           sum(rate(jobset_kube_requests_total{code=~"0|401|429|5.."}[5m]))

@@ -146,30 +146,6 @@ spec:
                   fieldPath: .replicatedJobs
                   message: roles cannot be added, removed, renamed or reordered once the JobSet exists
                 - rule: |-
-                    self.?suspend.orValue(false) || oldSelf.?suspend.orValue(false) ||
-                    !has(self.replicatedJobs) || !has(oldSelf.replicatedJobs) ||
-                    self.replicatedJobs.map(r, r.name) != oldSelf.replicatedJobs.map(r, r.name) ||
-                    self.replicatedJobs.map(r, r.template.spec.template.spec.?nodeSelector.orValue({})) ==
-                    oldSelf.replicatedJobs.map(r, r.template.spec.template.spec.?nodeSelector.orValue({}))
-                  fieldPath: .replicatedJobs
-                  message: a pod template's nodeSelector can change only while the JobSet is suspended
-                - rule: |-
-                    self.?suspend.orValue(false) || oldSelf.?suspend.orValue(false) ||
-                    !has(self.replicatedJobs) || !has(oldSelf.replicatedJobs) ||
-                    self.replicatedJobs.map(r, r.name) != oldSelf.replicatedJobs.map(r, r.name) ||
-                    self.replicatedJobs.map(r, r.template.spec.template.?metadata.labels.orValue({})) ==
-                    oldSelf.replicatedJobs.map(r, r.template.spec.template.?metadata.labels.orValue({}))
-                  fieldPath: .replicatedJobs
-                  message: a pod template's labels can change only while the JobSet is suspended
-                - rule: |-
-                    self.?suspend.orValue(false) || oldSelf.?suspend.orValue(false) ||
-                    !has(self.replicatedJobs) || !has(oldSelf.replicatedJobs) ||
-                    self.replicatedJobs.map(r, r.name) != oldSelf.replicatedJobs.map(r, r.name) ||
-                    self.replicatedJobs.map(r, r.template.spec.template.?metadata.annotations.orValue({})) ==
-                    oldSelf.replicatedJobs.map(r, r.template.spec.template.?metadata.annotations.orValue({}))
-                  fieldPath: .replicatedJobs
-                  message: a pod template's annotations can change only while the JobSet is suspended
-                - rule: |-
                     [self.?managedBy] == [oldSelf.?managedBy]
                   fieldPath: .managedBy
                   message: cannot change once the JobSet exists
@@ -1115,9 +1091,6 @@ spec:
                       optionalOldSelf: true
                       fieldPath: .rules
                       message: two rules have the same name
-                    - rule: self.maxRestarts == oldSelf.maxRestarts
-                      fieldPath: .maxRestarts
-                      message: cannot change once the JobSet exists
                     - rule: |-
                         self.restartStrategy.startsWith('Blocking') ==
                         oldSelf.restartStrategy.startsWith('Blocking')
@@ -1179,6 +1152,9 @@ spec:
                                 - FailedIndexes
                                 - MaxFailedIndexesExceeded
                                 - PodFailurePolicy
+                                - StartupTimeout
+                                - NoProgress
+                                - NodeLost
                           onJobFailureMessagePatterns:
                             description: Unanchored RE2 patterns for the message of the Job's failure. Empty matches all.
                             type: array

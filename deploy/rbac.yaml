@@ -77,6 +77,10 @@ rules:
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [list]
+  # For the option node-failure-timeout alone.
+  - apiGroups: ['']
+    resources: [nodes]
+    verbs: [list, watch]
   # Whose schema it holds decides whether JobSets without managedBy are ours.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]

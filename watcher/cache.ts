@@ -7,8 +7,9 @@ import { APPLIED_ANNOTATION } from '../model/api/names.js';
 import type { JobSet, JobSetRef, JobSetStatus } from '../model/api/types.js';
 import type { Version } from '../model/api/versions.js';
 import { same } from '../model/digest.js';
+import type { Health } from '../model/pods/health.js';
 import type { PodsNews } from '../model/pods/waits.js';
-import { followJob, type JobView, jobWentBack, ownerOf, viewJob } from '../model/state/job-view.js';
+import { followJob, hasEnded, type JobView, jobWentBack, ownerOf, viewJob } from '../model/state/job-view.js';
 import type { JobSetView } from '../model/state/jobset-view.js';
 import { holds } from '../model/state/status.js';
 
@@ -67,6 +68,8 @@ export class Cache {
   readonly jobs = new Map<string, CachedJob>();
   /** By the JobSet's UID, for those that have a Job which is not ready. */
   readonly podsNews = new Map<string, PodsNews>();
+  /** Likewise, for those that hang, have lost a node, or cannot be checked for that. */
+  readonly health = new Map<string, Health>();
   private readonly owned = new Map<string, Map<string, CachedJob>>();
   private services?: Set<string>;
   /** How far the Jobs have been followed. */
@@ -78,6 +81,15 @@ export class Cache {
 
   jobsOf(jobSetUid: string): CachedJob[] {
     return [...(this.owned.get(jobSetUid)?.values() ?? [])];
+  }
+
+  /** Those of the present attempt that should be running. */
+  liveJobsOf(jobSetUid: string): CachedJob[] {
+    const { view, status } = this.jobSets.get(jobSetUid) ?? {};
+    const runs = view && !view.suspend && !view.finished && !view.deleting && !view.foreign;
+    return (runs ? this.jobsOf(jobSetUid) : []).filter(
+      ({ view: job }) => job.attempt === (status?.restarts ?? 0) && !job.suspended && !job.deleting && !hasEnded(job),
+    );
   }
 
   jobCount(jobSetUid: string): number {

@@ -8,6 +8,7 @@ import { holds } from '../model/state/status.js';
 import type { Runs } from '../temporal/inspect.js';
 import type { Watch } from './context.js';
 import { Informer } from './informer.js';
+import { NodeCache } from './nodes.js';
 import { needsWorkflow } from './signals.js';
 import { sweep } from './sweep.js';
 
@@ -17,6 +18,8 @@ export interface WatcherHealth {
   jobSets: number;
   longestRestartSeconds: number;
   longestBlockedSeconds: number;
+  held: number;
+  detectionPaused: number;
 }
 
 interface WatcherOptions extends Pick<Watch, 'temporal' | 'taskQueue' | 'log'> {
@@ -39,7 +42,8 @@ export function watchCluster({ cluster, sweepIntervalMs, onHealth, ...shared }: 
     cluster.ownership.addEventListener('change', () => done.abort(), { signal });
 
     const watch: Watch = { ...cluster, ...shared, call: { ...call, signal }, priorities: new Priorities(), signal };
-    const informers = (cluster.settings.namespaces ?? [undefined]).map((namespace) => new Informer(watch, namespace));
+    const nodes = new NodeCache(watch);
+    const informers = (cluster.settings.namespaces ?? [undefined]).map((each) => new Informer(watch, each, nodes));
     const reporter = setInterval(() => onHealth(healthOf(informers)), HEALTH_MS);
     watch.log.info('this worker watches the cluster');
     try {
@@ -82,5 +86,7 @@ function healthOf(informers: Informer[]): WatcherHealth {
     jobSets: live.length,
     longestRestartSeconds: longest('RestartingJobSet'),
     longestBlockedSeconds: longest('Blocked'),
+    held: live.filter(({ status }) => holds(status, 'Held')).length,
+    detectionPaused: live.filter(({ status }) => holds(status, 'DetectionPaused')).length,
   };
 }

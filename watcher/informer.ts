@@ -10,11 +10,14 @@ import { same } from '../model/digest.js';
 import type { PodView } from '../model/pods/pod-view.js';
 import { hasEnded, type JobView } from '../model/state/job-view.js';
 import type { JobSetView } from '../model/state/jobset-view.js';
+import { holds } from '../model/state/status.js';
 import { clip, escapeMarkdown } from '../model/text.js';
 import { ttlChangedSignal } from '../workflows/messages.js';
 import { Cache, cachedJob, type CachedJob, cachedJobSet, type CachedJobSet, type Listener } from './cache.js';
 import { JobCleanup } from './cleanup.js';
 import { callTemporal, warner, type Watch } from './context.js';
+import { HealthChecks } from './health.js';
+import type { NodeCache } from './nodes.js';
 import { PodCache } from './pods.js';
 import { needsWorkflow, SignalSender, type Urgency } from './signals.js';
 import { Waits } from './waits.js';
@@ -33,19 +36,27 @@ export class Informer implements Listener {
   readonly brokenWatches = new Map<string, { error: Error; since: number }>();
   readonly pods: PodCache;
   private readonly waits: Waits;
+  private readonly health: HealthChecks;
   private readonly ttls: WorkQueue<JobSetRef>;
   private readonly listed = new Set<string>();
 
   constructor(
     private readonly watch: Watch,
     readonly namespace: string | undefined,
+    nodes: NodeCache,
   ) {
     this.signals = new SignalSender(watch, this.cache);
     this.cleanup = new JobCleanup(watch, this.cache);
     const failed = warner(watch, 'cannot start the TTL; trying again');
     this.ttls = new WorkQueue<JobSetRef>((ref) => this.startTtl(ref), failed, watch.signal);
-    this.pods = new PodCache({ changed: (uid) => this.podChanged(uid), killed: (pod) => this.podKilled(pod) });
+    this.pods = new PodCache({
+      changed: (uid) => this.podChanged(uid),
+      killed: (pod) => this.podKilled(pod),
+      failureChanged: () => this.cache.jobSets.forEach(({ ref }) => this.health.consider(ref)),
+    });
     this.waits = new Waits(watch, this.cache, this.pods, (ref) => this.signals.add(ref, 'later', { pods: true }));
+    const tell = (ref: JobSetRef): void => this.signals.add(ref, 'now', { health: true });
+    this.health = new HealthChecks(watch, this.cache, this.pods, nodes, tell);
   }
 
   get synced(): boolean {
@@ -88,6 +99,7 @@ export class Informer implements Listener {
     if (after?.view.finished) this.signals.forget(ref);
     else if (wasLive && (!after || matters(before.view, after.view))) this.signals.add(ref, 'now', { jobSet: true });
     if (isLive !== wasLive || before?.status?.restarts !== after?.status?.restarts) this.waits.jobChanged(ref);
+    this.health.consider(ref);
     if (!isLive) for (const job of this.cache.jobsOf(ref.uid)) this.cleanup.consider(job);
     if (after && after.expiresAt !== before?.expiresAt) this.ensureTtl(after);
   }
@@ -97,6 +109,7 @@ export class Informer implements Listener {
     const owner = after.owner && this.cache.jobSets.get(after.owner.uid);
     if (!owner || !needsWorkflow(owner.view)) return;
     this.waits.jobChanged(owner.ref);
+    this.health.consider(owner.ref);
     const isOld = after.view.attempt < (owner.status?.restarts ?? 0);
     const lastToGo = isOld && after.view.gone && !this.cache.hasDeletingJob(owner.ref.uid);
     this.signals.add(owner.ref, lastToGo ? 'now' : urgencyOf(before, after.view, owner), { job: after.view });
@@ -123,12 +136,15 @@ export class Informer implements Listener {
 
   private podChanged(jobSetUid: string): void {
     const owner = this.cache.jobSets.get(jobSetUid);
-    if (owner) this.waits.podChanged(owner.ref);
+    if (!owner) return;
+    this.waits.podChanged(owner.ref);
+    this.health.consider(owner.ref);
   }
 
   private podKilled({ jobSet, attempt, name: pod, node }: PodView): void {
     const owner = this.cache.jobSets.get(jobSet);
-    if (!owner || !needsWorkflow(owner.view) || attempt >= (owner.status?.restarts ?? 0)) return;
+    const isOver = attempt < (owner?.status?.restarts ?? 0) || holds(owner?.status, 'Held');
+    if (!owner || !needsWorkflow(owner.view) || !isOver) return;
     this.signals.add(owner.ref, 'later', { killed: [{ attempt, pod, node }] });
   }
 
@@ -169,6 +185,7 @@ export class Informer implements Listener {
       this.signals.add(known.ref, 'soon', { census: true });
       this.signals.ensureWorkflow(known.ref);
       this.waits.jobChanged(known.ref);
+      this.health.consider(known.ref);
     }
     this.cleanup.considerAll();
   }

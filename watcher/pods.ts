@@ -12,6 +12,8 @@ export type CachedPod = PodView & { since: number };
 export interface PodListener {
   changed(jobSetUid: string): void;
   killed(pod: PodView): void;
+  /** The watch has been refused, or is no longer. */
+  failureChanged(): void;
 }
 
 export class PodCache {
@@ -32,9 +34,9 @@ export class PodCache {
       keep: viewPod,
       listed: this.seeAll.bind(this),
       changed: this.see.bind(this),
-      failed: (error: Error) => void Object.assign(this, { current: false, failure: explanationOf(error) }),
+      failed: (error: Error) => this.setWatching(false, explanationOf(error)),
     };
-    const opened = (): void => void Object.assign(this, { current: true, failure: undefined });
+    const opened = (): void => this.setWatching(true);
     const query = { labelSelector: Label.jobSetUid };
     return follow(kube, pods, { namespace }, follower, { query, signal, opened, dispensable: true });
   }
@@ -53,6 +55,12 @@ export class PodCache {
     if (siblings.size > 0) this.byJobSet.set(pod.jobSet, siblings);
     else this.byJobSet.delete(pod.jobSet);
     if (deleted || before?.phase !== pod.phase || !same(before.wait, wait)) this.listener.changed(pod.jobSet);
+  }
+
+  private setWatching(current: boolean, failure?: string): void {
+    const before = this.failure;
+    [this.current, this.failure] = [current, failure];
+    if (failure !== before) this.listener.failureChanged();
   }
 
   private seeAll(all: PodView[]): void {

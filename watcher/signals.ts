@@ -24,6 +24,7 @@ interface UnsentNews {
   census?: boolean;
   noService?: boolean;
   pods?: boolean;
+  health?: boolean;
   killed?: KilledPod[];
   pressing?: boolean;
   /** How long it has given way to more pressing work. */
@@ -152,6 +153,7 @@ export class SignalSender {
     const count = Math.max(1, Math.ceil(jobs.length / JOBS_PER_SIGNAL));
     const { jobsVersion: censusVersion, watchFailure } = this.cache;
     const pods = this.cache.podsNews.get(uid) ?? null;
+    const health = this.cache.health.get(uid) ?? null;
     const noService = pending.noService ?? (pending.census && this.cache.lacksService(known));
     return Array.from({ length: count }, (_, i) => ({
       uid,
@@ -160,6 +162,7 @@ export class SignalSender {
       ...(i === 0 && noService && { noService }),
       ...(i === 0 && pending.killed && { killed: pending.killed.slice(0, KILLED_PER_SIGNAL) }),
       ...(i === count - 1 && (pending.pods ?? (pending.census && pods)) && { pods }),
+      ...(i === count - 1 && (pending.health ?? (pending.census && health)) && { health }),
       ...(i === count - 1 && pending.census && { census: censusOf(all), censusVersion, watchFailure }),
     }));
   }

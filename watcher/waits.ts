@@ -3,7 +3,6 @@ import type { Wait } from '../model/api/report.js';
 import type { JobSetRef } from '../model/api/types.js';
 import { same } from '../model/digest.js';
 import { isOrdinary, lacksPods, type PodsNews, type UnreadyJob, waitsOf } from '../model/pods/waits.js';
-import { hasEnded } from '../model/state/job-view.js';
 import { holds } from '../model/state/status.js';
 import type { Cache, CachedJob } from './cache.js';
 import { warner, type Watch } from './context.js';
@@ -49,9 +48,7 @@ export class Waits {
     const known = jobSets.get(ref.uid);
     const isLive = known !== undefined && needsWorkflow(known.view);
     const attempt = known?.status?.restarts ?? 0;
-    const jobs = (isLive && !known.view.suspend ? this.cache.jobsOf(ref.uid) : []).filter(
-      ({ view }) => view.attempt === attempt && !view.suspended && !view.deleting && !hasEnded(view),
-    );
+    const jobs = this.cache.liveJobsOf(ref.uid);
     if (jobs.every(({ view }) => view.ready)) {
       this.unreadySince.delete(ref.uid);
       this.warnings.leave(ref);

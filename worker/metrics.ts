@@ -46,6 +46,8 @@ export function createMetrics(meter: MetricMeter): Metrics {
   const watched = gauge('jobset_watched_jobsets', 'JobSets that the watcher follows');
   const longestRestart = gauge('jobset_longest_restart_seconds', 'Age of the oldest restart still in progress');
   const longestBlocked = gauge('jobset_longest_blocked_seconds', 'Age of the oldest Blocked condition');
+  const held = gauge('jobset_held_jobsets', 'JobSets that are held for a person');
+  const paused = gauge('jobset_detection_paused_jobsets', 'JobSets whose hangs or lost nodes would go unnoticed');
   const labels = ({ name, namespace }: JobSetName) => ({ jobset_name: name, namespace });
 
   return {
@@ -66,6 +68,8 @@ export function createMetrics(meter: MetricMeter): Metrics {
       watched.set(health?.jobSets ?? 0);
       longestRestart.set(Math.max(0, health?.longestRestartSeconds ?? 0));
       longestBlocked.set(Math.max(0, health?.longestBlockedSeconds ?? 0));
+      held.set(health?.held ?? 0);
+      paused.set(health?.detectionPaused ?? 0);
     },
   };
 }

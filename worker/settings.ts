@@ -1,12 +1,12 @@
 /** The worker's settings, checked once at start-up. Nothing mistyped falls back to a default. */
-import { isIP } from 'node:net';
 import { closest, distance } from 'fastest-levenshtein';
+import { isIP } from 'node:net';
 import type { ActivitySettings } from '../activities/context.js';
 import type { KubeOptions } from '../kube/client.js';
 import type { KubeSource } from '../kube/config.js';
 import { PREFIX } from '../model/api/names.js';
 import { OPTION_NAMES, readOptions } from '../model/api/options.js';
-import type { Options } from '../model/api/types.js';
+import type { HookTarget, Options } from '../model/api/types.js';
 import { parseDuration } from '../model/duration.js';
 import { didYouMean } from '../model/validation/near-miss.js';
 import { SettingsError } from '../temporal/settings.js';
@@ -18,6 +18,7 @@ export interface WorkerFlags extends KubeSource {
   defaultController?: boolean;
   kubernetesOnly?: boolean;
   default?: string[];
+  recoveryHook?: string[];
   kubeRate: string;
   kubeConcurrency: string;
   sweepInterval: string;
@@ -46,6 +47,7 @@ export interface Settings {
 const MOST_HISTORY_EVENTS = 40_000;
 
 export function readSettings(flags: WorkerFlags): Settings {
+  const hooks = (flags.recoveryHook ?? []).flatMap((list) => list.split(',')).map(hook);
   return {
     taskQueue: flags.taskQueue,
     kube: {
@@ -58,7 +60,8 @@ export function readSettings(flags: WorkerFlags): Settings {
       namespaces: flags.namespaces,
       defaultController: flags.defaultController ?? false,
       kubernetesOnly: flags.kubernetesOnly ?? false,
-      defaults: defaults(flags.default ?? []),
+      defaults: defaults(flags.default ?? [], hooks),
+      hooks,
       maxHistoryEvents: count('--max-history-events', flags.maxHistoryEvents, MOST_HISTORY_EVENTS),
     },
     sweepIntervalMs: interval('--sweep-interval', flags.sweepInterval),
@@ -88,9 +91,16 @@ function endpoint(flag: string, text: string | undefined): Endpoint | undefined 
   throw new SettingsError(`${flag}: "${text}" is not an IP address and a port, such as 127.0.0.1:8080 or 0.0.0.0:8080`);
 }
 
-function defaults(pairs: string[]): Options {
+function hook(text: string): HookTarget {
+  const [, name, taskQueue, workflowType] = /^([-\w.]+)=(.+)\/([^/]+)$/.exec(text.trim()) ?? [];
+  if (name && name !== 'off' && taskQueue && workflowType) return { name, taskQueue, workflowType };
+  throw new SettingsError(`--recovery-hook: "${text}" is not NAME=QUEUE/TYPE, such as check=ops/checkNodes`);
+}
+
+function defaults(pairs: string[], hooks: HookTarget[]): Options {
   const annotations = pairs
-    .flatMap((list) => list.split(','))
+    // A pattern may have commas of its own.
+    .flatMap((list) => list.split(list.includes('progress-pattern=') ? /,(?=\s*[-\w./]+=)/ : ','))
     .map((pair) => {
       const [, key, value] = /^([^=]+)=(.*)$/.exec(pair.trim()) ?? [];
       if (!key) throw new SettingsError(`--default: "${pair}" is not option=value, such as restart-backoff=10s`);
@@ -101,7 +111,11 @@ function defaults(pairs: string[]): Options {
       }
       return [PREFIX + name, value ?? ''] as const;
     });
-  const { options, problems } = readOptions(Object.fromEntries(annotations), {});
+  const { options, problems } = readOptions(
+    Object.fromEntries(annotations),
+    {},
+    { hooks: hooks.map(({ name }) => name) },
+  );
   if (problems.length === 0) return options;
   const optionAt = (path: string): string => path.slice(path.indexOf(PREFIX) + PREFIX.length).replace(/"]$/, '');
   throw new SettingsError(problems.map(({ path, message }) => `--default ${optionAt(path)}: ${message}`).join('\n'));

@@ -1,11 +1,11 @@
 /** For use in workflow code of your own: `import { runJobSet } from 'temporal-jobset/workflow'`. */
 import { ApplicationFailure, ChildWorkflowFailure, executeChild } from '@temporalio/workflow';
 import { DEFAULT_TASK_QUEUE } from '../model/api/names.js';
-import type { JobSetReport } from '../model/api/report.js';
+import type { JobSetReport, RecoveryHookAnswer, RecoveryHookInput } from '../model/api/report.js';
 import type { JobSetManifest } from '../model/api/types.js';
 import { JOB_SET_WORKFLOW, jobSetOptions, type JobSetWorkflow, REFUSED } from './messages.js';
 
-export type { JobSetManifest, JobSetReport };
+export type { JobSetManifest, JobSetReport, RecoveryHookAnswer, RecoveryHookInput };
 
 export interface RunJobSetOptions {
   /** For a manifest that names none. Defaults to `default`. */

@@ -10,6 +10,7 @@ import { note, print } from '../terminal.js';
 
 interface Flags extends ClientFlags {
   filename: string[];
+  restart?: boolean;
   wait?: boolean;
   watch?: boolean;
   dryRun?: 'server' | 'client';
@@ -21,6 +22,7 @@ export function register(program: Command): void {
   const dryRun = new Option('--dry-run [where]', 'only check: here, or also by the cluster');
   const command = clientCommand(program, 'apply', 'Create JobSets from manifests, or change them')
     .requiredOption('-f, --filename <file>', 'a file, a folder, or - for standard input; may be repeated', repeated)
+    .addOption(new Option('--restart', 'restart those that exist, with the templates given here').conflicts('cron'))
     .option('--wait', 'wait until they have ended')
     .addOption(new Option('--no-wait').hideHelp())
     .option('-w, --watch', 'wait, and show the progress of each role')
@@ -33,6 +35,7 @@ export function register(program: Command): void {
     'In a script: exit 0 if it completes, 100 if it fails, 101 after two hours':
       'jobset apply -f train.yaml --wait --timeout 2h',
     "Get the cluster's verdict and change nothing": 'jobset apply -f train.yaml --dry-run=server',
+    'Bring a new image into a JobSet that runs or is held': 'jobset apply -f train.yaml --restart',
     'Run it every night': 'jobset apply -f train.yaml --cron "0 2 * * *"',
   });
 }
@@ -50,9 +53,10 @@ async function apply(flags: Flags): Promise<void> {
   outliveReader();
   await withSession(flags, async (session) => {
     const { client, signal } = session;
+    const { restart } = flags;
     // A refusal by the cluster must not leave some of several applied.
     if (flags.dryRun || inputs.length > 1) {
-      const checked = await checkAll(inputs, ({ sample }) => client.apply(sample, { dryRun: true, signal }));
+      const checked = await checkAll(inputs, ({ sample }) => client.apply(sample, { dryRun: true, restart, signal }));
       const outcome = (i: number): string | undefined => (flags.cron === undefined ? checked[i]?.verdict : 'valid');
       if (flags.dryRun) checked.forEach(warn);
       if (flags.dryRun) return inputs.forEach((input, i) => tell(input, `${outcome(i)} (server dry run)`));
@@ -61,7 +65,7 @@ async function apply(flags: Flags): Promise<void> {
     const handles: AppliedJobSet[] = [];
     for (const input of inputs) {
       if (flags.cron === undefined) {
-        const handle = await explained(input, client.apply(input.manifest, { signal }));
+        const handle = await explained(input, client.apply(input.manifest, { restart, signal }));
         handles.push(handle);
         warn(handle);
         tell(input, handle.verdict);

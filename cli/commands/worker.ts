@@ -18,6 +18,10 @@ export function register(program: Command): void {
     setting('--default-controller', "run JobSets without managedBy even under upstream's CRD"),
     setting('--kubernetes-only', 'refuse to create or edit JobSets through Temporal'),
     setting('--default <option=value>', "an option's default; repeatable").argParser(repeated),
+    setting(
+      '--recovery-hook <name=queue/type>',
+      'a workflow that JobSets may name as their hook; repeatable',
+    ).argParser(repeated),
     setting('--kube-rate <n>', 'the most Kubernetes requests a second').default('500', '500'),
     setting('--kube-concurrency <n>', 'the most Kubernetes requests in flight').default('100', '100'),
     setting('--sweep-interval <duration>', 'how often to look for missing workflows').default('30s', '30s'),

@@ -3,11 +3,10 @@ import { APPLIED_ANNOTATION, jobName, PREFIX, STATE_ANNOTATION } from '../../mod
 import type { JobSetReport, RoleReport } from '../../model/api/report.js';
 import type { JobSet } from '../../model/api/types.js';
 import { describeWait } from '../../model/pods/waits.js';
-import { restartsUsed } from '../../model/state/ledger.js';
 import { holds } from '../../model/state/status.js';
 import { clip, count } from '../../model/text.js';
 import { type Colors, printable } from '../terminal.js';
-import { causeLines, killedLines } from './failure.js';
+import { aftermathLines, causeLines } from './failure.js';
 import { timeLine } from './history.js';
 import { groupsOf, type JobGroup, sizeOf } from './roles.js';
 import { Table } from './table.js';
@@ -40,8 +39,9 @@ export function describe(jobSet: JobSet, report: JobSetReport, colors: Colors, n
     Refused: [report.refusedSignal && text(report.refusedSignal)],
     Unrecorded: [report.unrecorded && text(report.unrecorded)],
     Restarts: [restartsOf(report)],
+    Avoiding: [report.avoidedNodes && text(report.avoidedNodes.join(', '))],
     Time: [report.time && timeLine(report.time)],
-    'Last failure': cause ? [headline, ...when, ...details, ...(failed ? killedLines(failed) : [])] : [],
+    'Last failure': cause ? [headline, ...when, ...details, ...(failed ? aftermathLines(failed) : [])] : [],
     Results: results.slice(0, MOST_ROLES).map(({ pod, message }) => text(`${pod}: ${message.trim()}`)),
   };
   return [...fieldLines(fields), '', 'Roles:', ...tree(report, colors), ...conditionLines(report, now)];
@@ -49,7 +49,7 @@ export function describe(jobSet: JobSet, report: JobSetReport, colors: Colors, n
 
 export function restartsOf(report: JobSetReport): string {
   const single = report.replicatedJobsStatus.flatMap((role) => role.jobRestarts ?? []).reduce((sum, n) => sum + n, 0);
-  const budget = `${restartsUsed(report)} of ${report.maxRestarts} allowed used`;
+  const budget = `${report.restartsUsed ?? report.restartsCountTowardsMax} of ${report.maxRestarts} allowed used`;
   return `${report.restarts}${single > 0 ? `, and ${single} of single Jobs` : ''} (${budget})`;
 }
 

@@ -2,7 +2,7 @@
 import type { Attempt, JobSetReport, TimeSpent } from '../../model/api/report.js';
 import { briefCause } from '../../model/api/words.js';
 import { clip } from '../../model/text.js';
-import { causeLines, killedLines } from './failure.js';
+import { aftermathLines, causeLines } from './failure.js';
 import { Table } from './table.js';
 import { span } from './words.js';
 
@@ -14,7 +14,7 @@ export function history({ attempts, time }: Pick<JobSetReport, 'attempts' | 'tim
   const stories = attempts.flatMap((attempt) => {
     const lines = [
       ...(attempt.cause ? causeLines(attempt.cause) : []),
-      ...killedLines(attempt),
+      ...aftermathLines(attempt),
       ...suspensionLines(attempt),
     ];
     return lines.length > 0 ? ['', `Attempt ${attempt.attempt}:`, ...lines.map((line) => `  ${line}`)] : [];

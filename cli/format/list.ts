@@ -53,6 +53,8 @@ function standingOf(jobSet: JobSet): [state: string, reason?: string, message?: 
   if (waitingFor === AWAITING_KUEUE) return [state, 'waiting for Kueue'];
   const blocked = state !== 'Suspended' && holds(report, 'Blocked');
   if (blocked) return ['Blocked', blocked.reason, blocked.message];
+  const held = holds(report, 'Held');
+  if (held) return [state, held.reason, held.message];
   const unready = holds(report, 'PodsNotReady');
   if (unready) return [state, unready.reason, unready.message];
   const { reason, message } = holds(report, state === 'Restarting' ? 'RestartingJobSet' : state) ?? {};

@@ -13,16 +13,20 @@ const SCHEDULING = new RegExp(
   String.raw`${ROLE_FIELD}template\.(metadata\.(labels|annotations)|spec\.(nodeSelector|tolerations|schedulingGates))\b`,
 );
 
+const isDefined = (value: unknown): boolean => value !== undefined;
+
 /**
- * Returns `held` with the allowed changes of `wanted`, and a problem for each other change. If the two mean the same,
- * however they are spelled, the result equals `held`. `maybeSuspendedBetween` is for a caller that has missed
- * generations, in one of which the JobSet may have been suspended.
+ * Returns `before` with the allowed changes of `wanted`, and a problem for each other change. If the two mean the same,
+ * however they are spelled, the result equals `before`. `maybeSuspendedBetween` is for a caller that has missed
+ * generations, in one of which the JobSet may have been suspended. `replacing`: all Jobs are to be made anew.
  */
 export function judgeEdit(
-  held: Spec,
+  before: Spec,
   wanted: Spec,
   maybeSuspendedBetween = false,
+  replacing = false,
 ): { spec: Spec; problems: Problem[] } {
+  const held = replacing ? withTemplatesOf(wanted, before) : before;
   const mayReschedule = held.suspend || wanted.suspend || maybeSuspendedBetween;
   const wantedRoles = new Map(wanted.replicatedJobs.map((role) => [role.name, role]));
   const replicatedJobs = held.replicatedJobs.map((role) => {
@@ -32,10 +36,7 @@ export function judgeEdit(
     return withPodCountOf(edited, rescheduled ? withSchedulingOf(edited, role) : role);
   });
   const { suspend, ttlSecondsAfterFinished } = wanted;
-  const spec = filterFields(
-    { ...held, replicatedJobs, suspend, ttlSecondsAfterFinished },
-    (value) => value !== undefined,
-  );
+  const spec = filterFields({ ...held, replicatedJobs, suspend, ttlSecondsAfterFinished }, isDefined);
   return { spec, problems: firstProblems([...differences(spec, wanted, 'spec')].map(refusal)) };
 }
 
@@ -58,6 +59,19 @@ export const REFUSED_EDIT: Problem = {
   path: 'spec',
   message: 'holds a refused edit of a field that cannot change; undo it, or delete the JobSet and apply it again',
 };
+
+/** The templates and `maxRestarts`. How many pods a Job has, and their names, still follow their own rule. */
+function withTemplatesOf({ replicatedJobs, failurePolicy }: Spec, spec: Spec): Spec {
+  const roles = spec.replicatedJobs.map((role) => {
+    const { template } = replicatedJobs.find(({ name }) => name === role.name) ?? role;
+    const { parallelism, completions, completionMode } = role.template.spec;
+    const jobSpec = filterFields({ ...template.spec, parallelism, completions, completionMode }, isDefined);
+    return { ...role, template: { ...template, spec: jobSpec } };
+  });
+  const budget = failurePolicy &&
+    spec.failurePolicy && { ...spec.failurePolicy, maxRestarts: failurePolicy.maxRestarts };
+  return { ...spec, replicatedJobs: roles, failurePolicy: budget ?? spec.failurePolicy };
+}
 
 function withPodCountOf(edited: Role, role: Role): Role {
   const { parallelism, completions } = edited.template.spec;

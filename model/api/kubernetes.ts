@@ -15,6 +15,7 @@ type Stored<T> = Omit<Wire<T>, 'metadata'> & { metadata: StoredMetadata };
 export type JobSpec = Wire<k8s.V1JobSpec>;
 export type PodTemplate = Immutable<Wire<k8s.V1PodTemplateSpec>>;
 export type PodSpec = Immutable<Wire<k8s.V1PodSpec>>;
+export type Node = Stored<k8s.V1Node>;
 export type ContainerStatus = Wire<k8s.V1ContainerStatus>;
 export type ServiceSpec = Wire<k8s.V1ServiceSpec>;
 export type ClaimSpec = Wire<k8s.V1PersistentVolumeClaimSpec>;

@@ -17,6 +17,8 @@ export const CRD_MARK = `Run by ${MANAGER}`;
 
 /** Annotations that we write on a JobSet. */
 export const STATE_ANNOTATION = `${PREFIX}state`;
+/** A new value restarts the JobSet, and the write that brings it may change the templates too. */
+export const RESTARTED_AT_ANNOTATION = `${PREFIX}restarted-at`;
 export const APPLIED_ANNOTATION = `${PREFIX}applied`;
 
 /** Annotations that we write on a Job. */

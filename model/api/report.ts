@@ -1,7 +1,8 @@
 /** What a JobSet's workflow tells of itself: the answer to the `status` query, and its result. */
 import type { FailureAction, JobSetName, JobSetStatus } from './types.js';
 
-export type JobSetState = 'Pending' | 'Running' | 'Suspended' | 'Restarting' | 'Completed' | 'Failed' | 'Deleted';
+export type JobSetState =
+  'Pending' | 'Running' | 'Suspended' | 'Restarting' | 'Held' | 'Completed' | 'Failed' | 'Deleted';
 
 export type JobState = 'waiting' | 'starting' | 'ready' | 'suspended' | 'deleting' | 'succeeded' | 'failed';
 
@@ -37,7 +38,7 @@ export interface KilledPod {
   node?: string;
 }
 
-export type Period = 'queued' | 'starting' | 'running' | 'lost' | 'recovering' | 'suspended';
+export type Period = 'queued' | 'starting' | 'running' | 'lost' | 'recovering' | 'suspended' | 'held';
 
 export interface TimeSpent {
   /** Up to `asOf`. */
@@ -86,7 +87,7 @@ export interface Attempt {
   startedAt: string;
   readyAt?: string;
   endedAt?: string;
-  outcome?: 'Completed' | 'Failed' | 'Restarted' | 'Suspended' | 'Stopped';
+  outcome?: 'Completed' | 'Failed' | 'Restarted' | 'Suspended' | 'Held' | 'Stopped';
   cause?: FailureCause;
   /** From the failure until all Jobs were ready again. */
   secondsLost?: number;
@@ -99,6 +100,27 @@ export interface Attempt {
   suspensions?: { from: string; until?: string }[];
   /** Of its duration. A suspension that still lasts is not in it. */
   secondsSuspended?: number;
+  /** What the recovery hook answered after it, or why it did not. */
+  hook?: RecoveryHookAnswer & { name: string; error?: string };
+}
+
+/** The argument of a recovery hook. */
+export interface RecoveryHookInput extends JobSetName {
+  uid: string;
+  /** The one that failed, with its `cause`. */
+  attempt: Attempt;
+  restartsUsed: number;
+  maxRestarts: number;
+  avoidedNodes: string[];
+}
+
+/** The result of a recovery hook. None means `continue`. */
+export interface RecoveryHookAnswer {
+  action?: 'continue' | 'hold' | 'fail';
+  /** Later pods keep off these. */
+  avoidNodes?: string[];
+  /** For the history, and for the condition `Held` or `Failed`. */
+  message?: string;
 }
 
 export interface JobSetReport extends JobSetName, JobSetStatus {
@@ -113,6 +135,10 @@ export interface JobSetReport extends JobSetName, JobSetStatus {
   notReady?: Wait[];
   /** The last signal that was not obeyed, and why. */
   refusedSignal?: string;
+  /** Of `maxRestarts`. Under `restart-window` it is less than the status counts. */
+  restartsUsed?: number;
+  /** The nodes that new pods keep off. */
+  avoidedNodes?: string[];
   /** Since the workflow took the JobSet up. */
   time?: TimeSpent;
   roles: RoleReport[];

@@ -22,7 +22,7 @@ export interface JobSetChange {
 export interface Requests {
   /** Edits the JobSet if it exists. If not, checks that it could be created, and leaves that to its workflow. */
   apply: {
-    input: { manifest: JobSetManifest; dryRun?: boolean };
+    input: { manifest: JobSetManifest; dryRun?: boolean; restartedAt?: string };
     output: ({ verdict: 'absent' } | { verdict: 'configured' | 'unchanged'; uid: string }) & { warnings?: string[] };
   };
   /** `report` is what the object alone tells: no attempts, and no Job states but the finished ones.

@@ -1,5 +1,5 @@
 /** The kinds of object that we read or write, as kube/ addresses them. */
-import type { Claim, Crd, Event, Job, Namespace, Pod, PriorityClass, Service } from './kubernetes.js';
+import type { Claim, Crd, Event, Job, Namespace, Node, Pod, PriorityClass, Service } from './kubernetes.js';
 import { API_VERSION } from './names.js';
 import type { JobSet } from './types.js';
 
@@ -14,5 +14,6 @@ export const services = resource<Service>('v1', 'services');
 export const claims = resource<Claim>('v1', 'persistentvolumeclaims');
 export const events = resource<Event>('v1', 'events');
 export const namespaces = resource<Namespace>('v1', 'namespaces');
+export const nodes = resource<Node>('v1', 'nodes');
 export const priorityClasses = resource<PriorityClass>('scheduling.k8s.io/v1', 'priorityclasses');
 export const crds = resource<Crd>('apiextensions.k8s.io/v1', 'customresourcedefinitions');

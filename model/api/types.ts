@@ -121,7 +121,20 @@ export type Options = Immutable<{
   suspendStrategy?: 'InPlace' | 'Recreate';
   /** Unlike the others, this is on unless it is set. */
   keepLogs?: 'on' | 'off';
+  progressTimeout?: number;
+  progressPattern?: string;
+  progressGrace?: number;
+  progressRole?: string;
+  nodeFailureTimeout?: number;
+  avoidNodeAfter?: number;
+  restartWindow?: number;
+  holdOnFailure?: number;
+  recoveryHook?: string;
+  recoveryHookTimeout?: number;
 }>;
+
+/** A workflow that the workers allow as a recovery hook. */
+export type HookTarget = Immutable<{ name: string; taskQueue: string; workflowType: string }>;
 
 /** One reason to refuse a manifest or an edit. */
 export interface Problem {

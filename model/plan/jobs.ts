@@ -1,6 +1,7 @@
 /** The steps that act on Jobs, as values. Each is one batch, for the activity that it names. */
 import { RANKS_WITH_RESULTS } from '../api/limits.js';
 import type { JobSetRef } from '../api/types.js';
+import { avoidedNodes } from '../policy/bad-nodes.js';
 import { unmetDependencies } from '../policy/startup-order.js';
 import { schedulingDigest } from '../render/scheduling.js';
 import { childJobsOf, type RoleJobs, roleStatusesOf } from '../state/child-jobs.js';
@@ -30,6 +31,8 @@ export interface CreateJobs extends Preconditions {
   replacing: boolean;
   /** The Service and the claims may be missing, and come first. */
   prepare: boolean;
+  /** The nodes that their pods keep off. */
+  avoid?: string[];
 }
 
 export interface UpdateJobs extends Preconditions {
@@ -76,7 +79,7 @@ function rolesInOrder(state: State): (RoleJobs & { mayStart: boolean })[] {
 function mayCreate(state: State, context: Context): boolean {
   const { spec, options } = state.desired;
   if (isBackingOff(state, context) || (spec.suspend && options.suspendStrategy === 'Recreate')) return false;
-  if (awaitsSuspendedPods(state, context)) return false;
+  if (awaitsSuspendedPods(state, context) || state.decided.ledger.held) return false;
   // A create that landed late can bring back an old Job after the barrier was passed.
   return !(
     isBlocking(state) && childJobsOf(state).leftovers.some((job) => job.attempt < state.decided.ledger.restarts)
@@ -94,7 +97,8 @@ export function planCreate(state: State, context: Context): Batch<'createJobs', 
   const jobs = batch.jobs.map(({ role, index, jobAttempt }) => ({ role, index, jobAttempt }));
   const replacing = (attempt > 0 && !isBlocking(state)) || jobs.some(({ jobAttempt }) => jobAttempt > 0);
   const summary = jobs.length > 0 ? summarise(state, 'create', jobs) : 'create the Service and claims';
-  const input = { ...preconditionsOf(state), attempt, round, jobs, replacing, prepare };
+  const avoid = avoidedNodes(state.decided.ledger, state.desired.options, context.now);
+  const input = { ...preconditionsOf(state), attempt, round, jobs, replacing, prepare, avoid };
   return { ...batch, activity: 'createJobs', summary, input };
 }
 

@@ -1,18 +1,21 @@
 /** What a workflow turns to next, and when. */
+import { givesWayAt } from '../policy/bad-nodes.js';
 import { mustBeReadyAt } from '../policy/deadlines.js';
+import { holdEndsAt } from '../policy/hold.js';
 import { backoffEndsAt, deadlineAt } from '../policy/timeouts.js';
 import { childJobsOf } from '../state/child-jobs.js';
 import { lastingRefusal } from '../state/retries.js';
 import { type Context, isBehind, isDismissed, isEdited, isOver, type State } from '../state/state.js';
 
 /** `ending` is for a JobSet whose end the cluster does not take, and `over` also for one that is deleted. */
-export type Phase = 'running' | 'suspended' | 'restarting' | 'ending' | 'over';
+export type Phase = 'running' | 'suspended' | 'restarting' | 'held' | 'ending' | 'over';
 
 export function phaseOf(state: State): Phase {
-  const { teardown, end } = state.decided.ledger;
+  const { teardown, held, end } = state.decided.ledger;
   if (isOver(state)) return 'over';
   if (teardown) return 'restarting';
   if (end && state.recorded.unrecorded) return 'ending';
+  if (held) return 'held';
   return state.desired.spec.suspend ? 'suspended' : 'running';
 }
 
@@ -38,6 +41,8 @@ export function wakeTime(state: State, { now }: Context): number {
   return [
     deadlineAt(ledger, options),
     backoffEndsAt(ledger, options),
+    holdEndsAt(ledger, options),
+    givesWayAt(state),
     state.observed.contested?.until ?? 0,
     // An edit makes every retry due, and by then the driver has passed the read.
     ...state.retries.map(({ step, retryAt }) => (step === 'read' ? Math.max(retryAt, now + 1) : retryAt)),

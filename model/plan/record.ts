@@ -30,6 +30,7 @@ function statusDue(state: State, context: Context): ReturnType<typeof nextStatus
     blocked: stuck ?? (watchFailure ? { reason: 'WatchFailed', message: watchFailure } : undefined),
     refusedEdit: problems.length > 0 ? clip(describeProblems(problems), 2000) : undefined,
     waits: podsNewsOf(state)?.waits,
+    paused: state.observed.health?.paused,
     underKueue: view.underKueue && roles.some(({ succeeded }) => succeeded > 0) && context.patched(),
   };
   return nextStatus(statusOf(state), situation, context.now);
@@ -62,6 +63,8 @@ export function planWrite(state: State, context: Context): (Write & { summary: s
 function summaryOf({ decided: { ledger, unstored }, recorded }: State): string {
   if (unstored !== 'decision') return 'record the status';
   if (ledger.end) return `record the end: ${ledger.end.state}, ${ledger.end.reason}`;
+  if (ledger.held) return `record the hold: ${ledger.held.reason}`;
+  if (ledger.hookAsked === recorded.status.restarts && ledger.teardown) return "record the hook's answer";
   return ledger.restarts > recorded.status.restarts
     ? `record the restart into attempt ${ledger.restarts}`
     : 'record which Jobs are to be replaced';

@@ -11,6 +11,9 @@ export type PodView = Readonly<{
   jobSet: string;
   job: string;
   attempt: number;
+  role: string;
+  /** The one whose log `kubectl logs` shows. */
+  container: string;
   node?: string;
   phase: 'Pending' | 'Running' | 'Succeeded' | 'Failed' | 'Terminating';
   /** Why it is not ready, in words that leave out its name, so that pods with one cause can be counted. */
@@ -22,17 +25,22 @@ export type PodView = Readonly<{
 /** Every pod passes through these, so they are news only if they last. */
 export const ORDINARY_WAITS = ['Pending', 'ContainerCreating', 'PodInitializing', 'ContainersNotReady', 'PodsUnknown'];
 
+const DEFAULT_CONTAINER = 'kubectl.kubernetes.io/default-container';
+
 export function viewPod(pod: Pod): PodView {
-  const { uid, name, labels = {}, deletionTimestamp } = pod.metadata;
+  const { uid, name, labels = {}, annotations = {}, deletionTimestamp } = pod.metadata;
   const ended = pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
   const phase = (deletionTimestamp && !ended ? 'Terminating' : (pod.status?.phase ?? 'Pending')) as PodView['phase'];
   const wait = phase === 'Pending' || phase === 'Running' ? waitOf(pod) : undefined;
+  const names = pod.spec.containers.map((container) => container.name);
   return {
     uid,
     name,
     jobSet: labels[Label.jobSetUid] ?? '',
     job: labels[JOB_UID_LABEL] ?? '',
     attempt: Number(labels[Label.attempt]) || 0,
+    role: labels[Label.role] ?? '',
+    container: names.find((each) => each === annotations[DEFAULT_CONTAINER]) ?? names[0] ?? '',
     node: pod.spec.nodeName,
     phase,
     wait: wait && { reason: wait.reason, message: clip(wait.message.replaceAll(name, '…'), 400) },

@@ -4,7 +4,7 @@ import { childJobsOf } from '../state/child-jobs.js';
 import { type JobView, keyOf, refOf } from '../state/job-view.js';
 import { type Context, isDismissed, type State } from '../state/state.js';
 import { decide } from './decide.js';
-import { endJobSet } from './endings.js';
+import { failOrHold } from './hold.js';
 import { bookTime } from './progress-notes.js';
 import { deadlineAt, startupEndsAt } from './timeouts.js';
 
@@ -18,7 +18,7 @@ export function failIfPastDeadline(before: State, context: Context): State {
   const state = decide(before, context);
   if (!isPastDeadline(state, context.now) || state.observed.stale) return state;
   const message = `the JobSet ran past its deadline of ${formatDuration(state.desired.options.deadline ?? 0)}`;
-  return bookTime(endJobSet(state, 'Failed', { reason: 'DeadlineExceeded', message }, context.now), context.now);
+  return bookTime(failOrHold(state, { reason: 'DeadlineExceeded', message }, context.now, context.now), context.now);
 }
 
 export function mustBeReadyAt({ desired, observed }: State, job: JobView | undefined): number {

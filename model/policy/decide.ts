@@ -1,14 +1,18 @@
 /** Consults the policies, in the order in which they take precedence. A new policy gets its line in `decide`. */
-import { withReady, withRestartReason, withStart } from '../state/attempts.js';
+import { withReady, withStart } from '../state/attempts.js';
 import { childJobsOf, hasBegun, roleStatusesOf } from '../state/child-jobs.js';
 import { announce, note, withDecided } from '../state/decided.js';
-import { afterDiscard, afterRestart, withOutcomes } from '../state/ledger.js';
+import { afterDiscard, withOutcomes } from '../state/ledger.js';
 import { withObserved } from '../state/observed.js';
 import { type Context, isBehind, isUnread, type State } from '../state/state.js';
+import { giveWayIfNoRoom } from './bad-nodes.js';
 import { endJobSet, leaveAttempt } from './endings.js';
 import type { FailedJob } from './failure-policy.js';
 import { handleFailures } from './failures.js';
+import { failIfUnanswered } from './hold.js';
 import { bookTime, notePendingPods } from './progress-notes.js';
+import { restartIfAnnotated, restartIfSignalled } from './restart-requests.js';
+import { dateRestarts } from './restart-window.js';
 import { allReady } from './startup-order.js';
 import { hasSucceeded } from './success-policy.js';
 import { withBackoffOver, withSuspension } from './timeouts.js';
@@ -24,10 +28,14 @@ export function decide(before: State, context: Context, timedOut?: FailedJob): S
   const policies: Policy[] = [
     countSuccesses,
     noteStart,
+    dateRestarts,
     (state) => handleFailures(state, now, timedOut),
     completeIfSucceeded,
     stopIfAsked,
-    restartIfAsked,
+    restartIfAnnotated,
+    restartIfSignalled,
+    failIfUnanswered,
+    giveWayIfNoRoom,
     discardIfSuspended,
     countRunningTime,
     (state) => notePendingPods(state, context),
@@ -75,17 +83,6 @@ function stopIfAsked(state: State, now: number): State {
   return endJobSet(state, 'Stopped', { reason: 'Stopped', message: 'the JobSet was stopped' }, now);
 }
 
-function restartIfAsked(state: State, now: number): State {
-  const { desired, decided, observed } = state;
-  if (desired.signals.restart !== decided.ledger.restarts || observed.settings.kubernetesOnly) return state;
-  const { reason = '' } = desired.signals;
-  const cause = { reason: 'RestartRequested', message: `a restart was asked for${reason && `: ${reason}`}` };
-  const ledger = afterRestart({ ...decided.ledger, backoff: undefined }, desired.spec, false, cause);
-  const explained = withDecided(state, { attempts: withRestartReason(decided.attempts, reason) });
-  const announced = announce(explained, { type: 'Normal', ...cause, reason: 'Restarted', restarted: true }, now);
-  return leaveAttempt(announced, ledger, 'Restarted', now);
-}
-
 function discardIfSuspended(state: State, now: number): State {
   const { spec, options } = state.desired;
   if (!spec.suspend || options.suspendStrategy !== 'Recreate' || !hasBegun(childJobsOf(state))) return state;
@@ -93,5 +90,6 @@ function discardIfSuspended(state: State, now: number): State {
 }
 
 function countRunningTime(state: State, now: number): State {
-  return note(state, withSuspension(state.decided.ledger, state.desired.spec.suspend, now));
+  const { ledger } = state.decided;
+  return note(state, withSuspension(ledger, state.desired.spec.suspend || ledger.held !== undefined, now));
 }

@@ -47,10 +47,13 @@ function consequence(action: FailureAction, budgetSpent: boolean): Consequence {
 function matcher(rule: Rule): (job: FailedJob) => boolean {
   const patterns = rule.onJobFailureMessagePatterns.map(compile);
   const allows = (list: readonly string[], value: string): boolean => list.length === 0 || list.includes(value);
+  // Upstream's webhook refuses these two as reasons, so a pattern can single them out too.
+  const textsOf = ({ reason, message }: FailedJob): string[] =>
+    reason === 'NoProgress' || reason === 'NodeLost' ? [message, reason] : [message];
   return (job) =>
     allows(rule.targetReplicatedJobs, job.role) &&
     allows(rule.onJobFailureReasons, job.reason) &&
-    (patterns.length === 0 || patterns.some((pattern) => pattern?.matcher(job.message).find()));
+    (patterns.length === 0 || patterns.some((pattern) => textsOf(job).some((text) => pattern?.matcher(text).find())));
 }
 
 /** A JobSet that was taken up in mid-run was never validated. A broken pattern of its matches nothing. */

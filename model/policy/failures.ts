@@ -5,10 +5,12 @@ import { childJobsOf } from '../state/child-jobs.js';
 import { announce, commit, note, withDecided } from '../state/decided.js';
 import { bookLoss } from '../state/evidence.js';
 import { refOf } from '../state/job-view.js';
-import { afterJobRestart, afterRestart, restartsUsed, withOutcomes } from '../state/ledger.js';
+import { afterJobRestart, afterRestart, withOutcomes } from '../state/ledger.js';
 import type { State } from '../state/state.js';
-import { endJobSet, leaveAttempt } from './endings.js';
+import { leaveAttempt } from './endings.js';
 import { type FailedJob, type FailureReason, judgeFailure, type Verdict } from './failure-policy.js';
+import { failOrHold } from './hold.js';
+import { restartsUsed } from './restart-window.js';
 import { withBackoff } from './timeouts.js';
 
 const WHY: Record<FailureReason, string> = {
@@ -24,7 +26,8 @@ export function handleFailures(before: State, now: number, timedOut?: FailedJob)
     .slots.flatMap(({ job, outcome }) => (job?.failure && !outcome ? { ...refOf(job), ...job.failure } : []))
     .concat(timedOut ?? []);
   for (let first = true; ; first = false) {
-    const verdict = judgeFailure(state.desired.spec.failurePolicy, failed, restartsUsed(state.decided.ledger));
+    const { spec, options } = state.desired;
+    const verdict = judgeFailure(spec.failurePolicy, failed, restartsUsed(state.decided.ledger, options, now));
     if (!verdict) return state;
     if (first || verdict.kind !== 'restartJob') state = blame(state, verdict, now);
     if (verdict.kind === 'fail') return fail(state, verdict, failed, now);
@@ -63,7 +66,7 @@ function fail(state: State, verdict: Verdict & { kind: 'fail' }, failed: readonl
     return withOutcomes(ledger, role, 'failed', indexes);
   }, state.decided.ledger);
   const message = `${WHY[reason]}; ${describe(state, culprit)}`;
-  return endJobSet(note(state, counted), 'Failed', { reason, message }, timeOf(culprit, now));
+  return failOrHold(note(state, counted), { reason, message }, timeOf(culprit, now), now);
 }
 
 function commitRestart(before: State, verdict: Verdict & { counted: boolean }, now: number): State {

@@ -8,8 +8,8 @@ import { withPeriod } from '../state/time-spent.js';
 
 /** A Job is active as soon as it has pods, and those may never start. */
 export function notePendingPods(state: State, context: Context): State {
-  const { started, restarting, pending, end } = state.decided.ledger;
-  if (state.desired.spec.suspend || restarting || end) return state;
+  const { started, restarting, pending, held, end } = state.decided.ledger;
+  if (state.desired.spec.suspend || restarting || held || end) return state;
   const roles = roleStatusesOf(state);
   // A Job that is ready says as much by itself, so the ledger need not be written for it.
   if (!started && roles.some(({ ready }) => ready > 0)) return state;
@@ -20,6 +20,7 @@ export function notePendingPods(state: State, context: Context): State {
 function periodOf(state: State): Period | undefined {
   const { ledger, attempts } = state.decided;
   if (ledger.end) return undefined;
+  if (ledger.held) return 'held';
   if (state.desired.spec.suspend)
     return state.observed.view.underKueue || attempts.length === 0 ? 'queued' : 'suspended';
   const replacing = childJobsOf(state).slots.some(

@@ -1,4 +1,4 @@
-/** Exclusive placement: one Job to a rack, a node pool or any other domain of a node label. */
+/** Where pods go: under exclusive placement one Job to a rack or any other domain of a label, and off bad nodes. */
 import type { PodSpec } from '../api/kubernetes.js';
 import { Label } from '../api/names.js';
 
@@ -66,4 +66,20 @@ function withAffinity(pod: PodSpec, topologyKey: string, jobKey: string, priorit
     { key: PRIORITY, operator: 'In', values: [priority] },
   ]);
   return { ...pod, affinity: { ...pod.affinity, podAffinity, podAntiAffinity } };
+}
+
+/** A node must meet all of any one term, so each of the user's gets the requirements. An empty one matches no node. */
+export function keepingOff(pod: PodSpec, nodes: readonly string[]): PodSpec {
+  if (nodes.length === 0 || pod.nodeName) return pod;
+  // A requirement on a field takes one value.
+  const off = nodes.map((node) => ({ key: 'metadata.name', operator: 'NotIn', values: [node] }));
+  const { nodeAffinity } = pod.affinity ?? {};
+  const nodeSelectorTerms = nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms.map(
+    (term) =>
+      term.matchExpressions?.length || term.matchFields?.length
+        ? { ...term, matchFields: [...(term.matchFields ?? []), ...off] }
+        : term,
+  ) ?? [{ matchFields: off }];
+  const required = { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } };
+  return { ...pod, affinity: { ...pod.affinity, nodeAffinity: { ...nodeAffinity, ...required } } };
 }

@@ -14,7 +14,7 @@ import {
 import type { Target } from '../api/requests.js';
 import type { Role, Spec } from '../api/types.js';
 import { claimName, mountedNames } from './claims.js';
-import { place, placementAnnotations } from './placement.js';
+import { keepingOff, place, placementAnnotations } from './placement.js';
 import { schedulingDigest, schedulingKeys } from './scheduling.js';
 
 /** Without a `uid`, as before the JobSet exists, nothing is tied to it. */
@@ -27,6 +27,7 @@ interface JobToRender {
   jobAttempt: number;
   round: number;
   priority: number;
+  avoid?: readonly string[];
 }
 
 type RenderJob = (job: JobToRender) => Draft<JobSpec>;
@@ -59,7 +60,7 @@ function roleRenderer(owner: Owner, spec: Spec, role: Role): RenderJob {
   const template = schedulingDigest(role);
   const keys = JSON.stringify(schedulingKeys(pod));
 
-  return ({ index, attempt, jobAttempt, round, priority }) => {
+  return ({ index, attempt, jobAttempt, round, priority, avoid = [] }) => {
     const name = jobName(owner.name, role.name, index);
     const key = bytesToHex(sha1(`${namespace}/${name}`));
     const identity = {
@@ -82,7 +83,7 @@ function roleRenderer(owner: Owner, spec: Spec, role: Role): RenderJob {
     if (uid) annotations[TEMPLATE_ANNOTATION] = template;
     if (uid && keys !== '{}') annotations[SCHEDULING_ANNOTATION] = keys;
     if (uid && round > 0) annotations[ROUND_ANNOTATION] = String(round);
-    const placed = place(podSpec, { namespace, name, key, priority, annotations });
+    const placed = place(keepingOff(podSpec, avoid), { namespace, name, key, priority, annotations });
     return {
       apiVersion: 'batch/v1',
       kind: 'Job',

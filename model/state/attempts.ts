@@ -25,6 +25,10 @@ export function withStart(attempts: Attempts, attempt: number, now: number): Att
   return [...withEnd(attempts, 'Restarted', now), { attempt, startedAt: iso(now) }].slice(-ATTEMPTS_KEPT);
 }
 
+function wasSetBack({ outcome }: Attempt): boolean {
+  return outcome === 'Restarted' || outcome === 'Held';
+}
+
 /** An attempt that was restarted by hand may hold the cause of a Job that restarted alone, long before. */
 function lostFrom({ cause, restartReason, startedAt, endedAt = startedAt }: Attempt): string {
   const at = (restartReason === undefined && cause?.at) || endedAt;
@@ -35,7 +39,7 @@ function lostFrom({ cause, restartReason, startedAt, endedAt = startedAt }: Atte
 export function withReady(attempts: Attempts, now: number): Attempts {
   if (!openAttempt(attempts)) return attempts;
   return withLast(attempts, (last) => ({ ...last, readyAt: last.readyAt ?? iso(now) })).map((attempt) =>
-    attempt.outcome === 'Restarted' && attempt.endedAt && attempt.secondsLost === undefined
+    wasSetBack(attempt) && attempt.endedAt && attempt.secondsLost === undefined
       ? { ...attempt, secondsLost: (now - Date.parse(lostFrom(attempt))) / 1000 }
       : attempt,
   );
@@ -50,6 +54,14 @@ export function withCause(attempts: Attempts, cause: FailureCause): Attempts {
   return withLast(attempts, (last) => ({ ...last, cause }));
 }
 
+export function withOutcome(attempts: Attempts, outcome: Attempt['outcome']): Attempts {
+  return withLast(attempts, (last) => ({ ...last, outcome }));
+}
+
+export function withHookAnswer(attempts: Attempts, attempt: number, hook: Attempt['hook']): Attempts {
+  return attempts.map((entry) => (entry.attempt === attempt ? { ...entry, hook } : entry));
+}
+
 export function withRestartReason(attempts: Attempts, restartReason: string): Attempts {
   return openAttempt(attempts) ? withLast(attempts, (last) => ({ ...last, restartReason })) : attempts;
 }
@@ -60,7 +72,7 @@ export function withKilled(attempts: Attempts, pods: readonly KilledPod[]): Atte
     const fresh = pods.filter(
       ({ attempt, pod }) => attempt === entry.attempt && !killed.some((each) => each.pod === pod),
     );
-    if (fresh.length === 0 || entry.outcome !== 'Restarted') return entry;
+    if (fresh.length === 0 || !wasSetBack(entry)) return entry;
     const all = [...killed, ...fresh.map(({ pod, node }) => ({ pod, node }))];
     const more = moreKilled + Math.max(0, all.length - KILLED_KEPT);
     return { ...entry, killed: all.slice(0, KILLED_KEPT), moreKilled: more || undefined };

@@ -53,15 +53,15 @@ export function toCarried(state: State): Carried {
 export function fromCarried(carried: Carried): State {
   const { view, knownSince, gone, stale, watchFailure, prepared, contested, kubernetesOnly, maxHistoryEvents } =
     carried;
-  const { spec, specDigest, generation, refusedEdit, options, wishes } = carried;
+  const { spec, specDigest, generation, refusedEdit, options, wishes, judgedWith } = carried;
   const { ledger, unstored, attempts, milestones, culprit, revision, status, statusDigest, unrecorded } = carried;
-  const { pods, time, logs, results, refusedSignal } = carried;
+  const { pods, health, time, logs, results, refusedSignal } = carried;
   const jobs = new Map(unpackJobs(carried.jobs).map((job) => [keyOf(job), job]));
   const settings = { kubernetesOnly, maxHistoryEvents };
   return {
     ref: carried.ref,
-    observed: { view, jobs, settings, knownSince, gone, stale, watchFailure, prepared, contested, pods },
-    desired: { spec, specDigest, generation, refusedEdit, options, signals: wishes },
+    observed: { view, jobs, settings, knownSince, gone, stale, watchFailure, prepared, contested, pods, health },
+    desired: { spec, specDigest, generation, refusedEdit, options, signals: wishes, judgedWith },
     decided: { ledger, unstored, attempts, events: milestones, culprit, time, logs, results, refusedSignal },
     recorded: { revision, status, statusDigest, unrecorded },
     retries: carried.holds,

@@ -1,11 +1,13 @@
 /** What is asked of the JobSet: the spec and the options that are acted on, and the signals not yet obeyed. */
 import { fixedDigest, holdsRefusedEdit, judgeEdit, REFUSED_EDIT } from '../api/edits.js';
+import { API_VERSION } from '../api/names.js';
 import type { Options, Problem, Spec } from '../api/types.js';
+import { validate } from '../validation/validate.js';
 import { note } from './decided.js';
 import { specDigest } from './jobset-view.js';
 import { withObserved } from './observed.js';
 import { dropStep, retryNow } from './retries.js';
-import { type Context, isDismissed, isEdited, type State } from './state.js';
+import { type Context, isDismissed, isEdited, isRestartAnnotated, type State } from './state.js';
 
 /** `restart` is the attempt to be left, and `reason` why. */
 export type Signals = Readonly<{ suspend?: boolean; restart?: number; reason?: string; stop?: true }>;
@@ -16,6 +18,8 @@ export type Desired = Readonly<{
   specDigest: string;
   generation: number;
   refusedEdit: readonly Problem[];
+  /** The view's `restartedAt` when the spec was judged. */
+  judgedWith?: string;
   options: Options;
   signals: Signals;
 }>;
@@ -54,18 +58,45 @@ export function adoptEdits(before: State, context: Context): State {
   return withDesired(state, { options: view.options });
 }
 
+/** No Job of the present templates is to run again. */
+function mayReplaceTemplates(state: State): boolean {
+  return state.decided.ledger.held !== undefined || isRestartAnnotated(state);
+}
+
+function problemsOfSpec({ ref: { name } }: State, spec: Spec): Problem[] {
+  return validate({ apiVersion: API_VERSION, kind: 'JobSet', metadata: { name }, spec });
+}
+
+/** For a workflow that takes the JobSet up, and finds templates that came with a restart or during a hold. */
+export function adoptIfReplaced(state: State, context: Context): State {
+  const { spec, refusedEdit } = state.desired;
+  return refusedEdit.length > 0 && mayReplaceTemplates(state) ? adoptSpec(state, spec, true, context) : state;
+}
+
 /** `skipped`: two edits may have reached us as one, and the first of them may have suspended the JobSet. */
 export function adoptSpec(before: State, written: Spec, skipped: boolean, context: Context): State {
   const { desired, observed, decided } = before;
   const { accepted } = decided.ledger;
-  let { spec, problems } = judgeEdit(desired.spec, written, skipped);
+  const replacing = mayReplaceTemplates(before);
+  const invalid = replacing ? problemsOfSpec(before, written) : [];
+  let { spec, problems } = judgeEdit(desired.spec, written, skipped, replacing && invalid.length === 0);
+  if (problems.length > 0 && invalid.length > 0) problems = invalid;
   // A workflow that took the JobSet up after a refused edit has never seen the spec that was accepted.
   if (desired.refusedEdit.length > 0 && holdsRefusedEdit(desired.spec, accepted) && context.patched()) {
-    if (holdsRefusedEdit(written, accepted)) problems = [REFUSED_EDIT];
+    if (holdsRefusedEdit(written, accepted) && (!replacing || invalid.length > 0)) problems = [REFUSED_EDIT];
     else [spec, problems] = [written, []];
   }
-  const { generation } = observed.view;
-  let state = withDesired(before, { spec, specDigest: specDigest(spec), generation, refusedEdit: problems });
+  // New templates come in whole or not at all, since only a restart brings them to the Jobs.
+  if (replacing && problems.length > 0) ({ spec } = judgeEdit(desired.spec, written, skipped));
+  const { generation, restartedAt: judgedWith } = observed.view;
+  let state = withDesired(before, {
+    spec,
+    specDigest: specDigest(spec),
+    generation,
+    refusedEdit: problems,
+    judgedWith,
+  });
+  if (replacing && problems.length === 0) state = note(state, { accepted: fixedDigest(spec) });
   if (problems.length > 0 && !accepted && context.patched()) state = note(state, { accepted: fixedDigest(spec) });
   // What was stuck may be free now, and a suspension must not wait behind it.
   return withObserved(retryNow(state), { contested: undefined });

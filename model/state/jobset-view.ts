@@ -1,9 +1,10 @@
 /** What a workflow is told of its JobSet object, by the watcher and by its activities. */
 import type { KilledPod } from '../api/report.js';
-import type { Options, Problem, Spec } from '../api/types.js';
+import type { HookTarget, Options, Problem, Spec } from '../api/types.js';
 import { isOlder, type Version } from '../api/versions.js';
 import { digest } from '../digest.js';
 import type { Immutable } from '../json.js';
+import type { Health } from '../pods/health.js';
 import type { PodsNews } from '../pods/waits.js';
 import type { JobRef, JobView } from './job-view.js';
 
@@ -21,6 +22,10 @@ export type JobSetView = Immutable<{
   /** With the worker's defaults filled in. */
   options: Options;
   optionProblems?: Problem[];
+  /** What the worker makes of the option `recovery-hook`. */
+  hook?: HookTarget;
+  /** A digest of the annotation `restarted-at`. */
+  restartedAt?: string;
   deleting?: true;
   finished?: true;
   /** Another controller is in charge of it. */
@@ -54,6 +59,8 @@ export type News = Immutable<{
   /** Null once there is nothing to say of the pods. */
   pods?: PodsNews | null;
   killed?: KilledPod[];
+  /** Null once all is well again. */
+  health?: Health | null;
 }>;
 
 /** Leaves out `suspend`, so that suspending and resuming need not send the templates. */

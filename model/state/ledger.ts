@@ -4,7 +4,7 @@
  */
 import { STATE_ANNOTATION } from '../api/names.js';
 import type { FailureCause } from '../api/report.js';
-import type { JobSet, JobSetStatus, Role, Spec } from '../api/types.js';
+import type { JobSet, Role, Spec } from '../api/types.js';
 import type { Immutable } from '../json.js';
 import { fromRanges, toRanges } from '../ranges.js';
 import type { Position } from './job-view.js';
@@ -45,6 +45,18 @@ export type Ledger = Immutable<{
   lastFailure?: Omit<FailureCause, 'lastLines' | 'error' | 'terminationMessage' | 'at'>;
   /** The `fixedDigest` of the spec that was accepted, which shows a later workflow an edit that must not run. */
   accepted?: string;
+  /** The value of the `restarted-at` annotation that has been acted on. */
+  restartedAt?: string;
+  /** The end that is put off. A hook's hold needs no `hold-on-failure`. */
+  held?: Cause & { since: number; byHook?: true };
+  /** For `restart-window`, oldest first: by `at`, so many restarts had been counted in all. */
+  counted?: { at: number; restarts: number }[];
+  /** The nodes that were the culprit's or that a hook named, the latest last. */
+  badNodes?: { node: string; failures: number; at: number; byHook?: true }[];
+  /** Some Job of this attempt keeps off a node. */
+  avoiding?: true;
+  /** The attempt before which the recovery hook was last asked. */
+  hookAsked?: number;
   end?: Cause & { state: 'Completed' | 'Failed' };
 }>;
 
@@ -126,10 +138,9 @@ export function withOutcomes(
   });
 }
 
-/** How much of `maxRestarts` is spent, by a ledger or by a status. */
-export function restartsUsed(ledger: Ledger | JobSetStatus): number {
-  const roles = 'replicatedJobsStatus' in ledger ? ledger.replicatedJobsStatus : ledger.roles;
-  const perJob = roles.flatMap((role) => role.jobRestartsCountTowardsMax ?? []);
+/** All that have ever counted towards `maxRestarts`. */
+export function restartsCounted(ledger: Ledger): number {
+  const perJob = ledger.roles.flatMap((role) => role.jobRestartsCountTowardsMax ?? []);
   return perJob.reduce((sum, restarts) => sum + restarts, ledger.restartsCountTowardsMax);
 }
 
@@ -138,7 +149,8 @@ function teardownFor(spec: Spec): Ledger['teardown'] {
 }
 
 function afresh(ledger: Ledger): Ledger {
-  return { ...ledger, started: undefined, roles: ledger.roles.map(({ succeeded, failed, ...kept }) => kept) };
+  const roles = ledger.roles.map(({ succeeded, failed, ...kept }) => kept);
+  return { ...ledger, started: undefined, avoiding: undefined, roles };
 }
 
 export function afterRestart(ledger: Ledger, spec: Spec, counted: boolean, restarting: Cause): Ledger {
@@ -148,6 +160,7 @@ export function afterRestart(ledger: Ledger, spec: Spec, counted: boolean, resta
     restartsCountTowardsMax: ledger.restartsCountTowardsMax + Number(counted),
     teardown: teardownFor(spec),
     restarting,
+    held: undefined,
   };
 }
 
@@ -164,7 +177,7 @@ export function afterJobRestart(ledger: Ledger, spec: Spec, { role, index }: Pos
   });
 }
 
-/** For `suspend-strategy: Recreate`: every Job is to go, and no outcome stands. */
+/** For a hold, and `suspend-strategy: Recreate`: every Job is to go, and no outcome stands. */
 export function afterDiscard(ledger: Ledger): Ledger {
   return { ...afresh(ledger), round: ledger.round + 1, teardown: 'blocking' };
 }

@@ -5,6 +5,7 @@ import type { News } from './jobset-view.js';
 type Check = (value: unknown) => boolean;
 
 const text: Check = (value) => typeof value === 'string';
+const filled: Check = (value) => text(value) && value !== '';
 const flag: Check = (value) => typeof value === 'boolean';
 /** Counts, durations and times, all of which a `Date` must hold. */
 const amount: Check = (value) => typeof value === 'number' && value >= 0 && value < 1e13;
@@ -37,10 +38,22 @@ const job = shape({
   failure: maybe(shape({ reason: text, message: text, at: amount })),
 });
 
-/** The options that are no durations. */
-const WORDS = ['suspendStrategy', 'keepLogs'];
+/** The options that are no numbers. */
+const WORDS = ['suspendStrategy', 'keepLogs', 'progressPattern', 'progressRole', 'recoveryHook'];
 
 const wait = shape({ reason: text, message: text, kind: text, count: amount, example: text });
+
+const lasting = { job: text, pod: text, forMs: amount, since: amount };
+const hang = shape({
+  ...lasting,
+  reason: (value) => value === 'NoProgress',
+  logs: listOf(shape({ pod: text, container: text })),
+});
+const lostNode = shape({ ...lasting, reason: (value) => value === 'NodeLost', node: text });
+const health = shape({
+  symptom: maybe((value) => hang(value) || lostNode(value)),
+  paused: maybe(shape({ reason: text, message: text })),
+});
 
 const jobSet = shape({
   version,
@@ -53,6 +66,8 @@ const jobSet = shape({
   options: (value) =>
     isObject(value) && Object.entries(value).every(([key, each]) => (WORDS.includes(key) ? text : amount)(each)),
   optionProblems: maybe(listOf(shape({ path: text, message: text }))),
+  hook: maybe(shape({ name: text, taskQueue: filled, workflowType: filled })),
+  restartedAt: maybe(text),
   settings: maybe(shape({ kubernetesOnly: flag, maxHistoryEvents: amount })),
 });
 
@@ -65,5 +80,6 @@ export const isNews = shape({
   censusVersion: maybe(version),
   watchFailure: maybe(text),
   pods: (value) => value === null || maybe(shape({ attempt: number, running: flag, waits: listOf(wait) }))(value),
+  health: (value) => value === null || maybe(health)(value),
   killed: maybe(listOf(shape({ attempt: number, pod: text, node: maybe(text) }))),
 }) as (value: unknown) => value is News;

@@ -1,5 +1,6 @@
 /** The cluster as the workflow has heard of it. News may be late or come twice, so versions decide. */
 import { isOlder, type Version } from '../api/versions.js';
+import type { Health } from '../pods/health.js';
 import type { PodsNews } from '../pods/waits.js';
 import { noteKilled } from './evidence.js';
 import { censusOf, followJob, type JobRef, type JobView, jobWentBack, keyOf } from './job-view.js';
@@ -22,6 +23,7 @@ export type Observed = Readonly<{
   watchFailure?: string;
   /** Why Jobs are not ready. */
   pods?: PodsNews;
+  health?: Health;
   /** The Service and the claims exist. */
   prepared?: boolean;
   /** A Job has failed since the policies were last consulted. */
@@ -53,12 +55,14 @@ export function observeNews(before: State, news: Partial<News>, context: Context
 
 /** Takes in what the watcher or an activity has seen. */
 export function observe(before: State, news: Omit<News, 'uid'>, context: Context): State {
-  const { jobSet, jobs = [], vanished = [], census, noService, pods, killed } = news;
+  const { jobSet, jobs = [], vanished = [], census, noService, pods, killed, health } = news;
   let state = census === undefined ? before : afterGap(before, news, context);
   if (jobSet === null) state = withObserved(state, { gone: true });
   if (jobSet) state = seeJobSet(state, jobSet, context);
   if (jobs.length + vanished.length > 0) state = seeJobs(state, jobs, vanished, context);
   if (pods !== undefined) state = withObserved(state, { pods: pods ?? undefined });
+  // A census is from a watcher that may be new, and then has yet to conclude anything.
+  if (health !== undefined || census !== undefined) state = withObserved(state, { health: health ?? undefined });
   if (killed) state = noteKilled(state, killed);
   const disagrees = census !== undefined && census !== censusOf(state.observed.jobs.values());
   if (disagrees) state = withObserved(state, { stale: true });

@@ -3,13 +3,17 @@ import { withDefaults } from '../api/defaults.js';
 import { AWAITING_KUEUE, isUnderKueue } from '../api/kueue.js';
 import type { JobSetReport, JobSetState, JobState, RoleReport } from '../api/report.js';
 import type { JobSet, JobSetRef, JobSetStatus, RoleStatus, Spec } from '../api/types.js';
+import { avoidedNodes } from '../policy/bad-nodes.js';
+import { holdEndsAt } from '../policy/hold.js';
+import { dueHook } from '../policy/recovery-hook.js';
+import { restartsUsed } from '../policy/restart-window.js';
 import { unmetDependencies } from '../policy/startup-order.js';
 import { backoffEndsAt } from '../policy/timeouts.js';
 import { toRanges } from '../ranges.js';
 import { count, listSome } from '../text.js';
 import { childJobsOf, hasBegun, podsNewsOf, type RoleJobs, type Slot } from './child-jobs.js';
 import type { Result } from './evidence.js';
-import { type Ledger, ledgerOf, roleLedger } from './ledger.js';
+import { type Ledger, ledgerOf, restartsCounted, roleLedger } from './ledger.js';
 import { statusOf } from './recorded.js';
 import { isDeleted, type State } from './state.js';
 import { holds, NO_STATUS } from './status.js';
@@ -31,9 +35,12 @@ export function reportOf(state: State, now: number): JobSetReport {
   const deleted = isDeleted(state) && !status.terminalState;
   const { underKueue } = observed.view;
   const isOver = status.terminalState !== undefined || deleted;
+  const avoided = isOver ? [] : avoidedNodes(decided.ledger, desired.options, now);
   const { waits = [] } = (!isOver && podsNewsOf(state)) || {};
   return {
     ...reportFacts({ ref, spec: desired.spec, ledger: decided.ledger, status, deleted, underKueue }),
+    restartsUsed: restartsUsed(decided.ledger, desired.options, now),
+    avoidedNodes: avoided.length > 0 ? avoided : undefined,
     waitingFor: isOver ? undefined : awaited(state, now),
     notReady: waits.length > 0 ? [...waits] : undefined,
     refusedSignal: decided.refusedSignal,
@@ -57,7 +64,13 @@ export function reportFromObject(jobSet: JobSet): JobSetReport {
   const underKueue = isUnderKueue(jobSet.metadata, spec);
   const facts = reportFacts({ ref: { namespace, name, uid }, spec, ledger, status, underKueue });
   const queued = underKueue && spec.suspend && !status.terminalState ? AWAITING_KUEUE : undefined;
-  return { ...facts, roles, attempts: [], waitingFor: holds(status, 'Blocked')?.message ?? queued };
+  return {
+    ...facts,
+    restartsUsed: restartsCounted(ledger),
+    roles,
+    attempts: [],
+    waitingFor: holds(status, 'Blocked')?.message ?? queued,
+  };
 }
 
 function reportFacts(facts: Facts): Omit<JobSetReport, 'roles' | 'attempts'> {
@@ -70,6 +83,7 @@ function reportFacts(facts: Facts): Omit<JobSetReport, 'roles' | 'attempts'> {
 function stateOf({ status, ledger, deleted, underKueue }: Facts): JobSetState {
   if (deleted) return 'Deleted';
   if (status.terminalState) return status.terminalState;
+  if (holds(status, 'Held')) return 'Held';
   if (holds(status, 'Suspended')) return 'Suspended';
   if (holds(status, 'RestartingJobSet')) return 'Restarting';
   // Under Kueue a Job that succeeded counts as ready.
@@ -108,6 +122,10 @@ function awaited(state: State, now: number): string {
   const blocked = holds(statusOf(state), 'Blocked') ?? state.retries.find((retry) => retry.failure)?.cause;
   if (blocked) return blocked.reason === 'WaitingForPods' ? blocked.message : `a retry: ${blocked.message}`;
   if (childJobs.leftovers.length > 0) return `${count(childJobs.leftovers.length, 'old Job')} to be deleted`;
+  if (ledger.held)
+    return `someone to mend and restart it, until ${new Date(holdEndsAt(ledger, options)).toISOString()}`;
+  const hook = dueHook(state, now);
+  if (hook) return `the recovery hook ${hook.name} to answer`;
   if (spec.suspend) return state.observed.view.underKueue ? AWAITING_KUEUE : 'a resume';
   const backoffUntil = backoffEndsAt(ledger, options);
   if (backoffUntil > now) return `the restart backoff to end at ${new Date(backoffUntil).toISOString()}`;

@@ -45,7 +45,9 @@ export function afterWrite(before: State, write: Write, reply: RecordReply, cont
   if (!jobSet) return write.mayExpire ? withRecorded(state, { status }) : state;
   if (!isStored(reply)) return state;
   if (input.status) state = withRecorded(state, { status, statusDigest: jobSet.statusDigest });
-  return input.regardless ? state : withDecided(state, { unstored: undefined, events: [] });
+  // A signal may have added one meanwhile.
+  const events = state.decided.events.filter((event) => !input.milestones.includes(event));
+  return input.regardless ? state : withDecided(state, { unstored: undefined, events });
 }
 
 /** The object says all that the workflow knows. */

@@ -6,7 +6,18 @@ import type { Cause } from './ledger.js';
 import type { State } from './state.js';
 
 export type Step =
-  'create' | 'update' | 'delete' | 'release' | 'pods' | 'barrier' | 'signal' | 'startup' | 'record' | 'read' | 'spec';
+  | 'create'
+  | 'update'
+  | 'delete'
+  | 'release'
+  | 'pods'
+  | 'barrier'
+  | 'signal'
+  | 'startup'
+  | 'symptom'
+  | 'record'
+  | 'read'
+  | 'spec';
 
 /** `Refused`: the API server is there, but turns this request down or lets it hang. `Outage`: it serves none. */
 export const REQUEST_FAILURES = ['Refused', 'Outage'] as const;

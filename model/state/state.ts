@@ -42,7 +42,14 @@ export function isBehind({ observed: { view }, recorded, decided }: State): bool
 }
 
 export function isEdited({ observed, desired }: State): boolean {
-  return observed.view.generation > desired.generation;
+  // A restart may bring in what was refused without one.
+  const mayPassNow = desired.refusedEdit.length > 0 && observed.view.restartedAt !== desired.judgedWith;
+  return observed.view.generation > desired.generation || mayPassNow;
+}
+
+/** The annotation `restarted-at` has a value that is yet to be acted on. */
+export function isRestartAnnotated({ observed: { view }, decided }: State): boolean {
+  return view.restartedAt !== undefined && view.restartedAt !== decided.ledger.restartedAt;
 }
 
 /** The last read of the cluster failed. */

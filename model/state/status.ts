@@ -19,6 +19,8 @@ export interface Situation {
   refusedEdit?: string;
   /** Why Jobs are not ready. */
   waits?: readonly Wait[];
+  /** Why a hang or a lost node would go unnoticed. */
+  paused?: Cause;
   /** Kueue reads the status. */
   underKueue?: boolean;
 }
@@ -81,14 +83,15 @@ export function holds(status: Partial<JobSetStatus> | undefined, type: string): 
 
 function isTrouble(type: string, reason: string): boolean {
   const isPassing = reason === 'WaitingForPods' || ORDINARY_WAITS.includes(reason);
-  return ['Failed', 'EditRefused', 'Blocked', 'PodsNotReady'].includes(type) && !isPassing;
+  return ['Failed', 'EditRefused', 'Blocked', 'PodsNotReady', 'Held', 'DetectionPaused'].includes(type) && !isPassing;
 }
 
-function claims({ spec, ledger, blocked, refusedEdit, waits = [] }: Situation): Claim[] {
-  const { end } = ledger;
+function claims({ spec, ledger, blocked, refusedEdit, waits = [], paused }: Situation): Claim[] {
+  const { end, held } = ledger;
   const claim = (type: string, cause: Cause | undefined | false, otherwise: Cause): Claim =>
     cause ? { type, holds: true, ...cause } : { type, holds: false, ...otherwise };
   const ended = end && { reason: `JobSet${end.state}`, message: 'the JobSet has ended' };
+  const onHold = held && { reason: 'JobSetHeld', message: 'the JobSet is held' };
   const suspended = spec.suspend && { reason: 'JobSetSuspended', message: 'the JobSet is suspended' };
 
   return [
@@ -101,7 +104,17 @@ function claims({ spec, ledger, blocked, refusedEdit, waits = [] }: Situation): 
     claim(
       'RestartingJobSet',
       !end && ledger.restarting,
-      ended ?? (suspended || { reason: 'JobsReady', message: 'all Jobs are ready' }),
+      ended ?? (onHold || suspended || { reason: 'JobsReady', message: 'all Jobs are ready' }),
+    ),
+    claim(
+      'Held',
+      !end && held && { reason: held.reason, message: held.message },
+      ended ?? { reason: 'HoldEnded', message: 'the JobSet goes on' },
+    ),
+    claim(
+      'DetectionPaused',
+      !end && paused && { reason: asReason(paused.reason), message: paused.message },
+      ended ?? { reason: 'DetectionResumed', message: 'nothing keeps a hang or a lost node from being noticed' },
     ),
     claim('Blocked', !end && blocked, ended ?? { reason: 'Unblocked', message: 'no step is stuck' }),
     claim(
@@ -123,12 +136,12 @@ function asReason(text: string): string {
   return /^[A-Za-z]\w{0,100}$/.test(text) ? text : 'NotReady';
 }
 
-function startupClaims(spec: Spec, { started, end }: Ledger): Claim[] {
+function startupClaims(spec: Spec, { started, end, held }: Ledger): Claim[] {
   if (spec.startupPolicy.startupPolicyOrder !== 'InOrder' || (spec.suspend && !end)) return [];
   const inProgress = { reason: 'InOrderStartupPolicyInProgress', message: 'the roles are starting in order' };
   const completed = { reason: 'InOrderStartupPolicyCompleted', message: 'all roles have started' };
   return [
-    { type: 'StartupPolicyInProgress', holds: !started && !end, ...inProgress },
+    { type: 'StartupPolicyInProgress', holds: !started && !end && !held, ...inProgress },
     { type: 'StartupPolicyCompleted', holds: started === true, ...completed },
   ];
 }

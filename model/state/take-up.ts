@@ -4,7 +4,7 @@ import { same } from '../digest.js';
 import { clip } from '../text.js';
 import { describeProblems } from '../validation/problems.js';
 import { announce, commit, withDecided, type Decided } from './decided.js';
-import { adoptNewDefaults, adoptSpec, withSignals } from './desired.js';
+import { adoptIfReplaced, adoptNewDefaults, adoptSpec, withSignals } from './desired.js';
 import { changedUnedited, jobSetWentBack, type JobSetView } from './jobset-view.js';
 import type { RoleLedger } from './ledger.js';
 import { forgetJobs, observe, withObserved } from './observed.js';
@@ -38,12 +38,12 @@ export function firstState(admission: Admission, context: Context): State {
     ref,
     // Listing Jobs is costly, and an untouched JobSet has none but those that creating them will come upon.
     observed: { view, jobs: new Map(), stale: !untouched, settings, knownSince: context.now },
-    desired: { spec, specDigest, generation, refusedEdit, options, signals: {} },
+    desired: { spec, specDigest, generation, refusedEdit, options, signals: {}, judgedWith: view.restartedAt },
     decided: { ...decidedOn(admission, context), attempts: [] },
     recorded: recordedOn(admission),
     retries: [],
   };
-  if (problems.length === 0) return state;
+  if (problems.length === 0) return adoptIfReplaced(state, context);
   const message = clip(describeProblems(problems), 8000);
   return commit(state, { end: { state: 'Failed', reason: 'InvalidSpec', message } });
 }

@@ -16,7 +16,7 @@ export function timelineOf(state: State): Record<string, string> {
   const { suspend } = state.desired.spec;
   const open = openAttempt(attempts);
   const last = attempts.findLast(({ cause, restartReason }) => cause ?? restartReason !== undefined);
-  const isSetBack = time?.period === 'recovering' || last?.outcome === 'Failed';
+  const isSetBack = time?.period === 'recovering' || time?.period === 'held' || last?.outcome === 'Failed';
   const isLive = !ledger.end;
   const [wait] = podsNewsOf(state)?.waits ?? [];
   const blocked = holds(statusOf(state), 'Blocked');
@@ -27,6 +27,7 @@ export function timelineOf(state: State): Record<string, string> {
       ...(childJobsOf(state).leftovers.length > 0 && { [`stop ${ledger.restarts}`]: `waiting for ${pods} to stop` }),
       ...(open && { [`start ${open.attempt}`]: `attempt ${open.attempt} started` }),
       ...(suspend && { suspend: state.observed.view.underKueue ? `waiting for ${AWAITING_KUEUE}` : 'suspended' }),
+      ...(ledger.held && { held: `held: ${ledger.held.reason}` }),
       ...(wait && { [`wait ${wait.reason}`]: describeWait(wait) }),
       ...(blocked && { [`blocked ${blocked.reason}`]: `blocked: ${blocked.message}` }),
     }),

@@ -27,6 +27,9 @@ const jobFailureReason = oneOf([
   'FailedIndexes',
   'MaxFailedIndexesExceeded',
   'PodFailurePolicy',
+  'StartupTimeout',
+  'NoProgress',
+  'NodeLost',
 ]);
 
 const rule = object(

@@ -21,7 +21,7 @@ export function* patternProblems({ failurePolicy }: Spec): Generator<Problem, vo
 }
 
 /** The number of instructions, or what is wrong with the pattern. */
-function compiledSize(pattern: string): number | string {
+export function compiledSize(pattern: string): number | string {
   if (pattern.length > MAX_PATTERN_LENGTH)
     return `has ${pattern.length} characters; the limit is ${MAX_PATTERN_LENGTH}`;
   try {

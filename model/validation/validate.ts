@@ -27,7 +27,7 @@ function* problemsOf(manifest: unknown): Generator<Problem, void, void> {
   const { metadata = {} } = sound;
   const spec = withDefaults(sound.spec ?? {}, nameOf(metadata));
   const rules = [
-    readOptions(metadata.annotations).problems,
+    readOptions(metadata.annotations, {}, { roles: spec.replicatedJobs.map(({ name }) => name) }).problems,
     nameProblems(metadata, spec),
     topologyProblems(metadata, spec),
     specProblems(spec),

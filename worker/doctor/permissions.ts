@@ -23,7 +23,8 @@ const serviceAccounts: Resource<object> = { apiVersion: 'v1', plural: 'serviceac
 
 const SHIPPED_ACCOUNT = { namespace: 'temporal-jobset', name: 'temporal-jobset-worker' };
 const WORKLOADS_ROLE = 'temporal-jobset-workloads';
-const ONLY_TO_EXPLAIN = ['watch pods', 'list events', 'watch events', 'list workloads'];
+/** Without these a worker runs JobSets, but tells and notices less. */
+const DISPENSABLE = ['watch pods', 'list events', 'watch events', 'list workloads', 'list nodes', 'watch nodes'];
 
 export async function checkPermissions(kube: Kube, options: PermissionOptions): Promise<Outcome> {
   const shipped = async () => (await unless([403], kube.get(serviceAccounts, SHIPPED_ACCOUNT))) && SHIPPED_ACCOUNT;
@@ -34,9 +35,9 @@ export async function checkPermissions(kube: Kube, options: PermissionOptions): 
 
   const who = account ? `the service account ${account.namespace}/${account.name}` : 'the current user';
   if (lacking.length === 0) return ok(`${who} may do all that a worker does`);
-  const essential = lacking.some(({ verb, resource }) => !ONLY_TO_EXPLAIN.includes(`${verb} ${resource}`));
+  const essential = lacking.some(({ verb, resource }) => !DISPENSABLE.includes(`${verb} ${resource}`));
   return (essential ? failed : warning)(
-    `${who} may not ${inWords(lacking)}${essential ? '' : ', so it cannot tell why pods wait'}`,
+    `${who} may not ${inWords(lacking)}${essential ? '' : ', so it misses some causes, hangs or lost nodes'}`,
     options.namespaces
       ? `Apply deploy/rbac.yaml's roles, and bind ${WORKLOADS_ROLE} in each namespace.`
       : 'Apply deploy/rbac.yaml. If the workers are confined, pass their --namespaces here too.',

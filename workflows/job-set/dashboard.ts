@@ -5,7 +5,6 @@ import { SearchAttribute } from '../../model/api/names.js';
 import type { Attempt, FailureCause, JobSetReport } from '../../model/api/report.js';
 import { howItEnded } from '../../model/api/words.js';
 import { describeWait } from '../../model/pods/waits.js';
-import { restartsUsed } from '../../model/state/ledger.js';
 import { reportOf } from '../../model/state/progress.js';
 import type { State } from '../../model/state/state.js';
 import { clip, count, escapeMarkdown } from '../../model/text.js';
@@ -29,9 +28,8 @@ export function show(state: State): JobSetReport {
 }
 
 function details(report: JobSetReport): string {
-  const { state, restarts, maxRestarts, waitingFor, attempts } = report;
-  const used = restartsUsed(report);
-  const ending = report.conditions.find(({ type }) => type === report.terminalState);
+  const { state, restarts, restartsUsed: used = 0, maxRestarts, waitingFor, attempts } = report;
+  const ending = report.conditions.find(({ type }) => type === (report.terminalState ?? state) && type !== 'Suspended');
   return [
     `**${state}**, attempt ${restarts}, ${used} of ${maxRestarts} restarts used`,
     waitingFor && `Waiting for ${escapeMarkdown(waitingFor)}`,
@@ -39,6 +37,7 @@ function details(report: JobSetReport): string {
       'Not ready',
       (report.notReady ?? []).map((wait) => escapeMarkdown(describeWait(wait))),
     ),
+    report.avoidedNodes && `Avoiding ${escapeMarkdown(report.avoidedNodes.join(', '))}`,
     report.refusedSignal && `**Warning:** ${escapeMarkdown(report.refusedSignal)}`,
     report.unrecorded && `The cluster does not take the status: ${escapeMarkdown(report.unrecorded)}`,
     ending && escapeMarkdown(clip(`${ending.reason}: ${ending.message}`, 1000)),

@@ -3,12 +3,14 @@ import { continueAsNew, workflowInfo } from '@temporalio/workflow';
 import { isInterrupted, type Phase, phaseOf, wakeTime } from '../../model/plan/next.js';
 import { failIfPastDeadline, failIfStillLate, isPastDeadline, lateJob } from '../../model/policy/deadlines.js';
 import { decide } from '../../model/policy/decide.js';
+import { dueHook } from '../../model/policy/recovery-hook.js';
+import { failForSymptom, symptomOf } from '../../model/policy/symptoms.js';
 import { toCarried } from '../../model/state/carried.js';
 import { refOf } from '../../model/state/job-view.js';
 import { preconditionsOf } from '../../model/state/replies.js';
-import { dropRetries, lastingRefusal } from '../../model/state/retries.js';
+import { dropRetries, dropStep, lastingRefusal } from '../../model/state/retries.js';
 import { isBehind, isOver, isUnread, type State } from '../../model/state/state.js';
-import { runLocally } from '../activities.js';
+import { runActivity, runLocally } from '../activities.js';
 import type { Input } from './admit.js';
 import { show } from './dashboard.js';
 import { tryStep } from './perform.js';
@@ -47,18 +49,21 @@ export async function catchUp(store: Store, { rested = false } = {}): Promise<Ph
   store.update(decide);
   await enforceDeadline(store);
   await enforceStartupTimeout(store);
+  await confirmSymptom(store);
   // No Job is touched on the strength of a decision until it is stored.
   if (store.state.decided.unstored === 'decision') await record(store);
   return phaseOf(store.state);
 }
 
-function shouldContinueAsNew({ observed, desired, recorded }: State, rested: boolean): boolean {
+function shouldContinueAsNew(state: State, rested: boolean): boolean {
+  const { observed, desired, recorded } = state;
   const { historyLength, historySize, continueAsNewSuggested } = workflowInfo();
   // A request to cancel does not cross over to the next run, and failures are small only once they are judged.
   if ((desired.signals.stop && !recorded.unrecorded?.status.terminalState) || observed.newFailure) return false;
   const isLong = historyLength > observed.settings.maxHistoryEvents || historySize > MAX_HISTORY_BYTES;
   // A signal that arrives just then has the whole task run again, local activities too. So wait for a rest if we can.
-  return continueAsNewSuggested || (rested && isLong);
+  // Nor does a child cross over, and a hook would be asked twice.
+  return continueAsNewSuggested || (rested && isLong && !dueHook(state, Date.now()));
 }
 
 async function enforceDeadline(store: Store): Promise<void> {
@@ -78,4 +83,17 @@ async function enforceStartupTimeout(store: Store): Promise<void> {
   );
   const why = reply?.why ?? lastingRefusal(store.state, 'startup')?.message;
   if (why && !isInterrupted(store.state)) store.update((state, context) => failIfStillLate(state, late, why, context));
+}
+
+async function confirmSymptom(store: Store): Promise<void> {
+  if (store.state.decided.ledger.end || isInterrupted(store.state)) return;
+  const symptom = symptomOf(store.state);
+  if (!symptom) return store.update((state) => dropStep(state, 'symptom'));
+  const input = { ...preconditionsOf(store.state), symptom };
+  const summary = symptom.reason === 'NodeLost' ? 'confirm that a node is lost' : 'confirm that there is no progress';
+  // Through the task queue: a node that does not answer would hold back the signals of a local activity.
+  const { confirmed } = (await tryStep(store, 'symptom', () => runActivity('checkSymptom', summary, input))) ?? {};
+  if (confirmed && !isInterrupted(store.state)) {
+    store.update((state, context) => failForSymptom(state, symptom, confirmed, context));
+  }
 }

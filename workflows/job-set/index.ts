@@ -4,9 +4,9 @@ import { observeSignal } from '../../model/state/desired.js';
 import { admit, blankReport, type Input } from './admit.js';
 import { catchUp } from './driver.js';
 import { finish } from './finish.js';
-import { restart, run, stopUnrecorded, suspend } from './phases.js';
+import { hold, restart, run, stopUnrecorded, suspend } from './phases.js';
 
-const PHASES = { running: run, suspended: suspend, restarting: restart, ending: stopUnrecorded };
+const PHASES = { running: run, suspended: suspend, restarting: restart, held: hold, ending: stopUnrecorded };
 
 /** The life of one JobSet. Each phase gives the one that follows it. */
 export async function jobSet(input: Input): Promise<JobSetReport> {

@@ -2,11 +2,13 @@
 import { isBackingOff, isInterrupted, type Phase } from '../../model/plan/next.js';
 import { awaitsSuspendedPods } from '../../model/plan/old-pods.js';
 import { decide } from '../../model/policy/decide.js';
+import { dueHook } from '../../model/policy/recovery-hook.js';
 import { childJobsOf } from '../../model/state/child-jobs.js';
 import { note } from '../../model/state/decided.js';
 import { dropStep } from '../../model/state/retries.js';
 import type { Context, State } from '../../model/state/state.js';
 import { catchUp, untilChanged } from './driver.js';
+import { askHook } from './hook.js';
 import { checkOldPods, confirmOldPodsGone } from './old-pods.js';
 import { record } from './record.js';
 import { createJobs, deleteOldJobs, deleteUnfinishedJobs, releaseJobs, updateJobs } from './steps.js';
@@ -30,9 +32,17 @@ export async function restart(store: Store): Promise<Phase> {
   let next = await catchUp(store);
   if (next === 'restarting') next = await deleteOldAttempt(store);
   if (next === 'restarting') next = await awaitBarrier(store);
+  // Whatever the hook answers, the phase that follows begins at its beginning.
+  const hook = next === 'restarting' && dueHook(store.state, Date.now());
+  if (hook) return askHook(store, hook);
   store.update((state) => (next === 'restarting' ? note(state, { teardown: undefined }) : dropStep(state, 'barrier')));
   next = await catchUp(store);
   return next === 'running' ? keepJobsAsSpecified(store, 'running', isBackingOff) : next;
+}
+
+/** Its Jobs went as for a restart, and none is made until someone asks for one or the time is up. */
+export function hold(store: Store): Promise<Phase> {
+  return keepJobsAsSpecified(store, 'held');
 }
 
 /** The workflow is the only record of the end, so it stops the Jobs and stays until the cluster takes it. */

@@ -9,6 +9,8 @@ import {
   planUpdate,
   type Skipped,
 } from '../../model/plan/jobs.js';
+import { blameNode } from '../../model/policy/bad-nodes.js';
+import { note } from '../../model/state/decided.js';
 import { explainFailure, noteResults, noteStopping } from '../../model/state/evidence.js';
 import { withObserved } from '../../model/state/observed.js';
 import { type ActivityName, type Input, type Output, runActivity, runLocally } from '../activities.js';
@@ -23,6 +25,7 @@ function call<Name extends ActivityName>(plan: Exclude<Batch<Name, Input<Name>>,
 export async function createJobs(store: Store): Promise<boolean> {
   const plan = store.ask(planCreate);
   if (plan.skip) return skip(store, plan) ?? false;
+  if (plan.input.avoid?.length && plan.input.jobs.length > 0) store.update((state) => note(state, { avoiding: true }));
   const setPrepared = (prepared: boolean): void => store.update((state) => withObserved(state, { prepared }));
   const result = await tryBatch(store, plan.step, async () => {
     // Set first, so that news of a missing Service that comes meanwhile is not overwritten.
@@ -62,7 +65,7 @@ export function deleteUnfinishedJobs(store: Store): Promise<boolean> {
 /** Also learns the cause of the failure from the culprit's pods, while they last. */
 async function deleteJobs(store: Store, plan: Batch<'deleteJobs', DeleteJobs>): Promise<boolean> {
   const reply = plan.skip ? skip(store, plan) : await tryBatch(store, plan.step, () => call(plan));
-  if (reply?.cause) store.update((state, { now }) => explainFailure(state, reply, now));
+  if (reply?.cause) store.update((state, { now }) => blameNode(explainFailure(state, reply, now), now));
   store.update((state) => noteStopping(state, reply?.stopping ?? 0));
   return reply !== undefined;
 }

@@ -1,0 +1,54 @@
+/** Looks for progress in a container's log. The kubelet measures the window by its own clock, so no skew matters. */
+import { text } from 'node:stream/consumers';
+import { RE2JS } from 're2js';
+import { KubeError } from '../kube/errors.js';
+import { pods } from '../model/api/resources.js';
+import type { ReadLog } from '../model/pods/health.js';
+import type { Task } from './context.js';
+
+const SILENCE_MS = 10_000;
+const LONGEST_LINE = 64 * 1024;
+
+export type LogWindow = Readonly<{ namespace: string; pattern?: string; ms: number }>;
+
+/** `head` is the time of the log's first line, which rotation changes. Throws if the log cannot be read. */
+export async function readProgress(
+  { kube, call }: Task,
+  { namespace, pattern = '', ms }: LogWindow,
+  { pod: name, container, head: before }: ReadLog,
+): Promise<{ progress: boolean; head: string }> {
+  const open = (query: object) =>
+    kube.stream(
+      pods,
+      { namespace, name, subresource: 'log' },
+      { ...call, timeoutMs: SILENCE_MS, query: { container, ...query } },
+    );
+  try {
+    const recent = await open({ sinceSeconds: Math.ceil(ms / 1000) });
+    const matched = await hasMatch(recent.setEncoding('utf8'), RE2JS.compile(pattern));
+    // Read last, so that a rotation during the first read shows too.
+    const start = await text(await open({ timestamps: true, limitBytes: 200 }));
+    const [head] = /^(\d{4}-\d\d-\d\dT\S+|$)/.exec(start) ?? [];
+    // A kubelet that has lost the container says so in the body of a success.
+    if (head === undefined) throw new Error(start);
+    // What was rotated away may have been progress.
+    return { progress: matched || (Boolean(before) && head !== before), head };
+  } catch (error) {
+    call.signal?.throwIfAborted();
+    const why = error instanceof KubeError ? error.explanation : (error as Error).message;
+    throw new UnreadableLog(`the log of ${name} cannot be read: ${why}`);
+  }
+}
+
+export class UnreadableLog extends Error {}
+
+/** A progress bar ends each state with a carriage return, or with nothing. Leaving the loop closes the stream. */
+async function hasMatch(chunks: AsyncIterable<string>, pattern: RE2JS): Promise<boolean> {
+  let rest = '';
+  for await (const chunk of chunks) {
+    const lines = (rest + chunk).split(/[\r\n]/);
+    if (lines.some((line) => line !== '' && pattern.matcher(line).find())) return true;
+    rest = lines.at(-1)?.slice(-LONGEST_LINE) ?? '';
+  }
+  return false;
+}

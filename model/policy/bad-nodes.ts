@@ -1,0 +1,75 @@
+/** `avoid-node-after`: later pods keep off a node that failures began on, unless that leaves them nowhere to run. */
+import { jobName } from '../api/names.js';
+import type { Options } from '../api/types.js';
+import { openAttempt, withCause } from '../state/attempts.js';
+import { childJobsOf, podsNewsOf } from '../state/child-jobs.js';
+import { announce, note, withDecided } from '../state/decided.js';
+import { afterRestart, type Ledger } from '../state/ledger.js';
+import type { State } from '../state/state.js';
+import { listSome } from '../text.js';
+import { leaveAttempt } from './endings.js';
+
+type BadNodes = NonNullable<Ledger['badNodes']>;
+
+export const MOST_BAD_NODES = 10;
+const EXPIRY_MS = 24 * 3_600_000;
+/** Without a start-up timeout to go by. */
+const ROOM_WAIT_MS = 60_000;
+
+function unexpired({ badNodes = [] }: Ledger, now: number): BadNodes {
+  return badNodes.filter(({ at }) => now - at < EXPIRY_MS);
+}
+
+export function avoidedNodes(ledger: Ledger, { avoidNodeAfter = Infinity }: Options, now: number): string[] {
+  return unexpired(ledger, now).flatMap(({ node, failures, byHook }) =>
+    byHook || failures >= avoidNodeAfter ? node : [],
+  );
+}
+
+export function markNodes(before: State, nodes: readonly string[], byHook: true | undefined, now: number): State {
+  const { options } = before.desired;
+  const known = unexpired(before.decided.ledger, now);
+  const marked = [...new Set(nodes)].map((node) => {
+    const entry = known.find((each) => each.node === node);
+    return { node, failures: (entry?.failures ?? 0) + Number(!byHook), at: now, byHook: byHook ?? entry?.byHook };
+  });
+  const badNodes = [...known.filter(({ node }) => !nodes.includes(node)), ...marked].slice(-MOST_BAD_NODES);
+  const state = note(before, { badNodes });
+  const earlier = avoidedNodes(before.decided.ledger, options, now);
+  const fresh = avoidedNodes(state.decided.ledger, options, now).filter((node) => !earlier.includes(node));
+  const message = `later pods keep off ${listSome(fresh, MOST_BAD_NODES)}`;
+  return fresh.length > 0 ? announce(state, { type: 'Warning', reason: 'NodeAvoided', message }, now) : state;
+}
+
+/** For a failure that has just been explained. A rank that only lost its peer says nothing against its node. */
+export function blameNode(state: State, now: number): State {
+  const { node, peerFailed } = state.decided.ledger.lastFailure ?? {};
+  const counts = node !== undefined && !peerFailed && state.desired.options.avoidNodeAfter !== undefined;
+  return counts ? markNodes(state, [node], undefined, now) : state;
+}
+
+/** Half of a start-up timeout, so that this comes first, and a long one gives an autoscaler its time. */
+export function givesWayAt(state: State): number {
+  const { ledger, attempts } = state.decided;
+  if (!ledger.avoiding || !podsNewsOf(state)?.waits.some(({ reason }) => reason === 'Unschedulable')) return Infinity;
+  const { startupTimeout = 2 * ROOM_WAIT_MS } = state.desired.options;
+  const starts = childJobsOf(state).slots.flatMap(({ live }) => (live && !live.ready ? (live.startedAt ?? []) : []));
+  const attemptStartedAt = Date.parse(openAttempt(attempts)?.startedAt ?? '') || 0;
+  return starts.reduce((last, at) => Math.max(last, at), attemptStartedAt) + startupTimeout / 2;
+}
+
+/** A pod's affinity cannot be loosened, so this takes a restart. It spends none of the budget. */
+export function giveWayIfNoRoom(before: State, now: number): State {
+  if (givesWayAt(before) > now) return before;
+  const { role = '', index = 0 } = childJobsOf(before).slots.find(({ live }) => live && !live.ready) ?? {};
+  const why = { reason: 'NoRoom', message: 'its pods cannot be scheduled, so no node is avoided any more' };
+  const cause = {
+    ...why,
+    job: jobName(before.ref.name, role, index),
+    action: 'RestartJobSetAndIgnoreMaxRestarts',
+  } as const;
+  const explained = withDecided(before, { attempts: withCause(before.decided.attempts, cause) });
+  const state = announce(explained, { type: 'Warning', ...why, restarted: true }, now);
+  const ledger = afterRestart({ ...state.decided.ledger, badNodes: undefined }, state.desired.spec, false, why);
+  return leaveAttempt(state, ledger, 'Restarted', now);
+}

@@ -1,0 +1,37 @@
+/** `hold-on-failure`: a JobSet that would fail stops its pods, and waits for someone to mend it. */
+import type { Options } from '../api/types.js';
+import { withOutcome } from '../state/attempts.js';
+import { withDecided } from '../state/decided.js';
+import { afterDiscard, type Cause, type Ledger } from '../state/ledger.js';
+import type { State } from '../state/state.js';
+import { endJobSet, leaveAttempt } from './endings.js';
+import { withSuspension } from './timeouts.js';
+
+const HOOK_HOLD_MS = 24 * 3_600_000;
+
+export function holdEndsAt({ held }: Ledger, { holdOnFailure }: Options): number {
+  return held ? held.since + (holdOnFailure ?? (held.byHook ? HOOK_HOLD_MS : 0)) : Infinity;
+}
+
+export function hold(state: State, held: NonNullable<Ledger['held']>, failedAt: number): State {
+  const ledger = withSuspension(afterDiscard(state.decided.ledger), true, held.since);
+  return leaveAttempt(state, { ...ledger, held }, 'Held', failedAt);
+}
+
+export function failOrHold(state: State, cause: Cause, failedAt: number, now: number): State {
+  return state.desired.options.holdOnFailure === undefined
+    ? endJobSet(state, 'Failed', cause, failedAt)
+    : hold(state, { ...cause, since: now }, failedAt);
+}
+
+export function failIfUnanswered(state: State, now: number): State {
+  const { ledger, attempts } = state.decided;
+  if (!ledger.held || holdEndsAt(ledger, state.desired.options) > now) return state;
+  const { reason, message } = ledger.held;
+  return endJobSet(
+    withDecided(state, { attempts: withOutcome(attempts, 'Failed') }),
+    'Failed',
+    { reason, message },
+    now,
+  );
+}

@@ -1,0 +1,33 @@
+/** The two ways to ask for a restart. Neither spends any of the budget, and either ends a hold. */
+import { RESTARTED_AT_ANNOTATION } from '../api/names.js';
+import { withRestartReason } from '../state/attempts.js';
+import { announce, note, withDecided } from '../state/decided.js';
+import { afterRestart, type Ledger } from '../state/ledger.js';
+import { isEdited, isRestartAnnotated, type State } from '../state/state.js';
+import { leaveAttempt } from './endings.js';
+
+export function restartIfSignalled(state: State, now: number): State {
+  const { desired, decided, observed } = state;
+  if (desired.signals.restart !== decided.ledger.restarts || observed.settings.kubernetesOnly) return state;
+  return restart(state, desired.signals.reason ?? '', {}, now);
+}
+
+/** It waits for the templates that came with it, and for as long as those are refused. */
+export function restartIfAnnotated(state: State, now: number): State {
+  const { restartedAt } = state.observed.view;
+  if (restartedAt === state.decided.ledger.restartedAt) return state;
+  if (!isRestartAnnotated(state)) return note(state, { restartedAt });
+  if (isEdited(state) || state.desired.refusedEdit.length > 0) return state;
+  return restart(state, `${RESTARTED_AT_ANNOTATION} changed`, { restartedAt, teardown: 'blocking' }, now);
+}
+
+function restart(state: State, reason: string, change: Partial<Ledger>, now: number): State {
+  const { ledger, attempts } = state.decided;
+  const cause = { reason: 'RestartRequested', message: `a restart was asked for${reason && `: ${reason}`}` };
+  const next = afterRestart({ ...ledger, backoff: undefined }, state.desired.spec, false, cause);
+  const explained = withDecided(state, { attempts: withRestartReason(attempts, reason) });
+  const announced = announce(explained, { type: 'Normal', ...cause, reason: 'Restarted', restarted: true }, now);
+  // The barrier of a hold, or of new templates, may be yet to pass.
+  const teardown = ledger.teardown === 'blocking' && (ledger.held ?? ledger.restartedAt) ? 'blocking' : next.teardown;
+  return leaveAttempt(announced, { ...next, teardown, ...change }, 'Restarted', now);
+}
