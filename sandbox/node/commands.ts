@@ -24,6 +24,7 @@ export function commandRuntime(kube: Kube, dir: string, groups: ProcessGroups): 
     const PATH = [process.env.PATH, dirname(process.execPath)].filter(Boolean).join(delimiter);
     const group = groups.spawn(program, args, {
       cwd,
+      marked: true,
       env: { PATH, HOME: cwd, HOSTNAME: pod.spec.hostname ?? pod.metadata.name, ...env },
       stdio: ['ignore', 'pipe', 'pipe'],
     });
@@ -33,7 +34,7 @@ export function commandRuntime(kube: Kube, dir: string, groups: ProcessGroups): 
     }
     const drained = once(child, 'close').catch(() => undefined);
     const exited = group.exited.then(
-      // A process that has left the group may hold the pipes open for ever.
+      // A process that has left the group and dropped its environment may hold the pipes open for ever.
       (code) => Promise.race([drained, sleep(DRAIN_MS)]).then(() => exitWith(code)),
       (error: Error) => ({ exitCode: 128, reason: 'StartError', message: `cannot run ${program}: ${error.message}` }),
     );
