@@ -16,6 +16,7 @@ export interface Host extends LivePod {
 }
 
 const SETUP_RETRY_MS = 1000;
+const PULL_TURN_MS = 2000;
 const LONGEST_BACKOFF_MS = 30_000;
 
 export class ContainerRun {
@@ -88,10 +89,15 @@ export class ContainerRun {
   }
 
   private heldBack(): Promise<void> {
+    const since = Date.now();
     return this.host.alarm.until(() => {
-      const { waiting } = this.host.script;
+      const told = this.host.script.waiting;
+      // A kubelet that cannot pull an image takes turns at trying and at backing off.
+      const pulling = told?.reason === 'ErrImagePull';
+      const turn = Math.floor((Date.now() - since) / PULL_TURN_MS);
+      const waiting = pulling && turn % 2 === 1 ? { ...told, reason: 'ImagePullBackOff' } : told;
       if (waiting && JSON.stringify(waiting) !== JSON.stringify(this.state.waiting)) this.enter({ waiting });
-      return this.stopping || !waiting;
+      return this.stopping || !waiting || (pulling && Math.max(since + (turn + 1) * PULL_TURN_MS, Date.now() + 10));
     });
   }
 

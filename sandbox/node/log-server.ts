@@ -29,7 +29,8 @@ export async function serveLogs({ port, tls }: NodeSettings, find: FindPod): Pro
     if (log) send(log, query, response);
     else if (previous) refuse(400, `previous terminated ${which} not found`);
     else if (waiting) refuse(400, `${which} is waiting to start: ${waiting.reason}`);
-    else response.end();
+    // As a kubelet does, with status 200.
+    else response.end(`unable to retrieve container logs for sandbox://${pod.pod.metadata.uid}`);
   });
   await once(server.listen(port, LOOPBACK), 'listening');
 }

@@ -30,7 +30,7 @@ export class PodRun implements Host {
   private readonly startTime: number;
   private deletedAt?: number;
   private over: boolean;
-  private expired = false;
+  private reason?: string;
   private gone = false;
   private unreported = false;
 
@@ -96,6 +96,7 @@ export class PodRun implements Host {
   }
 
   private async runContainers(): Promise<void> {
+    if (this.script.podReason && this.script.podReason !== 'Evicted') return this.end(this.script.podReason);
     const ofKind = (wanted: ContainerKind): ContainerRun[] => this.containers.filter(({ kind }) => kind === wanted);
     const sidecars: Promise<void>[] = [];
     let initialized = true;
@@ -112,6 +113,11 @@ export class PodRun implements Host {
     if (initialized) await Promise.all(ofKind('main').map((container) => container.run()));
     for (const container of ofKind('sidecar')) container.dismiss();
     await Promise.all(sidecars);
+    this.end(this.script.podReason === 'Evicted' ? 'Evicted' : undefined);
+  }
+
+  private end(reason?: string): void {
+    this.reason ??= reason;
     this.over = true;
     this.changed();
   }
@@ -121,7 +127,7 @@ export class PodRun implements Host {
       () => this.over || this.startTime + (this.pod.spec.activeDeadlineSeconds ?? Infinity) * 1000,
     );
     if (this.over) return;
-    this.expired = true;
+    this.reason = 'DeadlineExceeded';
     this.stopBy(Date.now() + (this.pod.spec.terminationGracePeriodSeconds ?? 30) * 1000);
   }
 
@@ -133,7 +139,7 @@ export class PodRun implements Host {
       // All that happens in one turn goes into one write.
       await nextTurn();
       this.unreported = false;
-      const status = podStatus(this.pod, { containers: this.containers, over: this.over, expired: this.expired });
+      const status = podStatus(this.pod, { containers: this.containers, over: this.over, reason: this.reason });
       if (JSON.stringify(status) === JSON.stringify(written)) continue;
       const conditions = status.conditions?.map((condition, i) =>
         condition.status === written?.conditions?.[i]?.status

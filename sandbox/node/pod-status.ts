@@ -9,17 +9,25 @@ export interface Progress {
   containers: ContainerRun[];
   /** No container runs, and none will. */
   over: boolean;
-  expired: boolean;
+  /** Why the kubelet failed the pod, if it did. */
+  reason?: string;
 }
 
-export function podStatus(pod: Pod, { containers, over, expired }: Progress): PodStatus {
+const MESSAGES: Record<string, string | undefined> = {
+  DeadlineExceeded: 'The pod was active for longer than its deadline',
+  Evicted: 'The pod was evicted by its node',
+};
+
+export function podStatus(pod: Pod, { containers, over, reason }: Progress): PodStatus {
+  const message = reason && MESSAGES[reason];
+  if (reason && !message) return { phase: 'Failed', reason, message: 'The pod was rejected by its node' };
   const main = containers.filter(({ kind }) => kind === 'main');
   const init = containers.filter(({ kind }) => kind !== 'main');
   const statuses = main.map(({ status }) => status);
   const begun = statuses.map(({ state, lastState }) =>
     Boolean(state?.running ?? state?.terminated ?? lastState?.terminated),
   );
-  const succeeded = !expired && main.every((container) => container.succeeded);
+  const succeeded = !reason && main.every((container) => container.succeeded);
   const endPhase = succeeded ? 'Succeeded' : 'Failed';
 
   const initialized = begun.includes(true) || init.every(({ status }) => status.ready);
@@ -30,7 +38,7 @@ export function podStatus(pod: Pod, { containers, over, expired }: Progress): Po
   const unready = over ? (succeeded ? 'PodCompleted' : 'PodFailed') : 'ContainersNotReady';
   return {
     phase: over ? endPhase : begun.includes(false) ? 'Pending' : 'Running',
-    ...(expired && { reason: 'DeadlineExceeded', message: 'The pod was active for longer than its deadline' }),
+    ...(reason && { reason, message }),
     conditions: [
       condition('Initialized', initialized, 'ContainersNotInitialized'),
       condition('ContainersReady', containersReady, unready),

@@ -14,6 +14,8 @@ export interface Script {
   readyAfterMs: number;
   stopAfterMs: number;
   exit: Exit;
+  /** Why the kubelet fails the pod: `Evicted` when its containers end, and any other before they start. */
+  podReason?: string;
   /** Why the pod stays Pending. */
   waiting?: { reason: string; message: string };
   log: string;
@@ -21,7 +23,8 @@ export interface Script {
 
 type Values = Record<string, string | undefined>;
 
-const POD_KEYS = 'run-for exit-code exit-reason fail-attempts ready-after stop-after waiting-reason log'.split(' ');
+const POD_KEYS =
+  'run-for exit-code exit-reason pod-reason fail-attempts ready-after stop-after waiting-reason log'.split(' ');
 
 /** A bad annotation holds back a pod that has yet to start, and fails one that runs. Either way its status says why. */
 export function readScript(annotations: Values, labels: Values = {}): Script {
@@ -53,12 +56,14 @@ function parseScript(annotations: Values, attempt: number): Script {
   const reason = text('exit-reason');
   const implied = reason === 'OOMKilled' ? 137 : Number(reason !== undefined || failAttempts !== undefined);
   const exitCode = count('exit-code', 255) ?? implied;
+  const failing = attempt < (failAttempts ?? Infinity);
   const waiting = text('waiting-reason');
   return {
     runForMs: duration('run-for') ?? 1000,
     readyAfterMs: duration('ready-after') ?? 0,
     stopAfterMs: duration('stop-after') ?? 0,
-    exit: attempt < (failAttempts ?? Infinity) ? { ...exitWith(exitCode), ...(reason && { reason }) } : exitWith(0),
+    exit: failing ? { ...exitWith(exitCode), ...(reason && { reason }) } : exitWith(0),
+    podReason: failing ? text('pod-reason') : undefined,
     waiting: waiting ? { reason: waiting, message: `held by ${SANDBOX_PREFIX}waiting-reason` } : undefined,
     log: text('log') ?? '',
   };
