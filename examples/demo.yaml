@@ -89,6 +89,9 @@ spec:
                       const rank = Number(process.env.RANK);
                       const checkpoint = (step, of = rank) => `checkpoints/step-${step}-rank-${of}.count`;
 
+                      // A container's first process ignores SIGTERM unless it has a handler.
+                      process.on('SIGTERM', () => process.exit(143));
+
                       function countPrimes(from, to) {
                         const composite = new Uint8Array(to - from);
                         for (let n = 2; n * n < to; n += n === 2 ? 1 : 2) {

@@ -13,6 +13,8 @@ import type { NodeSettings } from './node/settings.js';
 import { packageFile } from './paths.js';
 import { LOOPBACK, type Ports } from './ports.js';
 import type { Program } from './programs.js';
+import * as real from './real/services.js';
+import type { RealNodes } from './real/settings.js';
 import type { Service, ServiceSpec } from './service.js';
 
 export interface Cluster {
@@ -28,24 +30,40 @@ export interface ClusterPlan {
   ports: Ports;
   programs: Record<Program, string>;
   runCommands: SandboxInfo['runCommands'];
+  realNodes?: Required<RealNodes>;
   start: (spec: ServiceSpec) => Promise<Service>;
 }
 
-export async function startCluster({ dir, ports, programs, runCommands, start }: ClusterPlan): Promise<Cluster> {
+export async function startCluster(plan: ClusterPlan): Promise<Cluster> {
+  const { dir, ports, programs, runCommands, realNodes, start } = plan;
   const url = `https://${LOOPBACK}:${ports.apiServer}`;
   const credentials = writeCredentials(dir, url);
   const { kubeconfig, workerKubeconfig } = credentials;
   const store = await start(etcd(programs.etcd));
-  const server = await start(apiServer(programs['kube-apiserver'], ports.apiServer, credentials));
+  const server = await start(
+    apiServer(programs['kube-apiserver'], ports.apiServer, credentials, realNodes && real.apiServerFlags(dir)),
+  );
   const kube = new Kube({ kubeconfig });
   await applyManifests(kube).finally(() => kube.close());
+  const tls = credentials.kubelet;
+  const relay = realNodes ? [await start(real.hostRelay(ports))] : [];
   const clients = await Promise.all([
-    start(controllerManager(programs['kube-controller-manager'], credentials)),
+    start(
+      controllerManager(
+        programs['kube-controller-manager'],
+        credentials,
+        realNodes && real.controllerManagerAdditions(credentials),
+      ),
+    ),
     start(scheduler(programs['kube-scheduler'], credentials)),
-    start(node({ kubeconfig, port: ports.kubelet, tls: credentials.kubelet, dir: join(dir, 'node'), runCommands })),
+    start(
+      realNodes
+        ? real.nodes({ ...realNodes, dir, programs, kubeconfig: credentials.nodeKubeconfig, tls })
+        : node({ kubeconfig, port: ports.kubelet, tls, dir: join(dir, 'node'), runCommands }),
+    ),
   ]);
   const access = { kubeconfig, workerKubeconfig, apiServer: url, caFile: credentials.apiServer.cert };
-  return { access, apiServer: server, services: [store, server, ...clients] };
+  return { access, apiServer: server, services: [store, server, ...relay, ...clients] };
 }
 
 function node(settings: NodeSettings): ServiceSpec {

@@ -59,7 +59,7 @@ export function etcd(program: string): ServiceSpec {
   };
 }
 
-export function apiServer(program: string, port: number, credentials: Credentials): ServiceSpec {
+export function apiServer(program: string, port: number, credentials: Credentials, more: Flags = {}): ServiceSpec {
   return {
     name: 'kube-apiserver',
     program,
@@ -87,6 +87,7 @@ export function apiServer(program: string, port: number, credentials: Credential
       // Pods leave a dead node at once, not after five minutes.
       'default-unreachable-toleration-seconds': 0,
       profiling: false,
+      ...more,
     }),
     ready: () => isReady(credentials.kubeconfig),
   };
@@ -103,13 +104,18 @@ async function isReady(kubeconfig: string): Promise<boolean> {
   }
 }
 
-export function controllerManager(program: string, { kubeconfig }: Credentials): ServiceSpec {
+export function controllerManager(
+  program: string,
+  { kubeconfig }: Credentials,
+  more?: { controllers: string[]; flags: Flags },
+): ServiceSpec {
   return {
     name: 'kube-controller-manager',
     program,
     args: flags({
       ...clientFlags(kubeconfig),
-      controllers: CONTROLLERS.map((name) => `${name}-controller`).join(','),
+      controllers: [...CONTROLLERS, ...(more?.controllers ?? [])].map((name) => `${name}-controller`).join(','),
+      ...more?.flags,
     }),
     ready: (output) => output().includes('Proceeding to collect garbage'),
   };
@@ -124,7 +130,7 @@ function clientFlags(kubeconfig: string): Flags {
   return { kubeconfig, 'leader-elect': false, 'secure-port': 0, 'kube-api-qps': 1000, 'kube-api-burst': 1000 };
 }
 
-type Flags = Record<string, string | number | boolean>;
+export type Flags = Record<string, string | number | boolean>;
 
 function flags(values: Flags): string[] {
   return Object.entries(values).map(([name, value]) => `--${name}=${value}`);

@@ -4,6 +4,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import selfsigned from 'selfsigned';
 import { LOOPBACK } from './ports.js';
+import { ClusterIp, MOST_NODES, nodeIp } from './real/settings.js';
 import { readJson, writePrivate } from './store.js';
 
 interface KeyPair {
@@ -24,6 +25,8 @@ interface Secrets {
 export interface Credentials {
   kubeconfig: string;
   workerKubeconfig: string;
+  /** The administrator's, for use inside the network of real nodes. */
+  nodeKubeconfig: string;
   tokens: string;
   serviceAccountKey: string;
   apiServer: KeyPair;
@@ -49,6 +52,10 @@ export function writeCredentials(dir: string, server: string): Credentials {
   return {
     kubeconfig: write('kubeconfig', kubeconfig(server, apiServer.cert, adminToken)),
     workerKubeconfig: write('worker.kubeconfig', kubeconfig(server, apiServer.cert, workerToken)),
+    nodeKubeconfig: write(
+      'pki/node.kubeconfig',
+      kubeconfig(`https://${ClusterIp.apiServer}`, apiServer.cert, adminToken),
+    ),
     tokens: write(
       'pki/tokens.csv',
       `${adminToken},admin,admin,system:masters\n${workerToken},${WORKER},worker,"${WORKER_GROUPS}"\n`,
@@ -65,12 +72,19 @@ function newSecrets(): Secrets {
     adminToken: randomBytes(24).toString('hex'),
     workerToken: randomBytes(24).toString('hex'),
     serviceAccountKey: privateKey.export({ type: 'sec1', format: 'pem' }).toString(),
-    apiServer: certificate('sandbox-api-server'),
-    kubelet: certificate('sandbox-kubelet'),
+    apiServer: certificate('sandbox-api-server', [ClusterIp.apiServer], ['kubernetes.default.svc']),
+    kubelet: certificate(
+      'sandbox-kubelet',
+      Array.from({ length: MOST_NODES }, (_, index) => nodeIp(index)),
+    ),
   };
 }
 
-function certificate(name: string): KeyPair {
+function certificate(name: string, addresses: string[], hosts: string[] = []): KeyPair {
+  const altNames = [
+    ...[LOOPBACK, ...addresses].map((ip) => ({ type: 7, ip })),
+    ...hosts.map((value) => ({ type: 2, value })),
+  ];
   const { cert, private: key } = selfsigned.generate([{ name: 'commonName', value: name }], {
     keySize: 2048,
     days: 3650,
@@ -79,7 +93,7 @@ function certificate(name: string): KeyPair {
       { name: 'basicConstraints', cA: true },
       { name: 'keyUsage', keyCertSign: true, digitalSignature: true, keyEncipherment: true },
       { name: 'extKeyUsage', serverAuth: true, clientAuth: true },
-      { name: 'subjectAltName', altNames: [{ type: 7, ip: LOOPBACK }] },
+      { name: 'subjectAltName', altNames },
     ],
   });
   return { cert, key };

@@ -24,6 +24,8 @@ export interface SandboxInfo {
   bin: string;
   /** Whether pods run their commands: in all namespaces, in none, or in those listed. */
   runCommands: boolean | string[];
+  /** How many real nodes it has. Absent if its nodes are stand-ins. */
+  realNodes?: number;
   worker: boolean;
 }
 

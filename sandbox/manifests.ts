@@ -17,13 +17,7 @@ interface Manifest {
 export async function applyManifests(kube: Kube): Promise<void> {
   for (const file of ['crd', 'policy', 'namespace', 'rbac']) {
     for (const document of parseAllDocuments(readFileSync(packageFile(`deploy/${file}.yaml`), 'utf8'))) {
-      const manifest = document.toJS({ maxAliasCount: -1 }) as Manifest;
-      const resource = {
-        apiVersion: manifest.apiVersion,
-        plural: `${manifest.kind.toLowerCase().replace(/y$/, 'ie')}s`,
-      };
-      const query = { fieldManager: 'jobset-sandbox', force: true };
-      await kube.patch(resource, manifest.metadata, 'apply', manifest, { query });
+      await applyManifest(kube, document.toJS({ maxAliasCount: -1 }) as Manifest);
     }
   }
   // The garbage collector looks for new kinds only every 30 s, so it must find this one when it starts.
@@ -31,4 +25,10 @@ export async function applyManifests(kube: Kube): Promise<void> {
     if (tries > 300) throw new SandboxError('the API server accepted the JobSet CRD, but does not serve it');
     await sleep(100);
   }
+}
+
+export async function applyManifest(kube: Kube, manifest: Manifest): Promise<void> {
+  const resource = { apiVersion: manifest.apiVersion, plural: `${manifest.kind.toLowerCase().replace(/y$/, 'ie')}s` };
+  const query = { fieldManager: 'jobset-sandbox', force: true };
+  await kube.patch(resource, manifest.metadata, 'apply', manifest, { query });
 }

@@ -12,6 +12,7 @@ export function cacheDir(): string {
   return join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'temporal-jobset');
 }
 
-export function defaultDir(): string {
-  return join(process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'temporal-jobset', 'sandbox');
+export function defaultDir(realNodes = false): string {
+  const state = process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state');
+  return join(state, 'temporal-jobset', realNodes ? 'real-nodes' : 'sandbox');
 }

@@ -1,22 +1,90 @@
-/** Finds the sandbox's programs on PATH, and installs from conda-forge those that are not there. */
+/** Finds the sandbox's programs on PATH, and installs from conda-forge or Debian those that are not there. */
 import { accessSync, constants, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import { SandboxError } from './errors.js';
 import { cacheDir } from './paths.js';
-import { Service, type Site } from './service.js';
+import { isAlive } from './process-groups.js';
+import { Service, type ServiceSpec, type Site } from './service.js';
 
-const PACKAGES = {
+const CONDA_PACKAGES = {
   temporal: 'temporalio-cli=1.7.0',
   etcd: 'etcd=3.4.16',
   'kube-apiserver': 'kubernetes-server=1.34.3',
   'kube-controller-manager': 'kubernetes-server=1.34.3',
   'kube-scheduler': 'kubernetes-server=1.34.3',
   kubectl: 'kubernetes-client=1.34.3',
+  kubelet: 'kubernetes-node=1.34.3',
+  coredns: 'coredns=1.8.4',
+  ptp: 'cni-plugins=1.3.0',
+  'host-local': 'cni-plugins=1.3.0',
+  loopback: 'cni-plugins=1.3.0',
 };
-const INSTALLERS = ['micromamba', 'mamba', 'conda'];
+/** conda-forge has no containerd and no busybox. */
+const DEBIAN_PACKAGES = {
+  containerd: 'containerd',
+  'containerd-shim-runc-v2': 'containerd',
+  ctr: 'containerd',
+  runc: 'runc',
+  busybox: 'busybox-static',
+};
+const PACKAGES = { ...CONDA_PACKAGES, ...DEBIAN_PACKAGES };
+const PROGRAM_FOLDERS = ['bin', 'Library/bin', 'lib/cni', 'usr/bin', 'usr/sbin'];
 const PROGRESS_MS = 5000;
 
 export type Program = keyof typeof PACKAGES;
+
+interface Source {
+  name: string;
+  programs: Partial<Record<Program, string>>;
+  installers: string[];
+  advice: (packages: string) => string[];
+  /** Leaves the packages unpacked in the folder `env` of `staging`. */
+  command: (installer: string, packages: string[], staging: string) => Omit<ServiceSpec, 'name'>;
+}
+
+/** With package lists of its own, and with nothing installed, so that the host stays as it is and starts no service. */
+const UNPACK_DEBIAN = `
+  installer=$1; cd "$2"; shift 2; mkdir lists
+  apt() { "$installer" -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" "$@"; }
+  apt update
+  apt download "$@"
+  for file in *.deb; do dpkg --extract "$file" env; done`;
+
+const SOURCES: Source[] = [
+  {
+    name: 'conda-forge',
+    programs: CONDA_PACKAGES,
+    installers: ['micromamba', 'mamba', 'conda'],
+    advice: (packages) => [
+      `Put them there, or install micromamba, mamba or conda, and it fetches ${packages} from conda-forge.`,
+      'With a cluster of your own, such as kind, `jobset sandbox --context NAME` needs only temporal.',
+    ],
+    command: (program, packages, staging) => ({
+      program,
+      args: [
+        'create',
+        '--yes',
+        '--prefix',
+        join(staging, 'env'),
+        '--override-channels',
+        '--channel',
+        'conda-forge',
+        ...packages,
+      ],
+      env: { CONDA_PKGS_DIRS: join(staging, 'packages'), MAMBA_ROOT_PREFIX: join(staging, 'root') },
+    }),
+  },
+  {
+    name: "the system's apt sources",
+    programs: DEBIAN_PACKAGES,
+    installers: ['apt-get'],
+    advice: (packages) => [`Put them there. Where there is apt-get, it fetches ${packages} itself.`],
+    command: (apt, packages, staging) => ({
+      program: 'sh',
+      args: ['-ec', UNPACK_DEBIAN, 'sh', apt, staging, ...packages],
+    }),
+  },
+];
 
 export async function findPrograms<Name extends Program>(site: Site, names: Name[]): Promise<Record<Name, string>> {
   // The links in the sandbox's own folder may be on PATH from an earlier run, and are about to be replaced.
@@ -24,11 +92,18 @@ export async function findPrograms<Name extends Program>(site: Site, names: Name
     .split(delimiter)
     .filter((folder) => folder && folder !== join(site.dir, 'bin'));
   const find = (name: Name): string | undefined => locate(name, [...folders, ...cachedFolders(name)]);
-  const missing = names.filter((name) => !find(name));
-  if (missing.length > 0) {
+  for (const source of SOURCES) {
+    const missing = names.filter((name) => name in source.programs && !find(name));
+    if (missing.length === 0) continue;
     const packages = [...new Set(missing.map((name) => PACKAGES[name]))].sort();
     const prefix = join(cacheDir(), packages.map(folderName).join('_'));
-    if (!existsSync(prefix)) await install(site, installerFor(missing, packages, folders), packages, prefix);
+    if (!existsSync(prefix)) {
+      const installer = source.installers.map((name) => locate(name, folders)).find(Boolean);
+      const problem = `the sandbox needs programs that are not on PATH: ${missing.join(', ')}.`;
+      if (!installer) throw new SandboxError([problem, ...source.advice(packages.join(' '))].join('\n'));
+      site.log(`Installing ${packages.join(' ')} from ${source.name} into ${cacheDir()} (once)`);
+      await install(site, prefix, (staging) => source.command(installer, packages, staging));
+    }
     const lost = missing.find((name) => !find(name));
     if (lost) throw new SandboxError(`${prefix} lacks ${lost}; delete that folder to have it installed again`);
   }
@@ -40,45 +115,31 @@ function cachedFolders(program: Program): string[] {
   const installs = existsSync(cacheDir()) ? readdirSync(cacheDir()) : [];
   return installs
     .filter((name) => name.split('_').includes(folderName(PACKAGES[program])))
-    .flatMap((name) => [join(cacheDir(), name, 'bin'), join(cacheDir(), name, 'Library', 'bin')]);
+    .flatMap((name) => PROGRAM_FOLDERS.map((folder) => join(cacheDir(), name, folder)));
 }
 
 function folderName(pinned: string): string {
   return pinned.replace('=', '-');
 }
 
-function installerFor(missing: Program[], packages: string[], folders: string[]): string {
-  const installer = INSTALLERS.map((name) => locate(name, folders)).find(Boolean);
-  if (installer) return installer;
-  throw new SandboxError(
-    [
-      `the sandbox needs programs that are not on PATH: ${missing.join(', ')}.`,
-      `Put them there, or install micromamba, mamba or conda, and it fetches ${packages.join(' ')} from conda-forge.`,
-      'With a cluster of your own, such as kind, `jobset sandbox --context NAME` needs only temporal.',
-    ].join('\n'),
-  );
-}
-
 /** Downloads and unpacks beside `prefix`, which appears only when it is whole. */
-async function install(site: Site, installer: string, packages: string[], prefix: string): Promise<void> {
+async function install(
+  site: Site,
+  prefix: string,
+  command: (staging: string) => Omit<ServiceSpec, 'name'>,
+): Promise<void> {
   const staging = join(cacheDir(), `partial-${process.pid}`);
   mkdirSync(cacheDir(), { recursive: true });
   removeAbandoned();
-  site.log(`Installing ${packages.join(' ')} from conda-forge into ${cacheDir()} (once)`);
+  mkdirSync(staging);
   const since = Date.now();
   const progress = setInterval(() => {
     site.log(`  ${Math.round((Date.now() - since) / 1000)} s: ${Math.round(sizeOf(staging) / 1e6)} MB on disk`);
   }, PROGRESS_MS);
-  const built = join(staging, 'env');
   try {
-    await new Service(site, {
-      name: 'install-programs',
-      program: installer,
-      args: ['create', '--yes', '--prefix', built, '--override-channels', '--channel', 'conda-forge', ...packages],
-      env: { CONDA_PKGS_DIRS: join(staging, 'packages'), MAMBA_ROOT_PREFIX: join(staging, 'root') },
-    }).runToEnd();
+    await new Service(site, { name: 'install-programs', ...command(staging) }).runToEnd();
     // Another sandbox may have been faster.
-    if (!existsSync(prefix)) renameSync(built, prefix);
+    if (!existsSync(prefix)) renameSync(join(staging, 'env'), prefix);
   } finally {
     clearInterval(progress);
     rmSync(staging, { recursive: true, force: true });
@@ -89,14 +150,6 @@ function removeAbandoned(): void {
   for (const name of readdirSync(cacheDir())) {
     const owner = Number(/^partial-(\d+)$/.exec(name)?.[1]);
     if (owner && (owner === process.pid || !isAlive(owner))) rmSync(join(cacheDir(), name), { recursive: true });
-  }
-}
-
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
   }
 }
 
@@ -115,7 +168,7 @@ function sizeOf(path: string): number {
   }
 }
 
-function locate(name: string, folders: string[]): string | undefined {
+export function locate(name: string, folders: string[]): string | undefined {
   const files = folders.map((folder) => resolve(folder, process.platform === 'win32' ? `${name}.exe` : name));
   return files.find((file) => {
     try {

@@ -1,7 +1,7 @@
 /** A Kubernetes control plane, a Temporal server and a worker on this machine. */
 import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { backUpEtcd, reachCluster, startCluster } from './cluster.js';
+import { backUpEtcd, type ClusterPlan, reachCluster, startCluster } from './cluster.js';
 import { SandboxError } from './errors.js';
 import { infoFile, type SandboxInfo } from './info.js';
 import { lock } from './lock.js';
@@ -9,6 +9,8 @@ import { defaultDir, packageFile } from './paths.js';
 import { choosePorts, LOOPBACK } from './ports.js';
 import { ProcessGroups } from './process-groups.js';
 import { findPrograms } from './programs.js';
+import { checkRequirements } from './real/requirements.js';
+import { REAL_FOLDER, REAL_PROGRAMS, type RealNodes } from './real/settings.js';
 import { Service, type ServiceSpec, type Site } from './service.js';
 import { writePrivate } from './store.js';
 import { temporal } from './temporal.js';
@@ -18,6 +20,8 @@ export interface SandboxOptions {
   dir?: string;
   /** Runs containers' commands as local processes: in all namespaces, or in those listed. */
   runCommands?: boolean | string[];
+  /** Runs pods as containers, under real kubelets. */
+  realNodes?: RealNodes;
   /** Uses this context of the user's kubeconfig, and starts no control plane. */
   context?: string;
   /** Defaults to true. */
@@ -46,8 +50,15 @@ const CONTROL_PLANE = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kub
 
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   options.signal?.throwIfAborted();
-  const dir = resolve(options.dir ?? defaultDir());
+  const realNodes = options.realNodes && {
+    count: options.realNodes.count,
+    images: (options.realNodes.images ?? []).map((file) => resolve(file)),
+    hostPaths: (options.realNodes.hostPaths ?? []).map((folder) => resolve(folder)),
+  };
+  if (realNodes) await checkRequirements(realNodes);
+  const dir = resolve(options.dir ?? defaultDir(Boolean(realNodes)));
   claimFolder(dir);
+  if (options.context === undefined) keepKindOfNodes(dir, Boolean(realNodes));
   const unlock = await lock(dir);
   rmSync(infoFile(dir), { force: true });
 
@@ -73,7 +84,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
 
   options.signal?.addEventListener('abort', giveUp);
   try {
-    const sandbox = await bringUp(site, options, start);
+    const sandbox = await bringUp(site, { ...options, realNodes }, start);
     ending.signal.throwIfAborted();
     writePrivate(infoFile(dir), sandbox.info);
     return { ...sandbox, stop };
@@ -88,19 +99,22 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
 
 async function bringUp(
   site: Site,
-  { context, runCommands = false, worker = true }: SandboxOptions,
+  { context, runCommands = false, realNodes, worker = true }: SandboxOptions & Pick<ClusterPlan, 'realNodes'>,
   start: (spec: ServiceSpec) => Promise<Service>,
 ): Promise<Omit<Sandbox, 'stop'>> {
   const { dir } = site;
   const own = context === undefined ? undefined : await reachCluster(context);
-  const programs = await findPrograms(site, own ? ['temporal'] : ['temporal', ...CONTROL_PLANE]);
+  const programs = await findPrograms(
+    site,
+    own ? ['temporal'] : ['temporal', ...CONTROL_PLANE, ...(realNodes ? REAL_PROGRAMS : [])],
+  );
   const ports = await choosePorts(dir);
   // A task queue serves one cluster, so each cluster gets a Temporal of its own.
   const database = join(dir, own ? `temporal-${encodeURIComponent(own.uid)}.db` : 'temporal.db');
 
   site.log(own ? `Starting Temporal, for the cluster of the context ${context}` : 'Starting Kubernetes and Temporal');
   const [cluster, temporalServer] = await Promise.all([
-    own ?? startCluster({ dir, ports, programs, runCommands, start }),
+    own ?? startCluster({ dir, ports, programs, runCommands, realNodes, start }),
     start(temporal(programs.temporal, ports, database)),
   ]);
   const info: SandboxInfo = {
@@ -111,6 +125,7 @@ async function bringUp(
     uiAddress: `http://${LOOPBACK}:${ports.ui}`,
     bin: linkPrograms(dir, { jobset: packageFile('dist/cli/main.js'), ...programs }),
     runCommands,
+    realNodes: realNodes?.count,
     worker,
   };
   if (worker) {
@@ -170,6 +185,16 @@ function claimFolder(dir: string): void {
   } catch (cause) {
     throw new SandboxError(`cannot keep a sandbox in ${dir}: ${(cause as Error).message}`);
   }
+}
+
+/** Pods that were meant to be simulated must not start for real, nor the other way round. */
+function keepKindOfNodes(dir: string, real: boolean): void {
+  const wasReal = existsSync(join(dir, REAL_FOLDER));
+  if (wasReal !== real && (wasReal || existsSync(join(dir, 'pki')))) {
+    const advice = `${wasReal ? 'add' : 'leave out'} --real-nodes, or give another --dir`;
+    throw new SandboxError(`the sandbox in ${dir} has ${wasReal ? 'real' : 'simulated'} nodes; ${advice}`);
+  }
+  if (real) mkdirSync(join(dir, REAL_FOLDER), { recursive: true });
 }
 
 function linkPrograms(dir: string, programs: Record<string, string | undefined>): string {

@@ -1,18 +1,20 @@
 import type { Command } from 'commander';
+import { type RealNodeFlags, realNodesOf, withRealNodeFlags } from '../demo/real-node-flags.js';
 import { notEmpty, withExamples } from '../flags.js';
 
 export function register(program: Command): void {
   const command = program
     .command('demo')
     .description('Watch a JobSet fail, restart and complete, in a sandbox')
-    .argument('[file]', 'run this manifest instead, on simulated pods')
+    .argument('[file]', 'run this manifest instead, on simulated pods unless the nodes are real')
     .option('--dir <folder>', "the sandbox's folder, as for `jobset sandbox`", notEmpty)
-    .action(async (file: string | undefined, { dir }: { dir?: string }) => {
+    .action(async (file: string | undefined, flags: RealNodeFlags & { dir?: string }) => {
       const { demo } = await import('../demo/demo.js');
-      await demo(file, dir);
+      await demo(file, flags.dir, realNodesOf(flags));
     });
-  withExamples(command, {
+  withExamples(withRealNodeFlags(command), {
     'Count primes with real processes, one of which crashes': 'jobset demo',
+    'The same in containers, under real kubelets': 'jobset demo --real-nodes 2',
     'See the order in which your own JobSet starts and ends': 'jobset demo train.yaml',
   });
 }

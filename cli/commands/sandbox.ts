@@ -1,11 +1,14 @@
-import { once } from 'node:events';
 import { type Command, Option } from 'commander';
+import { once } from 'node:events';
+import { count } from '../../model/text.js';
+import type { SandboxInfo } from '../../sandbox/info.js';
+import { type RealNodeFlags, realNodesOf, withRealNodeFlags } from '../demo/real-node-flags.js';
 import { notEmpty, withExamples } from '../flags.js';
 import { untilInterrupted } from '../interruption.js';
 import { sandboxExports } from '../shell.js';
 import { note, print } from '../terminal.js';
 
-interface Flags {
+interface Flags extends RealNodeFlags {
   dir?: string;
   runCommands?: boolean;
   context?: string;
@@ -23,8 +26,9 @@ export function register(program: Command): void {
     )
     .option('--dir <folder>', 'where its data is kept (default: ~/.local/state/temporal-jobset/sandbox)', notEmpty)
     .action(run);
-  withExamples(command, {
+  withExamples(withRealNodeFlags(command), {
     'Simulated pods, which succeed after a second': 'jobset sandbox',
+    'Real containers, on two nodes of this machine': 'jobset sandbox --real-nodes 2 --load-image train.tar',
     'Real pods, in a cluster that you have': 'jobset sandbox --context kind-kind',
   });
 }
@@ -32,15 +36,16 @@ export function register(program: Command): void {
 async function run(flags: Flags): Promise<void> {
   const { startSandbox } = await import('../../sandbox/sandbox.js');
   const signal = untilInterrupted();
-  const sandbox = await startSandbox({ ...flags, log: note, signal }).catch((error: unknown) => {
-    if (!signal.aborted) throw error;
-  });
+  const sandbox = await startSandbox({ ...flags, realNodes: realNodesOf(flags), log: note, signal }).catch(
+    (error: unknown) => {
+      if (!signal.aborted) throw error;
+    },
+  );
   if (!sandbox) return;
 
   const { info } = sandbox;
-  const pods = info.runCommands ? 'run their commands as local processes, with no isolation' : 'are simulated';
   note('');
-  note(`The sandbox is ready. Pods ${info.context ? `run in the cluster of the context ${info.context}` : pods}.`);
+  note(`The sandbox is ready. Pods ${howPodsRun(info)}.`);
   note(`Temporal UI:    ${info.uiAddress}`);
   note(`Data and logs:  ${info.dir}`);
   note('Ctrl-C stops it. To use it, paste this into another terminal:');
@@ -50,4 +55,10 @@ async function run(flags: Flags): Promise<void> {
   if (!signal.aborted) await once(signal, 'abort');
   await sandbox.stop();
   note('The sandbox has stopped. Its data is kept.');
+}
+
+function howPodsRun({ context, realNodes, runCommands }: SandboxInfo): string {
+  if (context) return `run in the cluster of the context ${context}`;
+  if (realNodes) return `run as containers on ${count(realNodes, 'real node')}`;
+  return runCommands ? 'run their commands as local processes, with no isolation' : 'are simulated';
 }

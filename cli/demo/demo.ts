@@ -7,6 +7,8 @@ import { applyObject } from '../../sandbox/kubectl.js';
 import { ensureNamespace } from '../../sandbox/namespace.js';
 import { SANDBOX_PREFIX } from '../../sandbox/node/settings.js';
 import { defaultDir, packageFile } from '../../sandbox/paths.js';
+import { NODE_IMAGE } from '../../sandbox/real/images.js';
+import type { RealNodes } from '../../sandbox/real/settings.js';
 import { temporalEnv } from '../../sandbox/sandbox.js';
 import { withoutSettings } from '../../sandbox/service.js';
 import { CommandError } from '../errors.js';
@@ -22,18 +24,19 @@ const EXAMPLE_NAMESPACE = 'jobset-demo';
 const MADE_BY_DEMO = `${SANDBOX_PREFIX}demo`;
 const INTERRUPTED = 130;
 
-export async function demo(file: string | undefined, dir: string | undefined): Promise<void> {
+export async function demo(file: string | undefined, dir: string | undefined, realNodes?: RealNodes): Promise<void> {
   // The user's settings name their own servers, task queue and codec.
   process.env = withoutSettings(process.env);
   const example = file === undefined;
   const { jobSets, others, warnings } = await readManifests([file ?? packageFile('examples/demo.yaml')]);
   for (const line of warnings) note(line);
   const inputs = await inputsOf(jobSets, example ? { namespace: EXAMPLE_NAMESPACE } : {}, false);
+  if (example && realNodes) inputs.forEach(useOwnNode);
   const namespaces = [...new Set(inputs.map(({ manifest }) => manifest.metadata.namespace))];
   const signal = untilInterrupted();
   let stage: Stage | undefined;
   try {
-    stage = await findStage(dir, { namespaces, commands: example }, signal);
+    stage = await findStage(dir, { namespaces, commands: example && !realNodes, realNodes }, signal);
     for (const namespace of namespaces) await ensureNamespace(stage.info, namespace);
     for (const object of others) note(await applyObject(stage.info, object));
     await perform(stage, inputs, example, signal);
@@ -42,6 +45,14 @@ export async function demo(file: string | undefined, dir: string | undefined): P
   } finally {
     await stage?.stop?.();
   }
+}
+
+/** Real nodes cannot pull the example's image, and have one with this machine's Node.js. */
+function useOwnNode({ manifest }: Input): void {
+  const containers = (manifest.spec.replicatedJobs ?? []).flatMap(
+    ({ template }) => template.spec?.template.spec?.containers ?? [],
+  );
+  for (const container of containers) container.image = NODE_IMAGE;
 }
 
 async function perform(stage: Stage, inputs: Input[], example: boolean, interrupted: AbortSignal): Promise<void> {
@@ -54,7 +65,8 @@ async function perform(stage: Stage, inputs: Input[], example: boolean, interrup
     note(`Follow it live at ${pages(info, handles).join(' ')}`);
     note('');
     if (example) note('Four workers count primes and a driver checks the sum. One worker is going to crash.');
-    else note('Pods are simulated: each succeeds after a second, unless its annotations say otherwise.');
+    else if (!info.realNodes)
+      note('Pods are simulated: each succeeds after a second, unless its annotations say otherwise.');
     await narrate(handles, info, interrupted);
   } finally {
     await client.close();
@@ -105,7 +117,9 @@ function pointToUi({ info, stop }: Stage, handles: JobSetHandle[]): void {
     // From a checkout, `jobset` is not on PATH.
     const jobset = process.env.npm_lifecycle_event ? `node ${shellWord(packageFile('dist/cli/main.js'))}` : 'jobset';
     note('To see this run in the Temporal UI, start the sandbox again; it has kept its data:');
-    note(`  ${jobset} sandbox${info.dir === defaultDir() ? '' : ` --dir ${shellWord(info.dir)}`}`);
+    const nodes = info.realNodes ? ` --real-nodes ${info.realNodes}` : '';
+    const dir = info.dir === defaultDir(Boolean(info.realNodes)) ? '' : ` --dir ${shellWord(info.dir)}`;
+    note(`  ${jobset} sandbox${nodes}${dir}`);
   }
   note(stop ? 'and open' : 'See this run in the Temporal UI:');
   for (const page of pages(info, handles)) note(`  ${page}`);

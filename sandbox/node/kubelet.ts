@@ -1,18 +1,16 @@
 /** Stands in for the kubelets of all the sandbox's nodes. It is steered through the API alone. */
 import { rm } from 'node:fs/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { Kube, Query, Resource } from '../../kube/client.js';
-import { KubeError } from '../../kube/errors.js';
-import { follow } from '../../kube/watch.js';
-import type { Pod, StoredMetadata } from '../../model/api/kubernetes.js';
-import { claims, namespaces, pods } from '../../model/api/resources.js';
+import type { Kube } from '../../kube/client.js';
+import type { Pod } from '../../model/api/kubernetes.js';
+import { namespaces, pods } from '../../model/api/resources.js';
 import { serveLogs } from './log-server.js';
 import { podFolder } from './mounts.js';
 import { isDown, NODE_NAMES, nodes, registerNodes, settleNode } from './nodes.js';
 import { PodRun, type Surroundings } from './pod-run.js';
-import { provision, reclaim, registerStorageClass, volumes } from './provisioner.js';
+import { provideVolumes } from './provisioner.js';
 import type { Runtime } from './runtime.js';
 import type { NodeSettings } from './settings.js';
+import { persist, track } from './track.js';
 
 export class Kubelet implements Surroundings {
   private readonly runs = new Map<string, PodRun>();
@@ -27,13 +25,13 @@ export class Kubelet implements Surroundings {
   ) {}
 
   async start(): Promise<void> {
-    const { kube, settings } = this;
+    const { kube, settings, signal } = this;
     await serveLogs(settings, (namespace, name) =>
       [...this.runs.values()].findLast(({ pod }) => pod.metadata.name === name && pod.metadata.namespace === namespace),
     );
-    await Promise.all([registerNodes(kube, settings.port), registerStorageClass(kube)]);
+    await registerNodes(kube, settings.port);
     await Promise.all([
-      this.track(nodes, (node, deleted) => {
+      track(kube, nodes, signal, (node, deleted) => {
         const { name } = node.metadata;
         if (!NODE_NAMES.includes(name)) return;
         if (deleted || isDown(node)) this.downNodes.add(name);
@@ -41,15 +39,16 @@ export class Kubelet implements Surroundings {
         this.refresh((pod) => pod.spec.nodeName === name);
         persist(() => settleNode(kube, name));
       }),
-      this.track(namespaces, ({ metadata: { name, annotations = {} } }, deleted) => {
+      track(kube, namespaces, signal, ({ metadata: { name, annotations = {} } }, deleted) => {
         if (deleted) this.namespaces.delete(name);
         else this.namespaces.set(name, annotations);
         this.refresh((pod) => pod.metadata.namespace === name);
       }),
-      this.track(claims, (claim, deleted) => deleted || persist(() => provision(kube, claim))),
-      this.track(volumes, (volume) => persist(() => reclaim(kube, settings.dir, volume))),
+      provideVolumes(kube, settings.dir, signal),
     ]);
-    await this.track(pods, (pod, deleted) => this.podChanged(pod, deleted), { fieldSelector: 'spec.nodeName!=' });
+    await track(kube, pods, signal, (pod, deleted) => this.podChanged(pod, deleted), {
+      fieldSelector: 'spec.nodeName!=',
+    });
   }
 
   defaults(namespace: string): Record<string, string> | undefined {
@@ -77,37 +76,4 @@ export class Kubelet implements Surroundings {
   private refresh(affected: (pod: Pod) => boolean): void {
     for (const run of this.runs.values()) if (affected(run.pod)) run.update();
   }
-
-  /** Tells of every change, even a deletion that the watch missed. Resolves after the first list. */
-  private track<T extends { metadata: StoredMetadata }>(
-    resource: Resource<T>,
-    onChange: (object: T, deleted: boolean) => unknown,
-    query?: Query,
-  ): Promise<void> {
-    const known = new Map<string, T>();
-    const changed = (object: T, deleted: boolean): void => {
-      if (deleted) known.delete(object.metadata.uid);
-      else known.set(object.metadata.uid, object);
-      onChange(object, deleted);
-    };
-    return new Promise((resolve) => {
-      const listed = (objects: T[]): void => {
-        const present = new Set(objects.map(({ metadata }) => metadata.uid));
-        for (const [uid, object] of known) if (!present.has(uid)) changed(object, true);
-        for (const object of objects) changed(object, false);
-        resolve();
-      };
-      const failed = (error: Error): void => console.error(`watching ${resource.plural}: ${error.message}`);
-      void follow(this.kube, resource, {}, { listed, changed, failed }, { signal: this.signal, query, seconds: 300 });
-    });
-  }
-}
-
-/** Does the work in the background, and again for as long as the API server is away. */
-function persist(work: () => Promise<void>): void {
-  work().catch(async (error: Error) => {
-    if (!(error instanceof KubeError && error.passing)) return console.error(error.message);
-    await sleep(500);
-    persist(work);
-  });
 }

@@ -1,7 +1,7 @@
+import { describe, expect, test } from '@jest/globals';
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { describe, expect, test } from '@jest/globals';
 import { startSandbox } from '../../sandbox/sandbox.js';
 import { commandOf, descendantsOf, isRunning, listeningAddresses } from '../support/process-table.js';
 import { manifest, succeeded, until, workplace } from './commands.js';
@@ -86,8 +86,8 @@ describe('jobset sandbox', () => {
     expect(await inShell('temporal workflow describe -w jobset/default/kept -o json')).toContain('STATUS_COMPLETED');
   });
 
-  test("leaves no process after SIGKILL, not even a pod's", async () => {
-    await inShell('kubectl run sleeper --image=none --command -- sleep 1234');
+  test("leaves no process after SIGKILL, not even one that has left its pod's group", async () => {
+    await inShell('kubectl run sleeper --image=none --command -- setsid --fork --wait sleep 1234');
     await until(() => descendantsOf(sandbox.pid).some((pid) => commandOf(pid) === 'sleep 1234 '), 'the pod to run');
     const processes = descendantsOf(sandbox.pid);
     await sandbox.signal('SIGKILL');
@@ -166,6 +166,27 @@ describe('a sandbox that cannot start', () => {
       expect((await jobset(['sandbox', ...flags]).ended).code).toBe(2);
     },
   );
+
+  test.each([
+    [['--real-nodes', '0'], 2, 'a whole number from 1 to 8'],
+    [['--real-nodes', '9'], 2, 'a whole number from 1 to 8'],
+    [['--real-nodes', '2', '--run-commands'], 2, 'cannot be used with'],
+    [['--load-image', 'a.tar'], 2, '--load-image needs --real-nodes'],
+    [['--real-nodes', '2', '--load-image', 'missing.tar'], 1, 'cannot read the image archive'],
+    [['--real-nodes', '2', '--load-image', process.execPath], 1, 'is no image archive'],
+    [['--real-nodes', '2', '--host-path', 'missing'], 1, 'there is no such folder'],
+    [['--real-nodes', '2', '--host-path', '/etc'], 1, 'they use that path'],
+  ])('refuses %j', async (flags, code, reason) => {
+    expect(await jobset(['sandbox', ...flags]).ended).toMatchObject({ code, stderr: expect.stringContaining(reason) });
+  });
+
+  test('says what real nodes need of the machine', async () => {
+    const { code, stderr } = await jobset(['sandbox', '--real-nodes', '1'], { env: { PATH: folder('empty') } }).ended;
+    expect(code).toBe(1);
+    expect(stderr).toContain(
+      `real nodes need ${process.getuid!() === 0 ? 'on PATH: unshare (from util-linux)' : 'root'}`,
+    );
+  });
 
   test('leaves alone a folder that holds other files', async () => {
     const dir = folder('occupied', { kubeconfig: 'mine' });
