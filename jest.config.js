@@ -26,6 +26,15 @@ export default {
     { ...common, ...sharedSandbox, displayName: 'field', testMatch: ['<rootDir>/test/field/**/*.test.ts'] },
     // This one needs Chromium, so it is left to `npm run test:ui`.
     { ...common, ...sharedSandbox, displayName: 'ui', testMatch: ['<rootDir>/test/ui/**/*.test.ts'] },
+    // These need root, so they are left to `npm run test:nodes`.
+    {
+      ...common,
+      ...sharedSandbox,
+      globalSetup: '<rootDir>/test/nodes/global-setup.js',
+      displayName: 'nodes',
+      testMatch: ['<rootDir>/test/nodes/*.test.ts'],
+    },
+    { ...common, displayName: 'nodes-standalone', testMatch: ['<rootDir>/test/nodes/standalone/*.test.ts'] },
     // These run the built package, with a sandbox of their own or none.
     { ...common, displayName: 'standalone', testMatch: ['<rootDir>/test/standalone/**/*.test.ts'] },
   ],

@@ -1,10 +1,10 @@
 /** The stand-in for nodes keeps the kubelet's contract, as seen through the API server. */
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { randomBytes } from 'node:crypto';
 import { once, setMaxListeners } from 'node:events';
 import { get } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { Kube } from '../../kube/client.js';
 import { unless } from '../../kube/errors.js';
 import { follow } from '../../kube/watch.js';
@@ -13,6 +13,7 @@ import { Label } from '../../model/api/names.js';
 import { claims, jobs, namespaces, pods } from '../../model/api/resources.js';
 import { ensureNamespace } from '../../sandbox/namespace.js';
 import { nodes } from '../../sandbox/node/nodes.js';
+import { testPodScenarios } from '../support/pod-scenarios.js';
 import { isRunning } from '../support/process-table.js';
 import { sandbox } from '../support/sandbox.js';
 
@@ -286,6 +287,16 @@ describe('a command', () => {
     expect((await pod.gone()).status.phase).toBe('Succeeded');
   });
 
+  test.concurrent('takes with it a process that has left its group', async () => {
+    const pod = await run(shell("setsid sh -c 'echo $$$$; exec sleep 1000' & wait"));
+    await pod.logged('\n');
+    const child = Number(await pod.log());
+    expect(isRunning(child)).toBe(true);
+    await pod.delete();
+    await pod.gone();
+    await until(() => !isRunning(child));
+  });
+
   test.concurrent('that ignores SIGTERM is killed after the grace period, with its children', async () => {
     const pod = await run(shell('trap "" TERM; sleep 1000 & echo $!; wait'));
     await pod.logged('\n');
@@ -298,6 +309,8 @@ describe('a command', () => {
     await until(() => !isRunning(child));
   });
 });
+
+describe('as under a real kubelet', () => testPodScenarios(COMMANDS));
 
 describe('a node', () => {
   test('that is down has its pods evicted, and they stay terminating until it is back', async () => {
