@@ -25,11 +25,12 @@ export async function serveLogs({ port, tls }: NodeSettings, find: FindPod): Pro
     if (pod.down) return refuse(503, `the node ${pod.pod.spec.nodeName} is down`);
     const previous = query.get('previous') === 'true';
     const log = previous ? container.previousLog : container.log;
-    const { waiting } = container.status.state ?? {};
+    const { waiting, terminated } = container.status.state ?? {};
     if (log) send(log, query, response);
     else if (previous) refuse(400, `previous terminated ${which} not found`);
     else if (waiting) refuse(400, `${which} is waiting to start: ${waiting.reason}`);
-    // As a kubelet does, with status 200.
+    else if (!terminated?.startedAt) refuse(400, `${which} is terminated`);
+    // It ran before this process began. A kubelet, too, tells of a lost log with status 200.
     else response.end(`unable to retrieve container logs for sandbox://${pod.pod.metadata.uid}`);
   });
   await once(server.listen(port, LOOPBACK), 'listening');

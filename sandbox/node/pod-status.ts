@@ -13,13 +13,14 @@ export interface Progress {
   reason?: string;
 }
 
-const MESSAGES: Record<string, string | undefined> = {
-  DeadlineExceeded: 'The pod was active for longer than its deadline',
-  Evicted: 'The pod was evicted by its node',
-};
+/** With any other reason the node has rejected the pod, and says nothing of its containers. */
+const MESSAGES = new Map([
+  ['DeadlineExceeded', 'The pod was active for longer than its deadline'],
+  ['Evicted', 'The pod was evicted by its node'],
+]);
 
 export function podStatus(pod: Pod, { containers, over, reason }: Progress): PodStatus {
-  const message = reason && MESSAGES[reason];
+  const message = reason && MESSAGES.get(reason);
   if (reason && !message) return { phase: 'Failed', reason, message: 'The pod was rejected by its node' };
   const main = containers.filter(({ kind }) => kind === 'main');
   const init = containers.filter(({ kind }) => kind !== 'main');

@@ -84,6 +84,7 @@ describe('jobset sandbox', () => {
     expect(infoOf(dir).apiServer).not.toBe(first.apiServer);
     expect(await inShell('kubectl get jobset kept -o jsonpath={.status.terminalState}')).toBe('Completed');
     expect(await inShell('temporal workflow describe -w jobset/default/kept -o json')).toContain('STATUS_COMPLETED');
+    expect(await inShell('kubectl logs job/kept-only-0')).toContain('unable to retrieve container logs');
   });
 
   test("leaves no process after SIGKILL, not even one that has left its pod's group", async () => {

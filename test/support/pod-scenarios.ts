@@ -21,13 +21,17 @@ interface Scenario {
   simulate?: object;
   /** It is deleted once it has logged a line, or once its container waits. */
   deleteWhen?: 'logged' | 'waiting';
+  /** Its deadline is set once it has shown the first summary. */
+  expires?: boolean;
+  /** At the end: its log, or the status with which that is refused. */
+  log?: string | number;
   /** Summaries that it must show, in this order. One with a final phase must be its last. */
   shows: string[];
 }
 
 const SCENARIOS: Record<string, Scenario> = {
   succeeds: { main: sh('true'), shows: ['Succeeded; main exited 0 Completed'] },
-  fails: { main: sh('exit 3'), shows: ['Failed; main exited 3 Error'] },
+  fails: { main: sh('echo last words; exit 3'), log: 'last words\n', shows: ['Failed; main exited 3 Error'] },
   'cannot start its command': {
     main: { ...sh(''), command: ['no-such-program'] },
     shows: ['Failed; main exited 128 StartError'],
@@ -35,6 +39,7 @@ const SCENARIOS: Record<string, Scenario> = {
   'has an init container that fails': {
     main: sh('true'),
     spec: { initContainers: [sh('exit 4', { name: 'first' })] },
+    log: 400,
     shows: ['Failed; first exited 4 Error; main waits PodInitializing'],
   },
   'fails beside a sidecar': {
@@ -67,12 +72,20 @@ const SCENARIOS: Record<string, Scenario> = {
     main: sh('true', { resources: { requests: { cpu: '10000' } } }),
     spec: { nodeName: 'node-0' },
     simulate: { 'pod-reason': 'OutOfcpu' },
+    log: 400,
     shows: ['Failed OutOfcpu'],
   },
   'passes its deadline': {
     main: sh(POLITE),
-    spec: { activeDeadlineSeconds: 20 },
+    expires: true,
     shows: ['Running ready; main runs', 'Failed DeadlineExceeded; main exited 143 Error'],
+  },
+  'passes its deadline before it starts': {
+    main: MISSING_IMAGE,
+    simulate: { 'waiting-reason': 'ErrImagePull' },
+    expires: true,
+    log: 400,
+    shows: ['Pending; main waits ErrImagePull', 'Failed DeadlineExceeded; main exited 137 ContainerStatusUnknown'],
   },
   'lacks its ConfigMap': {
     main: sh('true', { envFrom: [{ configMapRef: { name: 'missing' } }] }),
@@ -134,7 +147,7 @@ export function testPodScenarios(namespace: string) {
   });
 
   test.concurrent.each(Object.entries(SCENARIOS))('a pod that %s', async (_, scenario) => {
-    const { main, spec, deleteWhen, shows } = scenario;
+    const { main, spec, deleteWhen, expires, log, shows } = scenario;
     const simulate = info.realNodes ? undefined : scenario.simulate;
     const { metadata } = await kube.create(
       pods,
@@ -153,8 +166,14 @@ export function testPodScenarios(namespace: string) {
     const shown = () =>
       story().reduce((found, line) => (line === shows[found.length] ? [...found, line] : found), [] as string[]);
 
+    const readLog = () => kube.stream(pods, { ...metadata, subresource: 'log' }).then(text);
+
+    if (expires) {
+      await stream.until(`it shows ${shows[0]}`, () => shown().length > 0);
+      await kube.patch(pods, metadata, 'merge', { spec: { activeDeadlineSeconds: 1 } });
+    }
     if (deleteWhen) {
-      const logged = () => unless([400, 404], kube.stream(pods, { ...metadata, subresource: 'log' }).then(text));
+      const logged = () => unless([400, 404], readLog());
       const waits = () => story().some((line) => line.includes('ErrImagePull'));
       await stream.until(`it has ${deleteWhen}`, deleteWhen === 'logged' ? logged : waits);
       await kube.delete(pods, metadata);
@@ -163,5 +182,6 @@ export function testPodScenarios(namespace: string) {
     await stream.until('it shows what it should', () => shown().length === shows.length, 90_000).catch(() => undefined);
     expect(shown().length === shows.length ? shows : story()).toEqual(shows);
     if (/^(Succeeded|Failed)/.test(shows.at(-1)!)) expect(story().at(-1)).toBe(shows.at(-1));
+    if (log) expect(await readLog().catch(({ code }) => code)).toBe(log);
   });
 }
