@@ -28,15 +28,17 @@ export function isDown(node: Node): boolean {
   return node.metadata.annotations?.[`${SANDBOX_PREFIX}down`] === 'true';
 }
 
+export function topologyLabels(index: number): Record<string, string> {
+  return {
+    'topology.kubernetes.io/zone': `zone-${Math.floor(index / 2)}`,
+    [`${SANDBOX_PREFIX}pool`]: index < 4 ? 'a' : 'b',
+  };
+}
+
 /** Creates those that are missing. One that exists keeps the labels and taints that users gave it. */
 export async function registerNodes(kube: Kube, port: number): Promise<void> {
   const register = async (name: string, index: number): Promise<void> => {
-    const labels = {
-      'kubernetes.io/hostname': name,
-      'kubernetes.io/os': 'linux',
-      'topology.kubernetes.io/zone': `zone-${Math.floor(index / 2)}`,
-      [`${SANDBOX_PREFIX}pool`]: index < 4 ? 'a' : 'b',
-    };
+    const labels = { 'kubernetes.io/hostname': name, 'kubernetes.io/os': 'linux', ...topologyLabels(index) };
     await unless([409], kube.create(nodes, {}, { metadata: { name, labels } }));
     const status = {
       capacity: CAPACITY,

@@ -1,6 +1,9 @@
 #!/bin/sh
 # Starts a node, as root in its namespaces alone.
 #
+#   NODE         the node's name
+#   NODE_IP      its address
+#   LABELS       its labels, as the kubelet takes them
 #   HIERARCHIES  the names of the cgroup v1 hierarchies; empty for cgroup v2
 set -eu
 export PATH=/.node/bin:/usr/sbin:/usr/bin:/sbin:/bin
@@ -31,6 +34,7 @@ exec unshare --pid --kill-child sh -euc '
     kill -0 $!
     sleep 0.05
   done
-  kubelet --config /etc/kubelet.json --kubeconfig /etc/kubeconfig --hostname-override "$NODE" --node-ip "$NODE_IP"
+  kubelet --config /etc/kubelet.json --kubeconfig /etc/kubeconfig \
+    --hostname-override "$NODE" --node-ip "$NODE_IP" --node-labels "$LABELS"
   exit
 '

@@ -3,6 +3,7 @@ import { chmodSync, chownSync, existsSync, mkdirSync, writeFileSync } from 'node
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SandboxError } from '../errors.js';
+import { topologyLabels } from '../node/nodes.js';
 import { packageFile } from '../paths.js';
 import { signalAll } from '../process-groups.js';
 import { Service, type Site } from '../service.js';
@@ -29,13 +30,7 @@ export class RealNode {
     const { dir, programs, hostPaths } = settings;
     const name = nodeName(index);
     const [folder, volumes] = [join(dir, REAL_FOLDER, name), join(dir, REAL_FOLDER, 'volumes')];
-    for (const path of [
-      join(folder, 'root'),
-      join(folder, 'var'),
-      join(folder, 'etc'),
-      join(folder, 'etc/cni'),
-      volumes,
-    ]) {
+    for (const path of [volumes, ...['root', 'var', 'etc', 'etc/cni'].map((each) => join(folder, each))]) {
       mkdirSync(path, { recursive: true });
       chownSync(path, NODE_ROOT_ID, NODE_ROOT_ID);
     }
@@ -56,6 +51,9 @@ export class RealNode {
       env: {
         NODE: name,
         NODE_IP: nodeIp(index),
+        LABELS: Object.entries(topologyLabels(index))
+          .map((label) => label.join('='))
+          .join(','),
         FOLDER: folder,
         VOLUMES: volumes,
         OWNER: String(NODE_ROOT_ID),

@@ -46,7 +46,8 @@ test('a pod can read a host path and no more; SIGKILL leaves nothing, even of a 
     stdout: 'hello\n',
     stderr: expect.stringContaining('Read-only file system'),
   });
-  expect(succeeded(await inShell('kubectl get nodes -o name'))).toBe('node/node-0\n');
+  const inFirstZone = await inShell('kubectl get nodes -o name -l topology.kubernetes.io/zone=zone-0');
+  expect(succeeded(inFirstZone)).toBe('node/node-0\n');
 
   const processes = descendantsOf(sandbox.pid);
   expect([...new Set(processes.flatMap(listeningAddresses))]).toEqual(['0100007F']);
