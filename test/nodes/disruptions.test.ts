@@ -1,18 +1,19 @@
 /** What befalls the workers' pods and the nodes. */
 import { expect } from '@jest/globals';
+import { QUIET_MS } from '../support/site.js';
 import { awaitFile, jobSet, realSite, running, shell } from './harness.js';
 
 const { disruption } = realSite();
 const failurePolicy = { maxRestarts: 1, restartStrategy: 'BlockingRestart' };
 const namesOf = (pods) => pods.map(({ metadata }) => metadata.name);
-const crashesOnce = running(shell(`[ $ATTEMPT = 1 ] && exit; ${awaitFile('crash')}; exit 1`));
+const crashesOnce = shell(`[ $ATTEMPT = 1 ] && exit; ${awaitFile('crash')}; exit 1`);
 
 disruption('a restart goes on across a rolling update of the workers', async ({ submit, shared, until, workers }) => {
   const slowToStop = shell(`
     [ $ATTEMPT = 1 ] && exit
     trap 'echo told > /shared/stopping' TERM; ${awaitFile('stop')}; exit 143`);
   const slow = running(slowToStop, { pod: { terminationGracePeriodSeconds: 300 } });
-  const run = await submit(jobSet({ crashing: crashesOnce, slow }, { failurePolicy }));
+  const run = await submit(jobSet({ crashing: running(crashesOnce), slow }, { failurePolicy }));
   await run.untilReady();
   shared.write('crash');
   await until('the restart waits for the slow pod', () => shared.lines('stopping').length > 0);
@@ -32,19 +33,18 @@ disruption('a restart goes on across a rolling update of the workers', async ({ 
 
 disruption("a failure is answered when the leader's pod has just been deleted", async (scene) => {
   const { submit, shared, until, workers } = scene;
-  const run = await submit(jobSet({ crashing: crashesOnce }, { failurePolicy }));
+  const run = await submit(jobSet({ crashing: running(crashesOnce) }, { failurePolicy }));
   await run.untilReady();
-  const leader = await until('a worker leads', () => workers.leader());
-  await workers.deletePod(leader);
+  const { name } = (await until('a worker leads', workers.leader)).metadata;
+  await workers.deletePod(name);
   shared.write('crash');
   expect(await run.result()).toMatchObject({ terminalState: 'Completed', restarts: 1 });
-  await until('another worker leads', async () => ((await workers.leader()) ?? leader) !== leader);
+  await until('another worker leads', async () => ((await workers.leader())?.metadata.name ?? name) !== name);
 });
 
 disruption("a JobSet moves off a node that dies, though the leader's pod dies with it", async (scene) => {
   const { submit, shared, until, workers, setNode } = scene;
-  const leader = await until('a worker leads', () => workers.leader());
-  const node = (await workers.pods()).find(({ metadata }) => metadata.name === leader).spec.nodeName;
+  const node = (await until('a worker leads', workers.leader)).spec.nodeName;
   const preference = { matchFields: [{ key: 'metadata.name', operator: 'In', values: [node] }] };
   const affinity = { nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] } };
   const beating = shell('until [ -e /shared/end ]; do echo $ATTEMPT >> /shared/beats; sleep 0.2; done');
@@ -63,20 +63,23 @@ disruption("a JobSet moves off a node that dies, though the leader's pod dies wi
 
 disruption('a restart waits for a frozen node, whose pod runs on when it thaws', async (scene) => {
   const { submit, shared, until, workers, setNode } = scene;
-  const stubborn = shell(`
+  const lingering = shell(`
     echo "started $ATTEMPT" >> /shared/story; [ $ATTEMPT = 1 ] && exit
     trap 'echo "stopped 0" >> /shared/story; exit 143' TERM; sleep 1000 & wait`);
-  const leader = await until('a worker leads', () => workers.leader());
-  const spared = (await workers.pods()).find(({ metadata }) => metadata.name === leader).spec.nodeName;
-  const node = spared === 'node-0' ? 'node-1' : 'node-0';
-  const w = running(stubborn, { pod: { nodeSelector: { 'kubernetes.io/hostname': node } } });
-  const run = await submit(jobSet({ w }, { failurePolicy }));
-  await until('it runs', () => shared.lines('story').length > 0);
+  const spared = (await until('a worker leads', workers.leader)).spec.nodeName;
+  const frozen = spared === 'node-0' ? 'node-1' : 'node-0';
+  const on = (node) => ({ pod: { nodeSelector: { 'kubernetes.io/hostname': node } } });
+  const roles = { crashing: running(crashesOnce, on(spared)), lingering: running(lingering, on(frozen)) };
+  const run = await submit(jobSet(roles, { failurePolicy }));
+  await run.untilReady();
 
-  await setNode(node, 'frozen');
-  await run.untilAttempt(1);
+  await setNode(frozen, 'frozen');
+  shared.write('crash');
+  await run.untilGone('crashing');
+  await run.untilQuiet(QUIET_MS);
+  expect(run.timesCreated()).toBe(2);
   expect(shared.lines('story')).toEqual(['started 0']);
-  await setNode(node, 'up');
+  await setNode(frozen, 'up');
   expect(await run.result()).toMatchObject({ terminalState: 'Completed', restarts: 1 });
   expect(shared.lines('story')).toEqual(['started 0', 'stopped 0', 'started 1']);
 });

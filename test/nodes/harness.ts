@@ -103,7 +103,7 @@ export function shell(script: string, fields = {}) {
 }
 
 /** For `jobSet`: a role whose pods have this one container. `fields` are those that `jobSet` takes for a role. */
-export function running(container: object, { pod = {} as any, ...fields } = {} as any) {
+export function running(container: object, { pod = {}, ...fields }: any = {}) {
   const volumes = [{ name: 'shared', hostPath: { path: '/var/volumes' } }, ...(pod.volumes ?? [])];
   return { ...fields, pod: { containers: [container], ...pod, volumes } };
 }

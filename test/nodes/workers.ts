@@ -30,12 +30,12 @@ export class Workers {
   deletePod = (name: string) => this.kubectl('delete', 'pod', name, '--wait=false');
   pods = async (): Promise<any[]> => JSON.parse(await this.kubectl('get', 'pods', '--output=json')).items;
 
-  /** The name of the pod that watches the cluster, if one does. */
-  async leader() {
+  /** The pod that watches the cluster, if one does. */
+  leader = async () => {
     const watcher = this.site.temporal.workflow.getHandle(`${this.site.taskQueue}/watcher`);
     const [activity] = (await unlessUnknown(watcher.describe()))?.raw.pendingActivities ?? [];
-    return /temporal-jobset-worker-[\w-]+/.exec(activity?.lastWorkerIdentity ?? '')?.[0];
-  }
+    return (await this.pods()).find(({ metadata }) => activity?.lastWorkerIdentity?.includes(metadata.name));
+  };
 
   private async kubectl(...args: string[]) {
     const { info, folder, env } = this.site;

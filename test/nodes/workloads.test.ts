@@ -1,6 +1,7 @@
 /** JobSets of real containers, run by the workers of deploy/. */
 import { expect } from '@jest/globals';
 import { pods } from '../../model/api/resources.js';
+import { testPodScenarios } from '../support/pod-scenarios.js';
 import { awaitFile, jobSet, realSite, running, shell } from './harness.js';
 
 const { scenario } = realSite();
@@ -11,6 +12,7 @@ scenario('ranks find each other by hostname; when one fails, no old process over
   const rank = shell(`
     rank=$(hostname | cut -d- -f3)
     beat() { echo "$ATTEMPT $rank" >> /shared/beats; sleep 0.2; }
+    echo "$ATTEMPT begins" >> /shared/beats
     # Rank 0 is slow to stop, and writes until its last moment.
     [ $rank = 0 ] && trap 'for i in $(seq 25); do beat; done; exit 143' TERM
     mkdir /tmp/www; echo "$ATTEMPT $rank" > /tmp/www/who; httpd -p 8000 -h /tmp/www
@@ -109,3 +111,6 @@ scenario('an image that cannot be pulled fails the JobSet at its start-up timeou
   expect(await run.result()).toMatchObject({ terminalState: 'Failed' });
   expect(JSON.stringify((await run.result()).attempts[0]!.cause)).toMatch(/ErrImagePull|ImagePullBackOff/);
 });
+
+// test/exclusive/node.test.ts holds the stand-in to the same statuses. They are here to share the wait.
+testPodScenarios('pod-statuses');
