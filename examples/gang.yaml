@@ -12,14 +12,13 @@ kind: JobSet
 metadata:
   name: gang
   annotations:
+    # A Job with a podFailurePolicy waits for an evicted pod to stop, which on a dead node it never does.
+    temporal-jobset.dev/node-failure-timeout: 5s
     # A pod on a dead node never stops by itself. Behind a partition its process may live on, so in production give
     # the node time to come back: minutes, not seconds.
     temporal-jobset.dev/force-delete-after: 5s
     temporal-jobset.dev/restart-backoff: 2s
 spec:
-  successPolicy:
-    operator: All
-    targetReplicatedJobs: [workers]
   failurePolicy:
     maxRestarts: 3
     # No rank of the old attempt may still write a checkpoint when the new one reads it.
@@ -30,7 +29,7 @@ spec:
         onJobFailureReasons: [PodFailurePolicy]
       - name: nodeLost
         action: RestartJobSetAndIgnoreMaxRestarts
-        targetReplicatedJobs: [sentinels]
+        onJobFailureReasons: [NodeLost]
   replicatedJobs:
     - name: workers
       template:
@@ -55,36 +54,3 @@ spec:
                 - name: main
                   image: busybox
                   command: [sh, -c, 'echo rank $JOB_COMPLETION_INDEX; sleep 60']
-
-    # A Job with a podFailurePolicy waits for an evicted pod to stop, which on a dead node it never does. A Job without
-    # one fails at the eviction. So each rank has an idle pod beside it, which nothing but a disruption can end.
-    - name: sentinels
-      template:
-        spec:
-          parallelism: 4
-          completions: 4
-          backoffLimit: 0
-          template:
-            metadata:
-              annotations:
-                sandbox.temporal-jobset.dev/run-for: forever
-            spec:
-              restartPolicy: Never
-              terminationGracePeriodSeconds: 1
-              # It must be let onto the workers' nodes: give it their tolerations too.
-              tolerations:
-                - { key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 5 }
-                - { key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 5 }
-              affinity:
-                podAffinity:
-                  requiredDuringSchedulingIgnoredDuringExecution:
-                    - topologyKey: kubernetes.io/hostname
-                      labelSelector:
-                        matchLabels:
-                          jobset.sigs.k8s.io/replicatedjob-name: workers
-                      # Needs Kubernetes 1.31.
-                      matchLabelKeys: [jobset.sigs.k8s.io/jobset-uid, batch.kubernetes.io/job-completion-index]
-              containers:
-                - name: main
-                  image: busybox
-                  command: [sleep, infinity]

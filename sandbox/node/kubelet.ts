@@ -2,10 +2,10 @@
 import { rm } from 'node:fs/promises';
 import type { Kube } from '../../kube/client.js';
 import type { Pod } from '../../model/api/kubernetes.js';
-import { namespaces, pods } from '../../model/api/resources.js';
+import { namespaces, nodes, pods } from '../../model/api/resources.js';
 import { serveLogs } from './log-server.js';
 import { podFolder } from './mounts.js';
-import { isDown, NODE_NAMES, nodes, registerNodes, settleNode } from './nodes.js';
+import { isDown, NODE_NAMES, registerNodes, settleNode } from './nodes.js';
 import { PodRun, type Surroundings } from './pod-run.js';
 import { provideVolumes } from './provisioner.js';
 import type { Runtime } from './runtime.js';

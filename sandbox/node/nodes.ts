@@ -1,14 +1,11 @@
 /** The Node objects, and the taints that a node lifecycle controller would keep on them. */
-import type { V1Node } from '@kubernetes/client-node';
-import type { Kube, Resource } from '../../kube/client.js';
+import type { Kube } from '../../kube/client.js';
 import { unless } from '../../kube/errors.js';
-import type { StoredMetadata, Wire } from '../../model/api/kubernetes.js';
+import type { Node } from '../../model/api/kubernetes.js';
+import { nodes } from '../../model/api/resources.js';
 import { LOOPBACK } from '../ports.js';
 import { timestamp } from './container-run.js';
 import { SANDBOX_PREFIX } from './settings.js';
-
-export type Node = Wire<V1Node> & { metadata: StoredMetadata };
-export const nodes: Resource<Node> = { apiVersion: 'v1', plural: 'nodes' };
 
 export const NODE_NAMES = Array.from({ length: 8 }, (_, index) => `node-${index}`);
 

@@ -19,12 +19,16 @@ export interface Script {
   /** Why the pod stays Pending. */
   waiting?: { reason: string; message: string };
   log: string;
+  /** How often the log is written again. */
+  logEveryMs: number;
 }
 
 type Values = Record<string, string | undefined>;
 
 const POD_KEYS =
-  'run-for exit-code exit-reason pod-reason fail-attempts ready-after stop-after waiting-reason log'.split(' ');
+  'run-for exit-code exit-reason pod-reason fail-attempts ready-after stop-after waiting-reason log log-every'.split(
+    ' ',
+  );
 
 /** A bad annotation holds back a pod that has yet to start, and fails one that runs. Either way its status says why. */
 export function readScript(annotations: Values, labels: Values = {}): Script {
@@ -32,7 +36,15 @@ export function readScript(annotations: Values, labels: Values = {}): Script {
     return parseScript(annotations, Number(labels[Label.attempt] ?? 0));
   } catch (error) {
     const fault = { reason: 'CreateContainerConfigError', message: (error as Error).message };
-    return { runForMs: 0, readyAfterMs: 0, stopAfterMs: 0, exit: { exitCode: 128, ...fault }, waiting: fault, log: '' };
+    return {
+      runForMs: 0,
+      readyAfterMs: 0,
+      stopAfterMs: 0,
+      exit: { exitCode: 128, ...fault },
+      waiting: fault,
+      log: '',
+      logEveryMs: Infinity,
+    };
   }
 }
 
@@ -66,6 +78,7 @@ function parseScript(annotations: Values, attempt: number): Script {
     podReason: failing ? text('pod-reason') : undefined,
     waiting: waiting ? { reason: waiting, message: `held by ${SANDBOX_PREFIX}waiting-reason` } : undefined,
     log: text('log') ?? '',
+    logEveryMs: Math.max(100, duration('log-every') ?? Infinity),
   };
 }
 

@@ -5,9 +5,11 @@ import { type Exit, exitWith } from './script.js';
 export function simulate({ live, kind, log, startedAt }: Launch): Task {
   const signalled: { SIGTERM?: number; SIGKILL?: number } = {};
   let written = '';
+  let writtenAt = Date.now();
 
   const writeLog = (): void => {
     const text = live.script.log.replace(/(?<=[^\n])$/, '\n');
+    if (Date.now() >= writtenAt + live.script.logEveryMs) [written, writtenAt] = ['', Date.now()];
     log.write(text.startsWith(written) ? text.slice(written.length) : text);
     written = text;
   };
@@ -23,8 +25,14 @@ export function simulate({ live, kind, log, startedAt }: Launch): Task {
     return kind === 'main' ? live.script.exit : exitWith(0);
   };
 
+  const run = async (): Promise<Exit> => {
+    const nextLineAt = (): number => (kind === 'main' ? writtenAt + live.script.logEveryMs : Infinity);
+    while (Date.now() < endsAt()) await live.alarm.until(() => Math.min(nextLineAt(), endsAt()));
+    return exit();
+  };
+
   return {
-    exited: live.alarm.until(endsAt).then(exit),
+    exited: run(),
     signal(name) {
       signalled[name] ??= Date.now();
       live.alarm.ring();

@@ -2,8 +2,9 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Kube } from '../../kube/client.js';
+import type { Node } from '../../model/api/kubernetes.js';
+import { nodes } from '../../model/api/resources.js';
 import { SandboxError } from '../errors.js';
-import { type Node, nodes } from '../node/nodes.js';
 import { provideVolumes } from '../node/provisioner.js';
 import { SANDBOX_PREFIX } from '../node/settings.js';
 import { track } from '../node/track.js';

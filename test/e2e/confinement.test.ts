@@ -169,7 +169,8 @@ soloScenario(
     await site.startWorker(['--kubeconfig', writeKubeconfig(site.folder, { user: { token } })]);
 
     const stuck = await submit(jobSet({ a: { pod: { nodeSelector: { rack: 'none' } } } }, { name: 'stuck' }));
-    const run = await submit(jobSet({ a: {} }, blocking));
+    const run = await submit(jobSet({ a: {} }, { ...blocking, options: { 'node-failure-timeout': '1s' } }));
+    expect((await run.untilCondition('DetectionPaused')).message).toContain('cannot watch pods');
     await run.fail('a', { exitCode: 9, log: 'last words' });
     await run.untilAttempt(1);
     await run.untilReady();
@@ -179,7 +180,7 @@ soloScenario(
 
     expect((await stuck.untilCondition('PodsNotReady')).message).toContain('cannot watch pods');
     expect((await jobset(['doctor', '--service-account', `${namespace}/old`])).stdout).toMatch(
-      /^warn\w* +permissions .* may not watch pods; list, watch events; list workloads/im,
+      /^warn\w* +permissions .* may not watch pods; list, watch events; list workloads; list, watch nodes/im,
     );
   },
 );

@@ -1,8 +1,7 @@
-import { createHash, randomInt } from 'node:crypto';
 import { expect } from '@jest/globals';
+import { createHash, randomInt } from 'node:crypto';
 import { KUEUE_LABEL, Label, PREFIX, UPSTREAM_MANAGER } from '../../model/api/names.js';
-import { claims, jobs, jobSets, priorityClasses, services } from '../../model/api/resources.js';
-import { nodes } from '../../sandbox/node/nodes.js';
+import { claims, jobs, jobSets, nodes, priorityClasses, services } from '../../model/api/resources.js';
 import { jobSet, POOL_LABEL, sharedSite } from '../support/harness.js';
 import { applied, blocking, uidsOf } from '../support/main-scenarios.js';
 import { controllerOf, countersOf, holds, isDeleting } from '../support/objects.js';

@@ -1,6 +1,6 @@
+import { expect, test } from '@jest/globals';
 import { readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { expect, test } from '@jest/globals';
 import { parse } from 'yaml';
 import { pods } from '../../model/api/resources.js';
 import { jobSet, sharedSite } from '../support/harness.js';
@@ -43,7 +43,7 @@ for (const [file, { reason, restarts = 0, play }] of Object.entries(endings)) {
   });
 }
 
-scenario('a lost node costs the gang no restart, nor does an eviction, but a crash does', ({ submit, kube }) =>
+scenario('a lost node costs the gang no restart, nor does an eviction, but a crash does', ({ submit, kube, harms }) =>
   withOwnNode(kube, 'node-3', async (node) => {
     const manifest = manifestOf('gang.yaml');
     delete manifest.spec.replicatedJobs[0].template.spec.template.metadata;
@@ -52,12 +52,12 @@ scenario('a lost node costs the gang no restart, nor does an eviction, but a cra
     const { tolerations, affinity } = node.placement;
     const podAntiAffinity = { requiredDuringSchedulingIgnoredDuringExecution: apart };
     Object.assign(podSpecOf(manifest, 0), { tolerations, affinity: { ...affinity, podAntiAffinity } });
-    podSpecOf(manifest, 1).tolerations.push(...tolerations);
     const run = await submit(manifest);
     await run.untilReady();
     const lost = run.pods().filter(({ spec }) => spec.nodeName === node.name);
-    expect(lost).toHaveLength(2);
+    expect(lost).toHaveLength(1);
 
+    harms.push('NodeLost');
     await node.kill();
     await createdAt(run, 1);
     await run.untilReady();

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { parseAllDocuments } from 'yaml';
 import { Kube } from '../../kube/client.js';
 import { KUEUE_LABEL } from '../../model/api/names.js';
-import { nodes } from '../../sandbox/node/nodes.js';
+import { nodes } from '../../model/api/resources.js';
 import { FAULTS, hangs } from '../support/faults.js';
 import { jobSet, sharedSite, soloScenario } from '../support/harness.js';
 import type { Fault } from '../support/proxy.js';

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Label } from '../../model/api/names.js';
-import { nodes } from '../../sandbox/node/nodes.js';
+import { nodes } from '../../model/api/resources.js';
 import type { NodeState } from '../../sandbox/real/node.js';
 import { REAL_FOLDER } from '../../sandbox/real/settings.js';
 import { SANDBOX } from '../support/manifests.js';

@@ -109,7 +109,7 @@ scenario('an image that cannot be pulled fails the JobSet at its start-up timeou
   const w = running(shell('true', { image: 'missing.invalid/train:1' }));
   const run = await submit(jobSet({ w }, { options: { 'startup-timeout': '25s' } }));
   expect(await run.result()).toMatchObject({ terminalState: 'Failed' });
-  expect(JSON.stringify((await run.result()).attempts[0]!.cause)).toMatch(/ErrImagePull|ImagePullBackOff/);
+  expect(JSON.stringify((await run.result()).attempts[0]!.cause)).toMatch(/ImagePullBackOff/);
 });
 
 // test/exclusive/node.test.ts holds the stand-in to the same statuses. They are here to share the wait.

@@ -1,11 +1,12 @@
 /** Answers the product's own Kubernetes client from the model of the cluster. */
 import { Kube } from '../../kube/client.js';
 import { KubeError } from '../../kube/errors.js';
-import { classify } from '../support/proxy-calls.js';
 import type { Refusal } from '../support/promises/world.js';
+import { classify } from '../support/proxy-calls.js';
 import type { Kind } from '../support/stream.js';
-import { between, now, sleep } from './clock.js';
+import { after, between, now, sleep } from './clock.js';
 import type { Cluster } from './cluster.js';
+import { NODES } from './nodes.js';
 
 const KINDS: Record<string, Kind> = { jobsets: 'JobSet', jobs: 'Job', pods: 'Pod', services: 'Service' };
 const failure = (code: number) => new KubeError({ code, message: `the API server answered ${code}` });
@@ -17,11 +18,38 @@ export class ApiServer {
   /** What befalls the next writes, in turn: an error code, or 0 for one that is stored and loses its reply. */
   faults: number[] = [];
   lastWriteAt = 0;
+  downUntil = 0;
+  /** For each watch of the nodes: breaks it, or has it list anew. */
+  readonly nodeWatches = new Set<{ fail(): void; list(): void }>();
 
   constructor(private readonly cluster: Cluster) {}
 
   client(): Kube {
-    return Object.assign(Object.create(Kube.prototype), { request: this.request.bind(this) });
+    const calls = { request: this.request.bind(this), stream: this.log.bind(this), follow: this.follow.bind(this) };
+    return Object.assign(Object.create(Kube.prototype), calls);
+  }
+
+  private async log(_, { name }, { query }) {
+    await sleep(between(1, 20));
+    const pod = now() >= this.downUntil && this.cluster.get('Pod', name);
+    const text = pod ? this.cluster.nodes.read(pod, query) : undefined;
+    if (text === undefined) throw failure(500);
+    return Object.assign([text], { setEncoding: () => [text] });
+  }
+
+  /** Of what the watcher follows by itself, the model has only the nodes. */
+  private follow({ plural }, _, { keep, listed, changed, failed }, { signal, opened }) {
+    const { nodes } = this.cluster;
+    if (plural !== 'nodes') return;
+    const hear = (node) => now() >= this.downUntil && changed(keep(node), false);
+    const watch = {
+      fail: () => failed(failure(0)),
+      list: () => (listed(NODES.map(nodes.objectOf).map(keep)), opened()),
+    };
+    nodes.listeners.add(hear);
+    this.nodeWatches.add(watch);
+    signal.addEventListener('abort', () => nodes.listeners.delete(hear) && this.nodeWatches.delete(watch));
+    after(() => !signal.aborted && now() >= this.downUntil && watch.list(), between(1, 20));
   }
 
   private async request(method: string, path: string, body: any, { before, query = {} }: any = {}) {
@@ -31,6 +59,7 @@ export class ApiServer {
     const refusal = this.refusals.find(({ request, until }) => request === call.request && now() < until!);
     const fault = method === 'GET' ? undefined : this.faults.shift();
     try {
+      if (now() < this.downUntil) throw failure(0);
       if (refusal) refusal.times++;
       if (refusal || fault) throw failure(fault || 403);
       if (method !== 'GET') this.lastWriteAt = now();
@@ -46,6 +75,8 @@ export class ApiServer {
     const { cluster } = this;
     const kind = KINDS[resource];
     if (request === 'create events') this.events.push(`${body.reason}: ${body.message}`);
+    if (resource === 'nodes')
+      return { items: [cluster.nodes.objectOf(query.fieldSelector.split('=')[1])], metadata: {} };
     if (!kind) return { items: [], metadata: {} };
     const object = cluster.get(kind, name || body?.metadata.name);
     if (request.startsWith('list')) {

@@ -45,6 +45,12 @@ const nativeHash = {
   to: "require('node:crypto').createHash('sha256').update(sortedJson(value)).digest('hex')",
 };
 
+const modelledWatches = {
+  file: 'kube/watch.ts',
+  from: 'export async function follow<',
+  to: 'export const follow = (kube, ...rest) => kube.follow(...rest); async function unused<',
+};
+
 export async function loadSimulator(plants: Plant[] = []): Promise<typeof Simulator> {
   const replaced = ['@temporalio/workflow', '@temporalio/activity', '@kubernetes/client-node/dist/config.js'];
   const { outputFiles } = await build({
@@ -52,7 +58,7 @@ export async function loadSimulator(plants: Plant[] = []): Promise<typeof Simula
     alias: Object.fromEntries(replaced.map((name) => [name, here('sdk.ts')])),
     inject: [here('globals.ts')],
     external: ['@temporalio/client', '@temporalio/common', 're2js', 'split2', 'yaml'],
-    plugins: [...plants, ...memoizing, nativeHash].map(planting),
+    plugins: [...plants, ...memoizing, nativeHash, modelledWatches].map(planting),
     ...{ bundle: true, write: false, platform: 'node', format: 'cjs' },
   });
   const module = { exports: {} as any };

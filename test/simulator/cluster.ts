@@ -3,16 +3,15 @@ import { timestamp } from '../../model/state/status.js';
 import { controllerOf, hasEnded, holds, isDeleting } from '../support/objects.js';
 import type { Change, Kind } from '../support/stream.js';
 import { after, between, now } from './clock.js';
+import { Nodes } from './nodes.js';
 
 export const NAMESPACE = 'ns';
 const FOREGROUND = 'foregroundDeletion';
 const GRACE_SECONDS = 30;
-const RUNNING = {
-  spec: { containers: [], nodeName: 'node' },
-  status: { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] },
-};
+const containers = [{ name: 'main' }];
+const RUNNING = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
 const UNSCHEDULABLE = {
-  spec: { containers: [] },
+  spec: { containers },
   status: { phase: 'Pending', conditions: [{ type: 'PodScheduled', reason: 'Unschedulable', message: 'no room' }] },
 };
 
@@ -33,6 +32,7 @@ function merged(target: any, patch: any) {
 
 export class Cluster {
   readonly changes: Change[] = [];
+  readonly nodes = new Nodes();
   version = 0;
   /** How long a pod takes to stop. */
   stopMs = () => between(20, 3000);
@@ -65,7 +65,8 @@ export class Cluster {
   delete(object: any, { propagationPolicy = 'Background', gracePeriodSeconds = GRACE_SECONDS } = {}) {
     const { finalizers = [], deletionTimestamp } = object.metadata;
     const grace = object.kind === 'Pod' && object.status.phase === 'Running' ? gracePeriodSeconds : 0;
-    if (grace > 0 && !deletionTimestamp) after(() => this.stopped(object), this.stopMs());
+    if (grace > 0 && !deletionTimestamp)
+      after(() => this.stopped(object), Math.max(this.stopMs(), this.nodes.upAt(object.spec.nodeName) - now()));
     const others = finalizers.filter((name) => name !== FOREGROUND);
     const metadata = {
       deletionTimestamp: deletionTimestamp ?? timestamp(now() + grace * 1000),
@@ -135,7 +136,10 @@ export class Cluster {
       const ownerReferences = [{ uid: metadata.uid, controller: true }];
       const labels = { ...spec.template.metadata.labels, 'batch.kubernetes.io/controller-uid': metadata.uid };
       const pod = { metadata: { name: `${metadata.name}-${this.version}`, labels, ownerReferences } };
-      return this.create('Pod', { ...pod, ...(this.starved ? UNSCHEDULABLE : RUNNING) });
+      const nodeName = !this.starved && this.nodes.placeFor(spec.template.spec);
+      if (!nodeName) return this.create('Pod', { ...pod, ...UNSCHEDULABLE });
+      const { uid } = this.create('Pod', { ...pod, spec: { containers, nodeName }, status: RUNNING }).metadata;
+      return this.nodes.logs.set(uid, { from: now(), keptFrom: now(), hungAt: Infinity });
     }
     const status = {
       active: Number(!spec.suspend),

@@ -9,6 +9,7 @@ export interface Host {
   worker?: { activities: any; died: AbortSignal };
   /** What `describe` and `doctor` would have said, where the JobSet itself could not. */
   told: Set<string>;
+  temporalDownUntil: number;
   onCommand(command: Command): void;
 }
 
@@ -44,7 +45,7 @@ export class Execution {
   private async startTask(): Promise<unknown> {
     const { worker } = this.host;
     if (this.closed) return;
-    if (!worker) return after(() => this.startTask(), 1000);
+    if (!worker || now() < this.host.temporalDownUntil) return after(() => this.startTask(), 1000);
     if (this.cached?.died !== worker.died) this.cached = { instance: await this.replay(), died: worker.died };
     return this.goOn([], [...this.pending], this.pending.length);
   }
@@ -109,7 +110,7 @@ export class Execution {
     const { worker } = this.host;
     const again = (ms: number) => void after(() => this.schedule(command), ms);
     if (this.closed || this.cancelled.has(command.id)) return;
-    if (!worker) return again(1000);
+    if (!worker || now() < this.host.temporalDownUntil) return again(1000);
     void this.perform(command, worker.died).then((job: any) => {
       if (worker.died.aborted) return again(6000);
       if (!job.error || command.fatal?.includes(job.error.cause.type)) return this.deliver(job);

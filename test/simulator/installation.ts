@@ -1,9 +1,11 @@
 /** The product on the models: a worker with the real activities and watcher, and the workflow of one JobSet. */
 import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
+import { ApplicationFailure } from '@temporalio/common';
 import { createActivities } from '../../activities/index.js';
 import { viewPod } from '../../model/pods/pod-view.js';
 import { cachedJob, cachedJobSet } from '../../watcher/cache.js';
 import { Informer } from '../../watcher/informer.js';
+import { NodeCache } from '../../watcher/nodes.js';
 import { sweep } from '../../watcher/sweep.js';
 import type { Change } from '../support/stream.js';
 import { ApiServer } from './api-server.js';
@@ -14,6 +16,7 @@ import type { Command } from './sdk.js';
 
 const WORKFLOW_ID = `jobset/${NAMESPACE}/js`;
 const SWEEP_MS = 30_000;
+const HOOK = { name: 'check', taskQueue: 'ops', workflowType: 'hook' };
 const unused = () => undefined;
 
 export class Installation implements Host {
@@ -30,6 +33,9 @@ export class Installation implements Host {
   stalledUntil = 0;
   /** Has the watcher list anew, as after a broken watch. */
   relist: () => void = unused;
+  temporalDownUntil = 0;
+  /** What the recovery hook does each time: an action, `avoid`, `throw`, or `dawdle`. */
+  hookAnswers: string[] = [];
   private life?: AbortController;
   private runs = 0;
 
@@ -42,6 +48,24 @@ export class Installation implements Host {
     this.life!.abort();
     [this.worker, this.relist, this.cluster.onChange] = [undefined, unused, undefined];
     after(() => this.startWorker(), downMs);
+  }
+
+  /** The watches break, and list anew when it is back. */
+  stopApiServer(ms: number) {
+    this.api.downUntil = this.stalledUntil = Math.max(this.api.downUntil, now() + ms);
+    for (const watch of this.api.nodeWatches) watch.fail();
+    after(() => {
+      if (now() < this.api.downUntil) return;
+      this.relist();
+      for (const watch of this.api.nodeWatches) watch.list();
+    }, ms);
+  }
+
+  private async hook() {
+    const answer = this.hookAnswers.shift() ?? 'continue';
+    await sleep(answer === 'dawdle' ? 20_000 : between(10, 900));
+    if (answer === 'throw' || answer === 'dawdle') throw ApplicationFailure.create({ type: 'Hook', message: answer });
+    return answer === 'avoid' ? { avoidNodes: ['n0', 'n1'] } : { action: answer };
   }
 
   signal(signal: string, input?: unknown) {
@@ -65,14 +89,14 @@ export class Installation implements Host {
     const { signal } = (this.life = new AbortController());
     const product: any = {
       kube: this.api.client(),
-      settings: { defaults: {}, kubernetesOnly: false, maxHistoryEvents: this.maxHistoryEvents },
+      settings: { defaults: {}, hooks: [HOOK], kubernetesOnly: false, maxHistoryEvents: this.maxHistoryEvents },
       ownership: { isOurs: (managedBy) => !managedBy },
       observer: { finished: unused, restarted: unused, recovered: unused },
     };
-    this.worker = { activities: createActivities(product), died: signal };
+    this.worker = { activities: { ...createActivities(product), hook: () => this.hook() }, died: signal };
     const call = { before: () => (signal.aborted ? new Promise(unused) : undefined) };
     const watch = { ...product, call, signal, temporal: this.temporal(), taskQueue: 'jobset', log: { warn: unused } };
-    const informer: any = new Informer(watch, NAMESPACE);
+    const informer: any = new Informer(watch, NAMESPACE, new NodeCache(watch));
     const { cache } = informer;
 
     let [listedAt, seenUntil] = [0, 0];
@@ -106,7 +130,7 @@ export class Installation implements Host {
   private temporal() {
     const isRunning = () => this.execution?.closed === false;
     const signal = async ({ name }, news) => {
-      await sleep(between(1, 20));
+      await sleep(Math.max(between(1, 20), this.temporalDownUntil - now()));
       if (!isRunning()) throw new WorkflowNotFoundError('not found', WORKFLOW_ID, undefined);
       const send = () => this.signal(name, news && JSON.parse(JSON.stringify(news)));
       const fault = this.signalFaults.shift();

@@ -7,7 +7,11 @@ import { loadSimulator } from './bundle.js';
 import { search } from './search.js';
 
 const { values } = parseArgs({
-  options: { seed: { type: 'string', default: '0' }, count: { type: 'string', default: '10000' } },
+  options: {
+    seed: { type: 'string', default: '0' },
+    count: { type: 'string', default: '10000' },
+    'no-shrink': { type: 'boolean' },
+  },
 });
 const [seed, count] = [Number(values.seed), Number(values.count)];
 if (![seed, count].every((value) => Number.isInteger(value) && value >= 0)) {
@@ -15,13 +19,19 @@ if (![seed, count].every((value) => Number.isInteger(value) && value >= 0)) {
 }
 
 if (process.send) {
-  const failure = await search(await loadSimulator(), seed, count);
+  const failure = await search(await loadSimulator(), seed, count, { shrink: !values['no-shrink'] });
   if (failure) console.log(failure.report);
   process.exitCode = failure ? 1 : 0;
 } else {
   const share = Math.max(1, Math.ceil(count / availableParallelism()));
   const shares = Array.from({ length: Math.ceil(count / share) }, (_, i) => {
-    const args = ['--seed', seed + i * share, '--count', Math.min(share, count - i * share)];
+    const args = [
+      '--seed',
+      seed + i * share,
+      '--count',
+      Math.min(share, count - i * share),
+      ...(values['no-shrink'] ? ['--no-shrink'] : []),
+    ];
     return once(fork(new URL(import.meta.url), args.map(String)), 'exit');
   });
   const passed = (await Promise.all(shares)).every(([code]) => code === 0);

@@ -1,5 +1,5 @@
 /** The bundle's entry: plays a script on the simulated installation, and judges it. */
-import { PREFIX } from '../../model/api/names.js';
+import { PREFIX, RESTARTED_AT_ANNOTATION } from '../../model/api/names.js';
 import { parseDuration } from '../../model/duration.js';
 import { timestamp } from '../../model/state/status.js';
 import { place } from '../soak/shape.js';
@@ -9,6 +9,7 @@ import { transcript } from '../support/stream.js';
 import { advance, now, reset } from './clock.js';
 import { NAMESPACE } from './cluster.js';
 import { Installation } from './installation.js';
+import { NODES } from './nodes.js';
 
 export interface Script {
   manifest: any;
@@ -26,6 +27,7 @@ const ms = (text: string) => parseDuration(text)!;
 
 function actionsOn(site: Installation) {
   const { cluster, api } = site;
+  const { nodes } = cluster;
   const withJobSet = (act: (jobSet) => unknown) =>
     void (cluster.get('JobSet', 'js') && act(cluster.get('JobSet', 'js')));
   const edit = (patch: object) => withJobSet((jobSet) => cluster.patch(jobSet, patch));
@@ -66,6 +68,22 @@ function actionsOn(site: Installation) {
     'break-signals': (...faults) => site.signalFaults.push(...faults),
     'stall-watch': (time) => (site.stalledUntil = now() + ms(time)),
     relist: () => site.relist(),
+    'stop-api-server': (time) => site.stopApiServer(ms(time)),
+    'stop-temporal': (time) => (site.temporalDownUntil = now() + ms(time)),
+    hang: () => nodes.logs.forEach((log) => (log.hungAt = Math.min(log.hungAt, now()))),
+    'lose-node': (name, time) => nodes.takeDown(name, ms(time)),
+    // Shorter than any timeout, unless it is down already.
+    'blip-node': (name) => now() > nodes.upAt(name) + 1000 && nodes.takeDown(name, 5000),
+    'break-logs': (time) => (nodes.logsBrokenUntil = now() + ms(time)),
+    'rotate-logs': () => nodes.logs.forEach((log) => (log.keptFrom = now() + 1)),
+    'skew-clocks': (time) => (nodes.skewMs = ms(time)),
+    'hook-answers': (...answers) => site.hookAnswers.push(...answers),
+    'restart-with': (image) =>
+      withJobSet(({ spec }) => {
+        const edited = JSON.parse(JSON.stringify(spec));
+        for (const role of edited.replicatedJobs) role.template.spec.template.spec.containers[0].image = image;
+        edit({ metadata: { annotations: { [RESTARTED_AT_ANNOTATION]: `${cluster.version}` } }, spec: edited });
+      }),
   };
 }
 
@@ -86,7 +104,10 @@ async function begin({ manifest, actions, timing = 1, maxHistoryEvents = 2000 }:
 function breaches({ cluster, api, told, log }: Installation) {
   const manualRestarts = { js: log.filter((line) => line === '> signal restart').length };
   const { refusals, unfencedDeletes, events } = api;
-  const context = { refusals, unfencedDeletes, manualRestarts, told: [...told, ...events] };
+  const harms = Object.entries({ NoProgress: '> hang', NodeLost: '> lose-node' }).flatMap(([reason, action]) =>
+    log.some((line) => line.startsWith(action)) ? reason : [],
+  );
+  const context = { harms, refusals, unfencedDeletes, manualRestarts, told: [...told, ...events] };
   return checkPromises(cluster.changes, context).map(({ promise, message }) => `promise ${promise}: ${message}`);
 }
 
@@ -112,9 +133,17 @@ export async function judge(script: Script) {
   };
 
   [api.faults, site.signalFaults] = [[], []];
-  await advance(Math.max(0, ...api.refusals.map(({ until }) => until! - now())));
+  const ends = [api.downUntil, site.temporalDownUntil, cluster.nodes.logsBrokenUntil, ...NODES.map(cluster.nodes.upAt)];
+  await advance(Math.max(now(), ...ends, ...api.refusals.map(({ until }) => until!)) - now());
+  if (!site.worker) await advance(SETTLE_MS);
   await settle();
   if (isLive() && holds(jobSet(), 'Blocked')) problems.push(`it stays blocked: ${holds(jobSet(), 'Blocked').message}`);
+  if (isLive() && holds(jobSet(), 'EditRefused')) problems.push(holds(jobSet(), 'EditRefused').message);
+  const running = cluster.all('Pod').filter((pod) => pod.status.phase === 'Running' && !isDeleting(pod));
+  const hangs =
+    running.length > 0 && running.every(({ metadata }) => cluster.nodes.logs.get(metadata.uid)!.hungAt < now());
+  if (isLive() && hangs && jobSet().metadata.annotations?.[`${PREFIX}progress-timeout`])
+    problems.push('a hang goes unnoticed');
   for (let rounds = 0; isLive() && rounds < 8; rounds++) {
     for (const line of ['resume', 'succeed all', 'wait 10s']) await act(line);
   }

@@ -2,7 +2,7 @@
 import { CancelledFailure } from '@temporalio/common';
 import { drain, workflowTime } from './clock.js';
 
-export { ActivityFailure, ApplicationFailure, CancelledFailure } from '@temporalio/common';
+export { ActivityFailure, ApplicationFailure, CancelledFailure, rootCause, TimeoutFailure } from '@temporalio/common';
 
 export type Command = { id: number } & (
   | { kind: 'activity' | 'local'; name: string; summary: string; input: string; fatal?: string[] }
@@ -108,6 +108,15 @@ const activities = (kind: string) => (options) => {
 
 export const proxyActivities = activities('activity');
 export const proxyLocalActivities = activities('local');
+export const uuid4 = () => 'unique';
+
+/** As an activity. The workflow goes on beside it, outside its scope. */
+export function executeChild(type: string, { args: [input], staticSummary: summary }) {
+  const result = proxyActivities({ summary, retry: { nonRetryableErrorTypes: ['Hook'] } })[type](input);
+  current.scope = undefined;
+  return result;
+}
+
 export const continueAsNew = (input) => current.issue({ kind: 'close', carried: JSON.stringify(input) });
 export const isCancellation = (error) => error instanceof CancelledFailure;
 export const workflowInfo = () => current.info;

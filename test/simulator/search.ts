@@ -1,6 +1,6 @@
 /** Plays random histories in the simulator, and shrinks one that fails. A change here changes what each seed means. */
 import fc from 'fast-check';
-import { manifestOf, randomShape } from '../soak/shape.js';
+import { manifestOf, randomShape, type Shape } from '../soak/shape.js';
 import { Random } from '../support/random.js';
 import type * as Simulator from './play.js';
 
@@ -32,15 +32,31 @@ const WEIGHTED: [number, fc.Arbitrary<string>][] = [
   [5, line('break-signals', some('late', 'twice', 'lost'))],
   [3, line('stall-watch', oneOf('1s', '10s'))],
   [2, line('relist')],
+  [2, line('hang')],
+  [2, line('lose-node', oneOf('n0', 'n1'), '1m')],
+  [2, line('blip-node', oneOf('n0', 'n1'))],
+  [2, line(oneOf('stop-api-server', 'stop-temporal', 'break-logs', 'crash'), '50s')],
+  [2, line('rotate-logs')],
+  [1, line('skew-clocks', oneOf('1h', '-1h'))],
+  [3, line('hook-answers', some('continue', 'avoid', 'avoid', 'hold', 'fail', 'throw', 'dawdle'))],
+  [2, line('restart-with', oneOf('v2', 'v3'))],
+  [1, line('wait 30s')],
 ];
 
 /** Short waits put the next action between two steps of the workflow, or two requests of an activity. */
 const wait = fc.oneof(fc.integer({ min: 0, max: 600 }), fc.integer({ min: 0, max: 6000 }));
 const action = fc.oneof(...WEIGHTED.map(([weight, arbitrary]) => ({ weight, arbitrary })));
 
+/** Virtual time is cheap, and reads of logs are not. */
+const SLOWER = { 'progress-timeout': '40s', 'hold-on-failure': '20s' };
+const slowed = ({ options, ...shape }: Shape) => ({
+  ...shape,
+  options: Object.fromEntries(Object.entries(options).map(([name, value]) => [name, SLOWER[name] ?? value])),
+});
+
 const scripts = (seed: number) =>
   fc.array(fc.tuple(wait, action), { maxLength: 20, size: 'max' }).map((steps) => ({
-    manifest: manifestOf(randomShape(new Random(seed))),
+    manifest: manifestOf(slowed(randomShape(new Random(seed)))),
     actions: steps.flatMap(([ms, action]) => [`wait ${ms}ms`, action]),
     timing: seed,
     maxHistoryEvents: seed % 4 === 0 ? 1 : 2000,

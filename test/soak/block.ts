@@ -5,19 +5,21 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { SandboxInfo } from '../../sandbox/info.js';
+import type { SandboxControls } from '../../sandbox/sandbox.js';
 import { replayFailures, type RecordedRun } from '../support/histories.js';
 import { jobSet } from '../support/manifests.js';
 import type { Scene } from '../support/scene.js';
 import { Site } from '../support/site.js';
 import { Crew } from './crew.js';
 import { forcesContinueAsNew, hasLongVersions, historyOf, meetsRestore } from './history.js';
+import { outage } from './outage.js';
 import { Player } from './player.js';
-import { Restore, type BackUp } from './restore.js';
+import { Restore } from './restore.js';
 
 export interface BlockOptions {
   concurrency: number;
-  /** Given if nothing else uses the sandbox, so that etcd may be restored. */
-  backUp?: BackUp;
+  /** Given if nothing else uses the sandbox, so that its servers may be stopped and etcd restored. */
+  controls?: SandboxControls;
   /** Once it aborts, no further history begins. */
   signal?: AbortSignal;
   /** `failure` is absent if the history ended as it should. */
@@ -34,7 +36,11 @@ export interface BlockResult {
 
 /** The seeds must be of one block, which decides the workers' settings. */
 export async function playBlock(info: SandboxInfo, seeds: number[], options: BlockOptions): Promise<BlockResult> {
-  const flags = forcesContinueAsNew(seeds[0]!) ? ['--max-history-events', '1'] : [];
+  const flags = [
+    '--recovery-hook',
+    'check=nobody/check',
+    ...(forcesContinueAsNew(seeds[0]!) ? ['--max-history-events', '1'] : []),
+  ];
   const longVersions = hasLongVersions(seeds[0]!);
   const site = await Site.open(info, { workers: 2, proxy: true, longVersions, namespaces: seeds.length + 1, flags });
   const played: number[] = [];
@@ -66,9 +72,15 @@ export async function playBlock(info: SandboxInfo, seeds: number[], options: Blo
       await probe.untilReady();
       const crew = new Crew(site, probe);
       const limit = pLimit(options.concurrency);
-      const restored = options.backUp ? seeds.filter(meetsRestore) : [];
+      const restored = options.controls ? seeds.filter(meetsRestore) : [];
       if (restored.length > 0) {
-        const restore = new Restore(restored, options.backUp!, () => crew.recovered());
+        const backUp = () => options.controls!.backUpEtcd();
+        const restore = new Restore(
+          restored,
+          backUp,
+          () => crew.recovered(),
+          () => outage(site, options.controls!, seeds[0]!),
+        );
         restore.streams.add(stream);
         await Promise.all(restored.map((seed) => playOne(seed, crew, restore)));
       }

@@ -1,8 +1,8 @@
 /** `npm run soak`: plays random histories until the count or the time is reached. See docs/promises.md. */
+import { Command, InvalidArgumentError } from 'commander';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Command, InvalidArgumentError } from 'commander';
 import { runningSandbox } from '../../sandbox/info.js';
 import { type BlockResult, playBlock } from './block.js';
 import { BLOCK, historyOf } from './history.js';
@@ -26,14 +26,14 @@ async function reachSandbox() {
   if (given) {
     const info = await runningSandbox(given);
     if (!info) throw new Error(`JOBSET_TEST_SANDBOX names ${given}, where no sandbox is running`);
-    return { info, backUp: undefined, stop: () => Promise.resolve() };
+    return { info, controls: undefined, stop: () => Promise.resolve() };
   }
   // The built one, which finds the package's files from where it stands.
   const { startSandbox } = await import(new URL('../../dist/sandbox/sandbox.js', import.meta.url).href);
   const dir = mkdtempSync(join(tmpdir(), 'jobset-soak-'));
   const sandbox = await startSandbox({ dir, worker: false, log: console.log });
   const stop = () => sandbox.stop().then(() => rmSync(dir, { recursive: true, force: true }));
-  return { info: sandbox.info, backUp: () => sandbox.backUpEtcd(), stop };
+  return { info: sandbox.info, controls: sandbox, stop };
 }
 
 function explain(failed: number, failure: string) {
@@ -79,8 +79,8 @@ try {
       else process.stdout.write(`${each} `);
       if (failure) told.add(each);
     };
-    const { info, backUp } = sandbox;
-    const result = await playBlock(info, seeds, { concurrency, backUp, signal: ending.signal, onPlayed });
+    const { info, controls } = sandbox;
+    const result = await playBlock(info, seeds, { concurrency, controls, signal: ending.signal, onPlayed });
     for (const [each, failure] of result.failures) if (!told.has(each)) explain(each, failure);
     results.push(result);
     first = next;

@@ -1,16 +1,17 @@
 /** Acts out one history on the cluster. A step waits only for what it needs, so that steps race with the workers. */
 import { deepStrictEqual } from 'node:assert';
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { unless } from '../../kube/errors.js';
-import { PREFIX } from '../../model/api/names.js';
+import { PREFIX, RESTARTED_AT_ANNOTATION } from '../../model/api/names.js';
 import { jobs, pods } from '../../model/api/resources.js';
 import { FAULTS, landsLate } from '../support/faults.js';
 import { reset, unlessUnknown } from '../support/histories.js';
 import { prefixed, SANDBOX } from '../support/manifests.js';
 import { controllerOf, hasEnded, hasFailed, holds, isCurrent, isDeleting } from '../support/objects.js';
-import type { Fault } from '../support/proxy.js';
 import type { Call } from '../support/proxy-calls.js';
+import type { Fault } from '../support/proxy.js';
 import type { Run } from '../support/run.js';
 import type { Scene } from '../support/scene.js';
 import { QUIET_MS } from '../support/site.js';
@@ -104,7 +105,9 @@ export class Player {
       case 'restart':
         await this.untilCounted(step.before, 'restarts');
         await run.until((jobSet) => !holds(jobSet, 'Suspended'), 'the last resume is seen');
-        return run.handle.restart({ timeoutMs: PATIENCE_MS });
+        if (run.door === 'client') return run.handle.restart({ timeoutMs: PATIENCE_MS });
+        await run.patch({ metadata: { annotations: { [RESTARTED_AT_ANNOTATION]: randomUUID() } } });
+        return run.untilAttempt(step.before.restarts[0]! + 1);
       case 'stop':
         await this.untilCounted(step.before, 'restarts');
         return run.handle.stop({ timeoutMs: PATIENCE_MS });
@@ -232,7 +235,7 @@ export class Player {
     await run.until(step, `${targets.join(' or ')} has exited with ${exitCode}`);
   }
 
-  private async expectEnd({ end, counts, steps }: History) {
+  private async expectEnd({ end, counts, steps, shape }: History) {
     const { run } = this;
     const last = steps.at(-1)!;
     if (last.do === 'delete') {
@@ -250,8 +253,9 @@ export class Player {
     const { restarts, succeeded } = countsOf(run.object);
     deepStrictEqual({ terminalState, reason: run.condition(terminalState).reason }, end);
     deepStrictEqual(restarts, counts.restarts);
-    // A stop or a deadline may come before the last success has been seen.
-    if (last.do !== 'stop' && last.do !== 'expire') deepStrictEqual(succeeded, counts.succeeded);
+    // A stop or a deadline may come before the last success has been seen, and a hold forgets successes.
+    const wasHeld = terminalState === 'Failed' && shape.options['hold-on-failure'];
+    if (last.do !== 'stop' && last.do !== 'expire' && !wasHeld) deepStrictEqual(succeeded, counts.succeeded);
     await run.until(() => run.jobs().every(hasEnded), 'no Job runs on');
   }
 }

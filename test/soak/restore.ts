@@ -1,7 +1,7 @@
 /** One restore of etcd, under several histories at once. Each waits for the others at the backup and at the restore. */
 import type { Stream } from '../support/stream.js';
 
-export type BackUp = () => Promise<() => Promise<void>>;
+type BackUp = () => Promise<() => Promise<void>>;
 
 /** Runs `act` once all have come. */
 class Meeting {
@@ -27,12 +27,13 @@ export class Restore {
   readonly backup: Meeting;
   readonly restore: Meeting;
 
-  /** `calm` resolves once nothing else is under way. */
-  constructor(seeds: number[], backUp: BackUp, calm: () => Promise<unknown>) {
+  /** `calm` resolves once nothing else is under way. `before` is done while all wait for the backup. */
+  constructor(seeds: number[], backUp: BackUp, calm: () => Promise<unknown>, before: () => Promise<unknown>) {
     let marks: Awaited<ReturnType<Stream['mark']>>[];
     let restore: () => Promise<void>;
     this.backup = new Meeting(new Set(seeds), async () => {
       await calm();
+      await before();
       marks = await Promise.all([...this.streams].map((stream) => stream.mark()));
       restore = await backUp();
     });

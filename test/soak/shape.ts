@@ -31,6 +31,12 @@ const OPTIONS = [
   { 'force-delete-after': '1ms' },
   { deadline: '1h' },
   { 'suspend-strategy': 'Recreate' },
+  { 'progress-timeout': '10s', 'node-failure-timeout': '10s' },
+  { 'progress-timeout': '10s', 'progress-pattern': 'step' },
+  { 'avoid-node-after': '2', 'restart-window': '1h' },
+  { 'hold-on-failure': '1s' },
+  // In the soak no worker runs it.
+  { 'recovery-hook': 'check', 'recovery-hook-timeout': '1s' },
 ];
 
 export function randomShape(random: Random): Shape {
@@ -70,7 +76,8 @@ export function manifestOf({ roles, inOrder, suspend, maxRestarts, blocking, suc
     pods,
     dependsOn: dependsOn && [dependsOn],
     ttlSecondsAfterFinished: removedAtOnce ? 0 : undefined,
-    ...(slowToStop && { simulate: { 'stop-after': 'forever' }, pod: { terminationGracePeriodSeconds: 2 } }),
+    simulate: { log: 'step', 'log-every': '1s', ...(slowToStop && { 'stop-after': 'forever' }) },
+    pod: slowToStop ? { terminationGracePeriodSeconds: 2 } : {},
   });
   const rules = roles.flatMap(({ name, action }) => (action ? [{ action, targetReplicatedJobs: [name] }] : []));
   const restartStrategy = blocking ? 'BlockingRestart' : 'Recreate';

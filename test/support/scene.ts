@@ -24,6 +24,8 @@ export class Scene {
   judgedRuns: RecordedRun[] = [];
   /** What the test was told of a refusal, where the JobSet itself could not say it. */
   readonly told: string[] = [];
+  /** A test that makes pods hang adds `NoProgress`, and one that takes a node down `NodeLost`. */
+  readonly harms: string[] = [];
   private readonly manualRestarts: Record<string, number> = {};
 
   private constructor(
@@ -115,6 +117,7 @@ export class Scene {
       holds: [...(proxy?.holds.filter(here) ?? []), ...workers.flatMap((worker) => worker.holds)],
       refusals: proxy?.refusals.filter(here),
       told: this.told,
+      harms: this.harms,
       manualRestarts: this.manualRestarts,
       deletedByTest: this.kube.deleted,
       defaults: options.defaults,

@@ -23,13 +23,17 @@ async function sendSignal(page: Page, name: string) {
 test(
   'in the Temporal UI, a JobSet is found, read, suspended and resumed',
   () =>
-    onOwnSite({}, async ({ submit, namespace, site, until, workflowId }) => {
+    onOwnSite({}, async ({ submit, simulate, namespace, site, until, workflowId }) => {
       const roles = { driver: {}, workers: { replicas: 4 } };
-      const run = await submit(jobSet(roles, { name: 'train', failurePolicy: { maxRestarts: 3 } }), 'client');
+      await simulate({ 'stop-after': '3s' });
+      const run = await submit(
+        jobSet(roles, { name: 'train', failurePolicy: { maxRestarts: 3, restartStrategy: 'BlockingRestart' } }),
+        'client',
+      );
       await submit(jobSet({ only: {} }, { name: 'steady' }));
       await run.untilReady();
-      const reason = '[OOMKilled](/elsewhere) <img src=/x>';
-      await run.fail('workers-2', { exitCode: 137, reason });
+      const reason = 'panic: [out of memory](/elsewhere) <img src=/x>';
+      await run.fail('workers-3', { exitCode: 137, log: reason });
       await run.untilAttempt(1);
       await run.untilReady();
       const query = `JobSetNamespace="${namespace}" AND JobSetState="Running" AND JobSetRestarts=1`;
@@ -45,12 +49,23 @@ test(
         expect((await found.allInnerTexts()).map((text) => text.trim())).toEqual([expect.stringMatching(/\/train$/)]);
         await found.click();
 
+        await page.getByRole('tab', { name: 'Timeline' }).click();
+        const story = [
+          'attempt 0 started',
+          'attempt 0 failed: rank 3, exit code 137',
+          'waiting for 4 pods to stop',
+          'attempt 1 started',
+        ];
+        for (const line of story) await page.locator('svg').getByText(line).first().waitFor();
+        if (process.env.JOBSET_TEST_PICTURE)
+          await page.screenshot({ path: process.env.JOBSET_TEST_PICTURE, fullPage: true });
+
         await page.getByRole('tab', { name: 'User Metadata' }).click();
         await page.waitForURL(/user-metadata/);
         const { text, markup } = await currentDetails(page);
         expect(text).toMatch(/Running, attempt 1, 1 of 3 restarts used[^]*Waiting for 5 Jobs/);
         expect(text).toMatch(/driver: 1 Job, 1 active, 1 ready\s+workers: 4 Jobs, 4 active, 4 ready/);
-        expect(text).toMatch(/train-workers-2 failed.*exit code 137/);
+        expect(text).toMatch(/train-workers-3 failed.*exit code 137/);
         // What a container or a user wrote stays text.
         expect(text).toContain(reason);
         expect(markup).toBe(0);

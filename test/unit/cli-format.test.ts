@@ -40,6 +40,7 @@ const report = (fields: Partial<JobSetReport> = {}): JobSetReport => ({
   restarts: 1,
   restartsCountTowardsMax: 1,
   maxRestarts: 3,
+  restartsUsed: 1,
   conditions: [],
   replicatedJobsStatus: [],
   waitingFor: '3 Jobs to be deleted',
@@ -100,7 +101,7 @@ group('describe', () => {
   test('counts restarts of single Jobs towards the limit', () => {
     const counts = { name: 'workers', ready: 0, active: 0, suspended: 0, succeeded: 0, failed: 0 };
     const replicatedJobsStatus = [{ ...counts, jobRestarts: [2, 1], jobRestartsCountTowardsMax: [1, 0] }];
-    expect(describe(object(), report({ replicatedJobsStatus }), plain, NOW)).toContain(
+    expect(describe(object(), report({ replicatedJobsStatus, restartsUsed: 2 }), plain, NOW)).toContain(
       'Restarts:      1, and 3 of single Jobs (2 of 3 allowed used)',
     );
   });

@@ -5,7 +5,8 @@ import { readOptions } from '../../model/api/options.js';
 import { formatDuration, parseDuration } from '../../model/duration.js';
 import { prefixed } from '../support/manifests.js';
 
-const read = (options, defaults = {}) => readOptions(prefixed(PREFIX, options), defaults);
+const read = (options, defaults = {}) =>
+  readOptions(prefixed(PREFIX, options), defaults, { roles: ['workers'], hooks: [] });
 
 test.each(
   Object.entries({ '90s': 90_000, '1h30m': 5_400_000, '1.1s': 1100, '.5m': 30_000, '0': 0, '1µs': 1, '-2ms': -2 }),
@@ -51,6 +52,16 @@ test.each([
   [{ deadline: '-1s' }, 'negative'],
   [{ deadline: '0s' }, 'more than zero'],
   [{ 'suspend-strategy': 'recreate' }, 'did you mean "Recreate"?'],
+  [{ 'progress-timeout': '500ms' }, 'at least 1s'],
+  [{ 'progress-grace': 'long' }, 'such as 90s'],
+  [{ 'progress-pattern': 'step (' }, 'does not compile'],
+  [{ 'progress-pattern': '(a{40}){40}' }, 'RE2'],
+  [{ 'progress-role': 'worker' }, 'did you mean "workers"?'],
+  [{ 'node-failure-timeout': '0s' }, 'more than zero'],
+  [{ 'avoid-node-after': '0' }, 'whole number from 1'],
+  [{ 'restart-window': '1d' }, 'such as 90s'],
+  [{ 'hold-on-failure': 'true' }, 'such as 90s'],
+  [{ 'recovery-hook': 'page' }, 'they allow none'],
   [{ constructor: '1s' }, 'unknown annotation'],
 ])('%j is refused, and the default stays', (given, message) => {
   expect(read(given, { deadline: 7 })).toEqual({

@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { readFileSync } from 'node:fs';
 import { COMPLETION_INDEX, JOB_UID_LABEL, Label } from '../../model/api/names.js';
 import { errorLinesOf } from '../../model/pods/error-lines.js';
+import { podsToRead } from '../../model/pods/health.js';
 import { viewPod } from '../../model/pods/pod-view.js';
 import { suspectsOf } from '../../model/pods/suspects.js';
 import { describeWait, waitsOf } from '../../model/pods/waits.js';
@@ -73,7 +74,12 @@ const pod = (name: string, { job = 'a', index = name, main = {}, sidecar, metada
     labels: { [JOB_UID_LABEL]: job, [Label.role]: 'w', [COMPLETION_INDEX]: index },
     ...metadata,
   },
-  spec: { nodeName: 'n', restartPolicy: 'Never', initContainers: [{ name: 'proxy', restartPolicy: 'Always' }] },
+  spec: {
+    containers: [{ name: 'main' }],
+    nodeName: 'n',
+    restartPolicy: 'Never',
+    initContainers: [{ name: 'proxy', restartPolicy: 'Always' }],
+  },
   status: {
     phase: main.state?.terminated ? 'Failed' : 'Running',
     containerStatuses: [{ name: 'main', image: 'app', ...main }],
@@ -130,4 +136,12 @@ test('pods that wait for one cause are one line, and a trouble comes before an o
     '2 pods, such as y1: ImagePullBackOff: container main: cannot pull app',
     '3 pods, such as x1: ContainerCreating: container main is being created, or its image pulled',
   ]);
+});
+
+test('the logs that are read for progress are few: the lowest ranks, each role in its turn', () => {
+  const views = (role: string, count: number) =>
+    Array.from({ length: count }, (_, i) => ({ ...viewPod(pod(`${role}-${count - 1 - i}`, {})), role }));
+  const all = [...views('w', 100), ...views('x', 2)];
+  expect(podsToRead(all, undefined).map(({ name }) => name)).toEqual('w-0 x-0 w-1 x-1 w-2 w-3 w-4 w-5'.split(' '));
+  expect(podsToRead(all, 'x').map(({ name }) => name)).toEqual(['x-0', 'x-1']);
 });

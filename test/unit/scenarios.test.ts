@@ -1,5 +1,5 @@
 /** Each policy as a transcript, played in the simulator. A line with `>` is done to the JobSet; the rest follows. */
-import { describe, expect, test } from '@jest/globals';
+import { describe,expect,test } from '@jest/globals';
 import { loadSimulator } from '../simulator/bundle.js';
 import { jobSet } from '../support/manifests.js';
 
@@ -174,6 +174,88 @@ describe('the recovery controls', () => {
     attempt 1: see which old pods are left
     attempt 1: confirm that the old pods are gone
     attempt 1: create 2 Jobs`);
+});
+
+describe('a long run', () => {
+  scenario('a hang is confirmed, and then is a failure like any other', jobSet({ a: {} }, policy(blocking, { 'progress-timeout': '40s' })), `
+    attempt 0: create 1 Job
+    > wait 2m
+    > hang
+    > wait 40s
+    confirm that there is no progress
+    record the restart into attempt 1
+    attempt 1: delete 1 old Job
+    attempt 1: confirm that the old pods are gone
+    attempt 1: create 1 Job`);
+
+  scenario('an outage, a broken or rotated log and a wrong clock are no hang', jobSet({ a: {} }, policy({}, { 'progress-timeout': '40s', 'node-failure-timeout': '10s' })), `
+    attempt 0: create 1 Job
+    > skew-clocks -1h
+    > stop-api-server 1m
+    > wait 1m
+    > break-logs 1m
+    > wait 1m
+    > rotate-logs
+    > blip-node n0
+    > stop-temporal 1m
+    > wait 1m
+    > crash 1m
+    > wait 2m`);
+
+  scenario('a node is lost once its time is up', jobSet({ a: {} }, { options: { 'node-failure-timeout': '10s' } }), `
+    attempt 0: create 1 Job
+    > lose-node n0 20s
+    > wait 5s
+    confirm that a node is lost
+    record the end: Failed, FailedJobs
+    attempt 0: delete 1 Job
+    = FailedJobs`);
+
+  scenario('old restarts drop out of the window, and a crash loop still ends', jobSet({ a: {} }, policy({}, { 'restart-window': '1m' })), `
+    attempt 0: create 1 Job
+    > fail a
+    record the restart into attempt 1
+    attempt 1: delete 1 old Job
+    attempt 1: create 1 Job
+    > wait 1m
+    > fail a
+    record the restart into attempt 2
+    attempt 2: delete 1 old Job
+    attempt 2: create 1 Job
+    > fail a
+    record the end: Failed, ReachedMaxRestarts
+    find the cause of the failure
+    attempt 2: release 1 Job
+    = ReachedMaxRestarts`);
+
+  scenario('a hold stops the Jobs, and ends with a restart or with the failure that it put off', jobSet(two, { options: { 'hold-on-failure': '1m' } }), `
+    attempt 0: create 2 Jobs
+    > fail a
+    record the hold: FailedJobs
+    attempt 0: delete 2 old Jobs
+    attempt 0: confirm that the old pods are gone
+    > restart-with v2
+    record the restart into attempt 1
+    attempt 1: confirm that the old pods are gone
+    attempt 1: create 2 Jobs
+    > fail b
+    record the hold: FailedJobs
+    attempt 1: delete 2 old Jobs
+    attempt 1: confirm that the old pods are gone
+    > wait 1m
+    record the end: Failed, FailedJobs
+    = FailedJobs`);
+
+  scenario('the hook is asked behind the barrier', jobSet({ a: {} }, policy(blocking, { 'recovery-hook': 'check' })), `
+    attempt 0: create 1 Job
+    > fail a
+    record the restart into attempt 1
+    attempt 1: delete 1 old Job
+    attempt 1: confirm that the old pods are gone
+    recovery hook check, after attempt 0
+    record the hook's answer
+    attempt 1: confirm that the old pods are gone
+    attempt 1: create 1 Job`);
 });
 
 describe('what is done from outside', () => {

@@ -30,6 +30,7 @@ const PLANTED: [promise: number, seed: number, ...changes: [file: string, from: 
   [6, 6, ['model/state/ledger.ts', 'TowardsMax + Number(counted)', 'TowardsMax + 1']],
   [7, 1, ['kube/client.ts', 'preconditions: { uid: address.uid }', 'preconditions: {}']],
   [8, 62, ['model/plan/record.ts', '!retry.failure || isLasting(retry)', '!retry.failure']],
+  [9, 0, ['activities/progress.ts', '    call.signal?.throwIfAborted();', "    return { progress: false, head: before };"]],
 ];
 
 test.each(PLANTED)('a fault that breaks promise %i is caught', async (promise, seed, ...changes) => {

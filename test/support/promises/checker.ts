@@ -1,8 +1,9 @@
-/** Judges the eight promises from the API server's event stream. See docs/promises.md. */
+/** Judges the nine promises from the API server's event stream. See docs/promises.md. */
 import type { Change } from '../stream.js';
 import { barrier } from './barrier.js';
 import { deletion } from './deletion.js';
 import { finalizers } from './finalizers.js';
+import { health } from './health.js';
 import { outcomes } from './outcomes.js';
 import { ownership } from './ownership.js';
 import { restarts } from './restarts.js';
@@ -18,7 +19,7 @@ export interface Breach {
 }
 
 // The first three mark strays, which the others leave out.
-const RULES = [deletion, barrier, outcomes, finalizers, resume, restarts, ownership, silence];
+const RULES = [deletion, barrier, outcomes, finalizers, resume, restarts, ownership, silence, health];
 
 export function checkPromises(changes: Change[], context: Context = {}): Breach[] {
   const world = new World(context);

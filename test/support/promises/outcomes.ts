@@ -80,8 +80,10 @@ function* miscounts(world: World, jobSet: Life) {
   }
 }
 
-/** Under `suspend-strategy: Recreate` each suspension may start a new round, which forgets the outcomes so far. */
+/** A hold starts a new round, which forgets the outcomes so far. So may a suspension under `Recreate`. */
 function mayBeRecreated(world: World, job: Life, jobSet: Life) {
+  if (jobSet.past.map(({ object }) => stateOf(object)).some(({ held, round }) => held && round > roundOf(job.object)))
+    return true;
   if (!world.option(jobSet, 'suspend-strategy').includes('Recreate')) return false;
   const suspensions = jobSet.past.filter(
     ({ object }, i) => object.spec.suspend && !jobSet.past[i - 1]?.object.spec.suspend,

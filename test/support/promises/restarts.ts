@@ -1,4 +1,14 @@
-import { attemptOf, countersOf, indexOf, jobAttemptOf, jobRestartsOf, restartsOf, roleOf } from '../objects.js';
+import { RESTARTED_AT_ANNOTATION } from '../../../model/api/names.js';
+import {
+  attemptOf,
+  countersOf,
+  indexOf,
+  jobAttemptOf,
+  jobRestartsOf,
+  restartsOf,
+  roleOf,
+  stateOf,
+} from '../objects.js';
 import { isOurMaking, type Life, previous, type Rule, type World } from './world.js';
 
 /** Each restart has a failure of its own, or a request, behind it; and a terminal state never changes. */
@@ -58,9 +68,20 @@ function* wholeRestarts(world: World, jobSet: Life) {
       ? !jobs.some((job) => attemptOf(job.object) === attempt && world.mayHaveFailed(job))
       : !hadFailure(attempt),
   );
-  if (caused < rise('restarts') && uncaused.length > (world.context.manualRestarts?.[jobSet.name] ?? 0)) {
+  if (caused < rise('restarts') && uncaused.length > restartsAskedOf(world, jobSet)) {
     yield `attempt ${uncaused.at(-1)} was restarted, though none of its Jobs had failed`;
   }
+}
+
+/** By a signal, by the annotation, or by pods that had no room off the avoided nodes. */
+function restartsAskedOf(world: World, { name, past }: Life) {
+  const marks = past.map(({ object }) => object.metadata.annotations?.[RESTARTED_AT_ANNOTATION]);
+  const states = past.map(({ object }) => stateOf(object));
+  const cramped = new Set(
+    states.flatMap(({ restarts, restarting }) => (restarting?.reason === 'NoRoom' ? restarts : [])),
+  );
+  const annotated = marks.filter((mark, i) => i > 0 && mark && mark !== marks[i - 1]).length;
+  return (world.context.manualRestarts?.[name] ?? 0) + annotated + cramped.size;
 }
 
 function* jobRestarts(world: World, jobSet: Life) {

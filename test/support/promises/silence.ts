@@ -5,7 +5,7 @@ import { isLive, type Rule } from './world.js';
 const LASTING = { times: 25, ms: 45_000 };
 
 /** Nothing needs these, so their refusal holds nothing up. */
-const NEEDLESS = ['create events', 'get pods/log', 'list services', 'watch services'];
+const NEEDLESS = /(events|pods\/log|nodes|workloads)$|^(list|watch) services|^watch pods/;
 
 /** Whatever holds a JobSet up is named, and keeps no failure from being decided. */
 export const silence: Rule = {
@@ -16,7 +16,7 @@ export const silence: Rule = {
     const { refusals = [], told = [] } = world.context;
     const shown = jobSets.flatMap(({ past }) => past.map(({ object }) => holds(object, 'Blocked')?.message ?? ''));
     for (const { request, from, until = Infinity, times } of refusals) {
-      const lasted = times >= LASTING.times && until - from >= LASTING.ms && !NEEDLESS.includes(request);
+      const lasted = times >= LASTING.times && until - from >= LASTING.ms && !NEEDLESS.test(request);
       if (lasted && ![...shown, ...told].some((text) => text.includes(`cannot ${request}:`))) {
         yield `${request} was refused ${times} times, and nothing said so`;
       }

@@ -27,6 +27,8 @@ export interface Context {
   told?: string[];
   /** The number of `restart` signals sent, by JobSet name. */
   manualRestarts?: Record<string, number>;
+  /** `NoProgress` if the test made pods hang, and `NodeLost` if it took a node down. */
+  harms?: string[];
   /** The names of the objects that the test deleted; `*` stands for any. */
   deletedByTest?: string[];
   /** The workers' defaults for options. */
@@ -101,10 +103,11 @@ export class World {
     return before !== undefined || this.all('Job', jobSet).some(isOurMaking);
   }
 
-  /** A Job past its startup timeout fails in the workflow alone, with nothing to show for it on the Job. */
+  /** A Job that is late, hangs or has lost a node fails in the workflow alone, with nothing to show for it on the Job. */
   mayHaveFailed(job: Life) {
     if (job.outcome === 'failed' || failedBeforeDeletion(job.object)) return true;
-    return !hasSucceeded(job.object) && this.option(job.jobSet!, 'startup-timeout').length > 0;
+    const wasTimed = this.option(job.jobSet!, 'startup-timeout').length > 0;
+    return !hasSucceeded(job.object) && (wasTimed || Boolean(this.context.harms?.length));
   }
 
   /** While the JobSet cannot be written, decisions are acted on before it shows them. */

@@ -1,0 +1,86 @@
+/** `node-failure-timeout`. These take nodes down, so they run one at a time. */
+import { expect, test } from '@jest/globals';
+import { nodes } from '../../model/api/resources.js';
+import { jobSet, onOwnSite } from '../support/harness.js';
+import { blocking, setOptions, untilBlockedBy, withOwnNode } from '../support/recovery.js';
+
+const TIMEOUT_MS = 200_000;
+
+/** Its pods are never evicted, so nothing but the option can fail their Job. */
+const staying = ({ tolerations, affinity }) => ({
+  pod: {
+    affinity,
+    tolerations: [...tolerations, { operator: 'Exists', effect: 'NoExecute' }],
+    terminationGracePeriodSeconds: 1,
+  },
+});
+
+const readiness = (status: string) => ({ status: { conditions: [{ type: 'Ready', status }] } });
+
+test(
+  'a lost node fails its Job across the death of a worker, and the restart waits until its pod is forced',
+  () =>
+    onOwnSite({}, ({ submit, kube, site, harms }) =>
+      withOwnNode(kube, 'node-5', async (node) => {
+        const rules = [
+          { name: 'free', action: 'RestartJobSetAndIgnoreMaxRestarts', onJobFailureMessagePatterns: ['^NodeLost$'] },
+        ];
+        const failurePolicy = { ...blocking.failurePolicy, rules };
+        const run = await submit(jobSet({ safe: {}, lost: staying(node.placement) }, { failurePolicy }));
+        await run.untilReady();
+        const [pod] = run.pods('lost');
+        await setOptions(run, { 'node-failure-timeout': '2s' });
+        harms.push('NodeLost');
+        await site.withoutWorkers(node.kill);
+        await untilBlockedBy(run, pod);
+        await setOptions(run, { 'force-delete-after': '1ms' });
+        await run.succeed();
+
+        const { attempts, restartsCountTowardsMax } = await run.result();
+        expect(restartsCountTowardsMax).toBe(0);
+        expect(attempts[0]!.cause).toMatchObject({
+          reason: 'NodeLost',
+          message: 'the node node-5 has not been Ready for 2s',
+          rule: 'free',
+          pod: pod.metadata.name,
+          node: 'node-5',
+        });
+      }),
+    ),
+  TIMEOUT_MS,
+);
+
+test(
+  'while most nodes are down none is taken for lost; a deleted one is',
+  () =>
+    onOwnSite({}, async ({ submit, kube, harms }) => {
+      const create = (name: string, status: string) =>
+        kube.create<any>(nodes, {}, { metadata: { name }, spec: { unschedulable: true }, ...readiness(status) });
+      const own = await create('far', 'True');
+      const many = await Promise.all(Array.from({ length: 10 }, (_, i) => create(`far-${i}`, 'Unknown')));
+      const remove = (all) => Promise.all(all.map(({ metadata }) => kube.delete(nodes, metadata)));
+      const setOwn = (status: string) =>
+        kube.patch(nodes, { name: 'far', subresource: 'status' }, 'merge', readiness(status));
+      try {
+        const role = {
+          pod: { nodeName: 'far', terminationGracePeriodSeconds: 1, tolerations: [{ operator: 'Exists' }] },
+        };
+        const options = { 'node-failure-timeout': '2s', 'force-delete-after': '1ms' };
+        const run = await submit(jobSet({ w: role }, { options }));
+        expect(await run.untilCondition('DetectionPaused')).toMatchObject({ reason: 'ManyNodesDown' });
+        await setOwn('Unknown');
+        await run.untilQuiet(4000);
+        await setOwn('True');
+        await remove(many);
+        await run.untilCondition('DetectionPaused', 'False');
+        expect(run.object.status.terminalState).toBeUndefined();
+
+        harms.push('NodeLost');
+        await remove([own]);
+        expect((await run.result()).lastFailure).toMatchObject({ reason: 'NodeLost', node: 'far' });
+      } finally {
+        await remove([own, ...many]);
+      }
+    }),
+  TIMEOUT_MS,
+);

@@ -1,0 +1,76 @@
+/** `progress-timeout` and its companions. */
+import { expect } from '@jest/globals';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { FAULTS } from '../support/faults.js';
+import { jobSet, sharedSite, soloScenario } from '../support/harness.js';
+import { blocking, setOptions } from '../support/recovery.js';
+
+const { scenario } = sharedSite({ proxy: true });
+
+const TIMEOUT_MS = 5000;
+const watched = (options = {}) => ({ ...blocking, options: { 'progress-timeout': `${TIMEOUT_MS}ms`, ...options } });
+const printing = (log: string) => ({ simulate: { log, 'log-every': '500ms' } });
+
+soloScenario('a hang restarts the JobSet across the death of a worker, and its time is lost', {}, async (scene) => {
+  scene.harms.push('NoProgress');
+  const run = await scene.submit(jobSet({ w: { replicas: 2, ...printing('step 41') } }, blocking));
+  await run.untilReady();
+  await setOptions(run, watched().options);
+  await scene.site.withoutWorkers(() => run.simulate('w', { 'log-every': 'never' }));
+  await run.untilAttempt(1);
+  await run.succeed();
+
+  const { attempts, time, restartsCountTowardsMax } = await run.result();
+  expect(restartsCountTowardsMax).toBe(1);
+  expect(attempts[0]!.cause).toMatchObject({
+    job: 'js-w-0',
+    reason: 'NoProgress',
+    message: expect.stringMatching(/^no progress for 5s in the log of js-w-0-0-\w+ and js-w-1-0-\w+$/),
+    lastLines: expect.arrayContaining(['step 41']),
+  });
+  expect(attempts[0]!.cause).not.toHaveProperty('pod');
+  expect(time!.seconds.lost).toBeGreaterThanOrEqual(TIMEOUT_MS / 1000);
+});
+
+scenario('progress in one pod counts for all, and adds nothing to the history', async ({ submit, site, namespace }) => {
+  const roles = { quiet: { pods: 12 }, loud: printing('\r 7%|#  | 7/100\r 8%|#  | 8/100') };
+  const run = await submit(jobSet(roles, watched({ 'progress-pattern': '^ *\\d+%' })));
+  await run.untilReady();
+  await run.untilQuiet(2000);
+  const { historyLength } = await run.workflow.describe();
+  const isRead = (call) => call.namespace === namespace && call.request === 'get pods/log';
+  const { hits } = site.proxy.inject(isRead, ({ forward, answer }) => forward().then(answer), Infinity);
+  await sleep(2 * TIMEOUT_MS);
+  expect((await run.workflow.describe()).historyLength).toBe(historyLength);
+  expect(hits.length).toBeGreaterThan(0);
+  expect(hits.filter(({ path }) => !/sinceSeconds=\d\b|limitBytes=200/.test(path))).toEqual([]);
+});
+
+scenario('lines that do not match, or are of another role, are no progress, and a rule can tell', async (scene) => {
+  scene.harms.push('NoProgress');
+  const rules = [{ name: 'hung', action: 'FailJobSet', onJobFailureReasons: ['NoProgress'] }];
+  const { options } = watched({ 'progress-pattern': 'step \\d+', 'progress-role': 'trainer' });
+  const roles = { loader: printing('step 1'), trainer: printing('still waiting') };
+  const run = await scene.submit(jobSet(roles, { options, failurePolicy: { maxRestarts: 1, rules } }));
+  expect((await run.result()).lastFailure).toMatchObject({ job: 'js-trainer-0', reason: 'NoProgress', rule: 'hung' });
+});
+
+scenario('the grace is for the first progress alone', async (scene) => {
+  const run = await scene.submit(jobSet({ w: {} }, watched({ 'progress-timeout': '2s', 'progress-grace': '1h' })));
+  await run.untilReady();
+  await run.untilQuiet(TIMEOUT_MS);
+  expect(run.object.status.restarts).toBe(0);
+  scene.harms.push('NoProgress');
+  await run.simulate('w', { log: 'compiled' });
+  await run.untilAttempt(1);
+});
+
+scenario('a log that cannot be read is no hang, and the JobSet says that it is not checked', async (scene) => {
+  const lift = scene.site.proxy.refuse('get pods/log', scene.namespace, FAULTS.refused);
+  const run = await scene.submit(jobSet({ w: printing('step') }, watched()));
+  expect((await run.untilCondition('DetectionPaused')).message).toContain('cannot get pods/log');
+  lift();
+  await run.untilCondition('DetectionPaused', 'False');
+  await run.succeed();
+  expect(await run.result()).toMatchObject({ state: 'Completed', restarts: 0 });
+});

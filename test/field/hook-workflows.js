@@ -1,0 +1,13 @@
+// The recovery hooks of recovery-hook.test.ts. What each answers is in its JobSet's name.
+import { ApplicationFailure, condition, defineSignal, setHandler } from '@temporalio/workflow';
+
+export async function check({ name, attempt: { cause } }) {
+  if (name === 'throws') throw ApplicationFailure.nonRetryable('the pager is down');
+  if (name === 'babbles') return { action: 'retry' };
+  if (name === 'holds' || name === 'fails')
+    return { action: name.slice(0, -1), message: `exit code ${cause.exitCode}` };
+  let go = false;
+  setHandler(defineSignal('go'), () => void (go = true));
+  await condition(() => go);
+  return { avoidNodes: [cause.node] };
+}

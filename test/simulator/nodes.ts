@@ -1,0 +1,50 @@
+/** A small model of the nodes: their readiness, their clocks, and the logs that they serve. */
+import { after, now } from './clock.js';
+
+export const NODES = ['n0', 'n1', 'n2', 'n3'];
+
+/** Rare enough that a rotation can take the only line within a timeout. */
+const LINE_MS = 25_000;
+
+export class Nodes {
+  private readonly downUntil = new Map<string, number>();
+  /** By the UID of each pod that runs or ran. */
+  readonly logs = new Map<string, { from: number; keptFrom: number; hungAt: number }>();
+  readonly listeners = new Set<(node: object) => void>();
+  skewMs = 0;
+  logsBrokenUntil = 0;
+
+  upAt = (name: string) => this.downUntil.get(name) ?? 0;
+  isUp = (name: string) => this.upAt(name) <= now();
+
+  objectOf = (name: string) => ({
+    metadata: { name },
+    status: { conditions: [{ type: 'Ready', status: this.isUp(name) ? 'True' : 'Unknown' }] },
+  });
+
+  takeDown(name: string, ms: number) {
+    this.downUntil.set(name, Math.max(this.upAt(name), now() + ms));
+    const tell = () => this.listeners.forEach((listener) => listener(this.objectOf(name)));
+    tell();
+    after(tell, ms);
+  }
+
+  /** The first that the pod's affinity allows. A node that is down takes it too, and it runs on there. */
+  placeFor({ affinity }) {
+    const [term] = affinity?.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms ?? [];
+    const allowed = NODES.filter((name) => !term?.matchFields.some(({ values }) => values.includes(name)));
+    return allowed.find(this.isUp) ?? allowed[0];
+  }
+
+  /** Undefined if it cannot be read. */
+  read({ metadata, spec }, { sinceSeconds = Infinity, timestamps, limitBytes }) {
+    const log = this.logs.get(metadata.uid);
+    if (!log || !this.isUp(spec.nodeName) || now() < this.logsBrokenUntil) return undefined;
+    const since = Math.max(log.keptFrom, now() - sinceSeconds * 1000);
+    let text = '';
+    for (let at = log.from; at <= Math.min(now(), log.hungAt); at += LINE_MS) {
+      if (at >= since) text += `${timestamps ? `${new Date(at + this.skewMs).toISOString()} ` : ''}step\n`;
+    }
+    return text.slice(0, limitBytes);
+  }
+}
