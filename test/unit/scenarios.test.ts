@@ -205,7 +205,7 @@ describe('a long run', () => {
   scenario('a node is lost once its time is up', jobSet({ a: {} }, { options: { 'node-failure-timeout': '10s' } }), `
     attempt 0: create 1 Job
     > lose-node n0 20s
-    > wait 5s
+    > wait 6s
     confirm that a node is lost
     record the end: Failed, FailedJobs
     attempt 0: delete 1 Job
