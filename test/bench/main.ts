@@ -3,9 +3,12 @@ import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { floorWorker } from './floor.js';
 import { openRig } from './rig.js';
-import { scales } from './scale.js';
+import { scales as sizes } from './scale.js';
 import { Stage } from './stage.js';
+import { watching } from './watching.js';
 import { median, type Samples, STOP_SECONDS, workloads } from './workloads.js';
+
+const scales = { ...sizes, ...watching };
 
 const TARGETS = {
   recover: (STOP_SECONDS + 4) / STOP_SECONDS,

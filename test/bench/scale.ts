@@ -14,9 +14,9 @@ export interface Finding {
   holds: boolean;
 }
 
-type Scale = (stage: Stage, ours: Ours) => Promise<Finding[]>;
+export type Scale = (stage: Stage, ours: Ours) => Promise<Finding[]>;
 
-function atMost(what: string, value: number, limit: number, unit = '', detail = ''): Finding {
+export function atMost(what: string, value: number, limit: number, unit = '', detail = ''): Finding {
   const measured = `${Number(value.toFixed(2))}${unit}${detail && ` (${detail})`}`;
   return { what, measured, target: `at most ${limit}${unit}`, holds: value <= limit };
 }

@@ -109,7 +109,7 @@ export class Stage extends EventEmitter {
 
   async clear() {
     const { kube, namespace } = this.rig;
-    for (const resource of [jobSets, jobs, services]) {
+    for (const resource of [jobSets, jobs, services, pods]) {
       const { items } = await kube.list<any>(resource, { namespace }, { metadataOnly: true });
       const unowned = items.filter(({ metadata }) => !metadata.ownerReferences);
       await Promise.all(
