@@ -1,4 +1,5 @@
 /** What is kept of a failure, and of the rest of a JobSet's life. */
+import { asText } from '../support/histories.js';
 import { expect } from '@jest/globals';
 import { readFileSync } from 'node:fs';
 import { pods } from '../../model/api/resources.js';
@@ -57,9 +58,7 @@ scenario('with keep-logs off, nothing of a log reaches Temporal', async ({ submi
   await run.untilReady();
   expect((await run.status()).attempts[0]!.cause).toMatchObject({ exitCode: 4 });
   await expect(run.handle.logs({ attempt: 0 }).next()).rejects.toThrow('no log was kept of attempt 0');
-  const payloads = JSON.stringify(await histories(), (key, value) =>
-    key === 'data' ? Buffer.from(value.data ?? value, 'base64').toString() : value,
-  );
+  const payloads = asText(await histories());
   expect(payloads).toContain('exitCode');
   expect(payloads).not.toMatch(/hunter2|H4sIAAAA/);
 });

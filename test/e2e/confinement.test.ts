@@ -9,7 +9,7 @@ import { jobs, jobSets, namespaces } from '../../model/api/resources.js';
 import { ensureWatcher } from '../../watcher/election.js';
 import { newAccount, writeKubeconfig } from '../support/accounts.js';
 import { jobSet, soloScenario } from '../support/harness.js';
-import { unlessUnknown } from '../support/histories.js';
+import { asText, unlessUnknown } from '../support/histories.js';
 import { blocking } from '../support/recovery.js';
 import { WorkerProcess } from '../support/worker-process.js';
 
@@ -131,14 +131,6 @@ soloScenario('with a codec, Temporal holds no manifest and no log line in the cl
   const kept = await jobset(['logs', 'js', '--attempt', '0', '-n', namespace], { env });
   expect(kept.stdout).toContain('confidential-line');
 
-  const asText = (value) =>
-    ArrayBuffer.isView(value)
-      ? Buffer.from(value as Uint8Array).toString('latin1')
-      : typeof value === 'object'
-        ? Object.values(value ?? {})
-            .map(asText)
-            .join(' ')
-        : String(value);
   const stored = asText(await histories());
   expect(stored).toContain('binary/aes-256-gcm');
   // The second is how anything that is gzipped begins in Base64.

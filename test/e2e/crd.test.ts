@@ -1,3 +1,4 @@
+import { MANAGER } from '../../model/api/names.js';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { readManifests } from '../../client/manifests/read.js';
@@ -23,7 +24,7 @@ afterAll(() => kube.delete(namespaces, { name: namespace, uid }));
 const dryRun = { query: { dryRun: 'All', fieldValidation: 'Strict' } };
 const tryCreate = (manifest): Promise<any> => kube.create(jobSets, { namespace }, manifest, dryRun);
 
-/** `editable` names a manager that does not exist, so no worker touches what is stored here. */
+/** No worker serves this namespace. */
 async function store(spec = {}): Promise<any> {
   return kube.create(jobSets, { namespace }, { ...editable(spec), metadata: { generateName: 'js-' } });
 }
@@ -66,7 +67,7 @@ test('the API server fills in the defaults', async () => {
 
 test.each(forbiddenEdits.filter((each) => each[3]).map(([what, change, , refusal]) => [what, change, refusal]))(
   'the API server refuses a change of %s',
-  async (_, change, refusal) => expect(edit(await store(), change)).rejects.toThrow(refusal),
+  async (_, change, refusal) => expect(edit(await store({ managedBy: MANAGER }), change)).rejects.toThrow(refusal),
 );
 
 test("Kueue's edits pass: admitted, evicted, restored, admitted elsewhere", async () => {

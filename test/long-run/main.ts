@@ -1,4 +1,5 @@
 /** `npm run long-run`: fetches what the trial needs, and runs it where torchrun's open ports reach no network. */
+import { cacheDir } from '../../sandbox/paths.js';
 import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
@@ -6,7 +7,7 @@ import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { startSandbox } from '../../sandbox/sandbox.js';
 
-const torch = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'temporal-jobset', 'pytorch');
+const torch = join(cacheDir(), 'pytorch');
 const PATH = [process.env.PATH, join(torch, 'bin')].join(delimiter);
 if (!PATH.split(delimiter).some((folder) => existsSync(join(folder, 'torchrun')))) {
   const packages = ['python=3.12', 'pytorch-cpu', 'numpy'];

@@ -102,3 +102,9 @@ export async function replayFailures(runs: RecordedRun[]) {
   if (code !== 0) throw new Error(`the replay exited with ${code}: ${stderr}`);
   return JSON.parse(stdout) as string[];
 }
+
+/** All that histories hold, with their payloads as text. */
+export function asText(value): string {
+  if (ArrayBuffer.isView(value)) return Buffer.from(value as Uint8Array).toString('latin1');
+  return typeof value === 'object' ? Object.values(value ?? {}).map(asText).join(' ') : String(value);
+}
