@@ -15,27 +15,36 @@ export interface Plant {
 
 const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
-const planting = ({ file, from, to }: Plant): Plugin => ({
+const planting = (plants: Plant[]): Plugin => ({
   name: 'plant',
   setup(bundler) {
-    const source = readFileSync(here(`../../${file}`), 'utf8');
-    if (!source.includes(from)) throw new Error(`${file} no longer has: ${from}`);
-    bundler.onLoad({ filter: new RegExp(`/${file}$`) }, () => ({ contents: source.replace(from, to), loader: 'ts' }));
+    for (const file of new Set(plants.map((plant) => plant.file))) {
+      let contents = readFileSync(here(`../../${file}`), 'utf8');
+      for (const { from, to } of plants.filter((plant) => plant.file === file)) {
+        if (!contents.includes(from)) throw new Error(`${file} no longer has: ${from}`);
+        contents = contents.replace(from, to);
+      }
+      bundler.onLoad({ filter: new RegExp(`/${file}$`) }, () => ({ contents, loader: 'ts' }));
+    }
   },
 });
 
-/** Pure functions of a spec, which the model of the cluster never changes. They would take a third of the time. */
-const MEMOIZED = {
-  'api/defaults': 'withDefaults',
-  'api/edits': 'fixedDigest',
-  'state/jobset-view': 'specDigest',
-};
+/** Pure functions of an object that the model never changes, with its place among the arguments. They are slow. */
+const MEMOIZED: [file: string, name: string, key: number][] = [
+  ['model/api/defaults.ts', 'withDefaults', 0],
+  ['model/api/edits.ts', 'fixedDigest', 0],
+  ['model/render/scheduling.ts', 'schedulingDigest', 0],
+  ['model/state/jobset-view.ts', 'specDigest', 0],
+  ['model/state/ledger.ts', 'storedLedger', 0],
+  ['activities/read.ts', 'inspect', 1],
+];
 
-const memoizing = Object.entries(MEMOIZED).map(([file, name]) => ({
-  file: `model/${file}.ts`,
+const memoizing = MEMOIZED.map(([file, name, key]) => ({
+  file,
   from: `export function ${name}(`,
   to: `const known = new WeakMap();
-    export const ${name} = (spec, name) => known.get(spec) ?? known.set(spec, compute(spec, name)).get(spec);
+    export const ${name} = (...all) =>
+      all[${key}] ? (known.get(all[${key}]) ?? known.set(all[${key}], compute(...all)).get(all[${key}])) : compute(...all);
     function compute(`,
 }));
 
@@ -58,7 +67,7 @@ export async function loadSimulator(plants: Plant[] = []): Promise<typeof Simula
     alias: Object.fromEntries(replaced.map((name) => [name, here('sdk.ts')])),
     inject: [here('globals.ts')],
     external: ['@temporalio/client', '@temporalio/common', 're2js', 'split2', 'yaml'],
-    plugins: [...plants, ...memoizing, nativeHash, modelledWatches].map(planting),
+    plugins: [planting([...plants, ...memoizing, nativeHash, modelledWatches])],
     ...{ bundle: true, write: false, platform: 'node', format: 'cjs' },
   });
   const module = { exports: {} as any };
