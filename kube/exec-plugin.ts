@@ -42,7 +42,8 @@ export async function runPlugin(exec: ExecConfig, cluster: Cluster): Promise<Exe
   });
   let complaint = '';
   child.stderr?.setEncoding('utf8').on('data', (chunk: string) => (complaint = (complaint + chunk).slice(-500)));
-  const [output, [code]] = await Promise.all([text(child.stdout!), once(child, 'close')]).catch((error: Error) => {
+  const closed = once(child, 'close') as Promise<[number | null]>;
+  const [output, [code]] = await Promise.all([text(child.stdout!), closed]).catch((error: Error) => {
     // A child of the plugin may hold the pipes open.
     for (const pipe of child.stdio) pipe?.destroy();
     throw error.name === 'AbortError'

@@ -58,7 +58,7 @@ function podWithDefaults(pod: PodSpec): PodSpec {
   const containers = (['containers', 'initContainers'] as const).flatMap((field) => {
     const list = pod[field];
     return Array.isArray(list)
-      ? [[field, list.map((each) => withoutEmpty(mapping(each), ['resources']))] as const]
+      ? [[field, list.map((each: Record<string, unknown>) => withoutEmpty(mapping(each), ['resources']))] as const]
       : [];
   });
   return { ...filled, ...Object.fromEntries(containers), restartPolicy: pod.restartPolicy || 'OnFailure' };

@@ -23,6 +23,8 @@ if (process.send) {
   if (failure) console.log(failure.report);
   process.exitCode = failure ? 1 : 0;
 } else {
+  // Most of what a history allocates is short-lived.
+  const execArgv = [...process.execArgv, '--max-semi-space-size=128'];
   const share = Math.max(1, Math.ceil(count / availableParallelism()));
   const shares = Array.from({ length: Math.ceil(count / share) }, (_, i) => {
     const args = [
@@ -32,7 +34,7 @@ if (process.send) {
       Math.min(share, count - i * share),
       ...(values['no-shrink'] ? ['--no-shrink'] : []),
     ];
-    return once(fork(new URL(import.meta.url), args.map(String)), 'exit');
+    return once(fork(new URL(import.meta.url), args.map(String), { execArgv }), 'exit');
   });
   const passed = (await Promise.all(shares)).every(([code]) => code === 0);
   if (passed) console.log(`${count} histories passed in ${(performance.now() / 1000).toFixed(0)} s`);

@@ -35,7 +35,8 @@ export class Instance {
 
   /** Runs the code until it waits again, and gives the commands that it issued. */
   async activate(jobs: Job[], time: number) {
-    current = this as Instance;
+    // eslint-disable-next-line @typescript-eslint/no-this-alias
+    current = this;
     workflowTime.now = time;
     this.main?.().then(
       (result) => this.issue({ kind: 'close', result }),

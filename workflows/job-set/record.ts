@@ -1,4 +1,5 @@
 /** Puts the ledger and the status on the object. */
+import { isBehind } from '../../model/state/state.js';
 import { upsertMemo, workflowInfo } from '@temporalio/workflow';
 import { same } from '../../model/digest.js';
 import { goOnUnrecorded, mayRecord, planStatusAlone, planWrite } from '../../model/plan/record.js';
@@ -32,7 +33,8 @@ export async function record(store: Store): Promise<boolean> {
   const refusal = lastingRefusal(store.state, 'record');
   if (refusal && mayRecord(store.state)) await recordWhatGetsThrough(store, refusal.message);
   // The memo shows it to whoever lists the workflows, with no worker asked.
-  const why = store.state.recorded.unrecorded?.why;
+  const unreadable = isBehind(store.state) ? lastingRefusal(store.state, 'read') : undefined;
+  const why = store.state.recorded.unrecorded?.why ?? unreadable?.message;
   if (why !== workflowInfo().memo?.[UNRECORDED_MEMO]) upsertMemo({ [UNRECORDED_MEMO]: why ?? null });
   return stored;
 }

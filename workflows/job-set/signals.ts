@@ -3,7 +3,6 @@ import { defineSignal, setDefaultSignalHandler, setHandler } from '@temporalio/w
 import { own } from '../../model/json.js';
 import { announce, withDecided } from '../../model/state/decided.js';
 import { observeSignal, type Signals, withSignals } from '../../model/state/desired.js';
-import type { News } from '../../model/state/jobset-view.js';
 import { isNews } from '../../model/state/news-shape.js';
 import { observeNews } from '../../model/state/observed.js';
 import { reportOf } from '../../model/state/progress.js';
@@ -52,7 +51,7 @@ export function listen(store: Store): Store {
       handle(news) {
         const isBad = news !== undefined && !isNews(news) && contextNow().patched();
         if (isBad) dropSignal(newsSignal.name, 'it has the wrong shape');
-        else store.observe((state, context) => observeNews(state, (news ?? {}) as Partial<News>, context));
+        else store.observe((state, context) => observeNews(state, news ?? {}, context));
       },
       description: "The watcher's reports of what changed in the cluster. Not for use by hand.",
     },
