@@ -26,7 +26,7 @@ interface Scenario {
   /** At the end: its log, or the status with which that is refused. */
   log?: string | number;
   /** Summaries that it must show, in this order. One with a final phase must be its last. */
-  shows: string[];
+  shows: (string | RegExp)[];
 }
 
 const SCENARIOS: Record<string, Scenario> = {
@@ -66,7 +66,8 @@ const SCENARIOS: Record<string, Scenario> = {
     main: sh(`head -c 3000000 /dev/zero > /data/big; ${POLITE}`, { volumeMounts: [{ name: 'v', mountPath: '/data' }] }),
     spec: { volumes: [{ name: 'v', emptyDir: { sizeLimit: '1Mi' } }] },
     simulate: { 'pod-reason': 'Evicted', 'exit-code': 143 },
-    shows: ['Running ready; main runs', 'Failed Evicted; main exited 143 Error'],
+    // A busy kubelet may remove an evicted pod's container before it has read the exit code.
+    shows: ['Running ready; main runs', /^Failed Evicted; main exited (143 Error$|137 ContainerStatusUnknown)/],
   },
   'does not fit its node': {
     main: sh('true', { resources: { requests: { cpu: '10000' } } }),
@@ -129,6 +130,8 @@ function summary({ status }) {
   return [pod.filter(Boolean).join(' '), ...containers].join('; ');
 }
 
+const fits = (line, wanted) => (wanted instanceof RegExp ? wanted.test(line) : line === wanted);
+
 /** Defines the tests. On the stand-in, `namespace` must be one that runs commands. */
 export function testPodScenarios(namespace: string) {
   const { info } = sandbox();
@@ -164,7 +167,7 @@ export function testPodScenarios(namespace: string) {
         .map(({ object }) => summary(object))
         .filter((line, i, all) => line !== all[i - 1]);
     const shown = () =>
-      story().reduce((found, line) => (line === shows[found.length] ? [...found, line] : found), [] as string[]);
+      story().reduce((found, line) => (fits(line, shows[found.length]) ? [...found, line] : found), [] as string[]);
 
     const readLog = () => kube.stream(pods, { ...metadata, subresource: 'log' }).then(text);
 
@@ -181,7 +184,8 @@ export function testPodScenarios(namespace: string) {
     }
     await stream.until('it shows what it should', () => shown().length === shows.length, 90_000).catch(() => undefined);
     expect(shown().length === shows.length ? shows : story()).toEqual(shows);
-    if (/^(Succeeded|Failed)/.test(shows.at(-1)!)) expect(story().at(-1)).toBe(shows.at(-1));
+    if (/^(Succeeded|Failed)/.test(shown().at(-1)!))
+      expect(story().filter((line) => fits(line, shows.at(-1)))).toContain(story().at(-1));
     if (log) expect(await readLog().catch(({ code }) => code)).toBe(log);
   });
 }
