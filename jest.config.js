@@ -19,6 +19,7 @@ export default {
   projects: [
     { ...common, displayName: 'unit', testMatch: ['<rootDir>/test/unit/**/*.test.ts'] },
     { ...common, ...sharedSandbox, displayName: 'e2e', testMatch: ['<rootDir>/test/e2e/**/*.test.ts'] },
+    // These are left to `npm run test:faults`.
     { ...common, ...sharedSandbox, displayName: 'faults', testMatch: ['<rootDir>/test/faults/**/*.test.ts'] },
     // These stop servers, kill nodes or replace the CRD, so no other tests may share their sandbox.
     { ...common, ...sharedSandbox, displayName: 'exclusive', testMatch: ['<rootDir>/test/exclusive/**/*.test.ts'] },

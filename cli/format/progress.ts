@@ -79,7 +79,9 @@ export function newFailures(before: JobSetReport | undefined, report: JobSetRepo
 /** A restart begins before the failed pod has been looked at, and a failure should be told once, in full. */
 function settled({ state, attempts, roles }: JobSetReport): Attempt[] {
   const last = attempts.at(-1);
+  // The state trails the attempts until the status is stored.
+  const isLeaving = ['Pending', 'Running'].includes(state) && last?.endedAt !== undefined;
   const isHolding = state === 'Held' && roles.some(({ jobs }) => jobs.deleting);
-  const restarting = state === 'Restarting' || isHolding || (state === 'Running' && last?.endedAt !== undefined);
+  const restarting = state === 'Restarting' || isLeaving || isHolding;
   return restarting && !last?.cause?.pod ? attempts.slice(0, -1) : attempts;
 }

@@ -19,7 +19,7 @@ scenario('apply --watch follows a JobSet through a restart; describe and history
   const manifest = jobSet({ workers }, { failurePolicy: { maxRestarts: 2 } });
   const applied = await jobset('apply -f - --watch', manifest);
   expect(applied).toMatchObject({ code: 0, stdout: 'jobset/js created\njobset/js completed\n' });
-  expect(applied.stderr).toMatch(/^js: attempt 0: js-workers-\d: exit code 137 \(OOMKilled\)$/m);
+  expect(applied.stderr).toMatch(/^js: attempt 0: js-workers-\d-0-\w+: exit code 137 \(OOMKilled\)$/m);
   expect(applied.stderr).toContain('js: Completed, attempt 1; workers: 2 succeeded');
 
   const [described, history, data, again] = await Promise.all([

@@ -135,7 +135,7 @@ soloScenario('many clients at once all get the status of a busy workflow', {}, a
   await run.workflow.signal('resume');
   const answers = Promise.all([1, 2, 3, 4].map(() => client.handle('js').status())).finally(() => client.close());
   answers.catch(() => undefined);
-  const query = `TaskQueue = "${taskQueue}" AND WorkflowType = "jobSetRequest"`;
+  const query = `TaskQueue = "${taskQueue}" AND TemporalNamespaceDivision = "JobSetRequest"`;
   await scene.until('all four have tried', async () => (await scene.site.temporal.workflow.count(query)).count >= 4);
   worker!.thaw();
   expect((await answers).map(({ attempts }) => attempts.length)).toEqual([1, 1, 1, 1]);

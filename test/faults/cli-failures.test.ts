@@ -98,8 +98,10 @@ test.concurrent('with no worker, apply says so and leaves nothing for a later wo
   try {
     const { workflow } = new Client({ connection });
     const left: string[] = [];
-    for await (const { workflowId, type } of workflow.list({ query: `TaskQueue = "${queue}"` })) {
-      left.push(`${type} ${(await workflow.getHandle(workflowId).describe()).status.name}`);
+    for (const division of ['', ' AND TemporalNamespaceDivision = "JobSetRequest"']) {
+      for await (const { workflowId, type } of workflow.list({ query: `TaskQueue = "${queue}"${division}` })) {
+        left.push(`${type} ${(await workflow.getHandle(workflowId).describe()).status.name}`);
+      }
     }
     expect(left).toEqual(['jobSetRequest TERMINATED']);
   } finally {

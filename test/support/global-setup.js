@@ -10,7 +10,7 @@ export default async function setUp() {
   globalThis.sandbox = dir ? await attach(dir) : await start();
 }
 
-export async function start() {
+async function start() {
   const { startSandbox } = await import('../../dist/sandbox/sandbox.js');
   const dir = mkdtempSync(join(tmpdir(), 'jobset-test-'));
   const log = (line) => process.stderr.write(`${line}\n`);

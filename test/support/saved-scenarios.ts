@@ -19,7 +19,8 @@ async function ended(run: Run) {
 
 /** The history of a workflow of that type on the scene's task queue, once there is one in that state. */
 async function helper({ site, until }: Scene, type: string, status = 'Completed') {
-  const query = `TaskQueue = "${site.taskQueue}" AND WorkflowType = "${type}" AND ExecutionStatus = "${status}"`;
+  const kind = type === 'jobSetRequest' ? 'TemporalNamespaceDivision = "JobSetRequest"' : `WorkflowType = "${type}"`;
+  const query = `TaskQueue = "${site.taskQueue}" AND ${kind} AND ExecutionStatus = "${status}"`;
   const { workflowId } = await until(`a ${type} is ${status}`, async () => {
     for await (const found of site.temporal.workflow.list({ query })) return found;
   });
