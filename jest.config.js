@@ -36,6 +36,8 @@ export default {
       testMatch: ['<rootDir>/test/nodes/*.test.ts'],
     },
     { ...common, displayName: 'nodes-standalone', testMatch: ['<rootDir>/test/nodes/standalone/*.test.ts'] },
+    // These install the package and start sandboxes, which is slow, so they are left to `npm run test:package`.
+    { ...common, displayName: 'package', testMatch: ['<rootDir>/test/package/**/*.test.ts'] },
     // These run the built package, with a sandbox of their own or none.
     { ...common, displayName: 'standalone', testMatch: ['<rootDir>/test/standalone/**/*.test.ts'] },
   ],

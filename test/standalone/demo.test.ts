@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { packageFile } from '../../sandbox/paths.js';
-import { manifest, succeeded, workplace } from './commands.js';
+import { manifest, succeeded, workplace } from '../support/commands.js';
 
 const { root, run, jobset } = workplace();
 const npmStart = (...args) => run('npm', ['--prefix', packageFile('.'), 'start', '--', ...args]).ended;

@@ -3,7 +3,7 @@ import { cpSync, mkdirSync, symlinkSync, utimesSync, writeFileSync } from 'node:
 import { dirname, join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { packageFile } from '../../sandbox/paths.js';
-import { workplace } from './commands.js';
+import { workplace } from '../support/commands.js';
 
 const { root, run } = workplace();
 const lock = (version) => JSON.stringify({ packages: { '': {}, 'node_modules/a': { version } } });

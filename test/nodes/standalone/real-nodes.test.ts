@@ -2,7 +2,7 @@
 import { expect, test } from '@jest/globals';
 import { chmodSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { succeeded, until, workplace } from '../../standalone/commands.js';
+import { succeeded, until, workplace } from '../../support/commands.js';
 import { commandOf, descendantsOf, isRunning, listeningAddresses } from '../../support/process-table.js';
 import { changesSince, hostState } from '../host-state.js';
 

@@ -4,7 +4,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { startSandbox } from '../../sandbox/sandbox.js';
 import { commandOf, descendantsOf, isRunning, listeningAddresses } from '../support/process-table.js';
-import { manifest, succeeded, until, workplace } from './commands.js';
+import { manifest, succeeded, until, workplace } from '../support/commands.js';
 
 const { root, run, jobset } = workplace();
 const READY = 'export PATH=';

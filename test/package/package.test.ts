@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { packageFile } from '../../sandbox/paths.js';
-import { succeeded, workplace } from './commands.js';
+import { succeeded, workplace } from '../support/commands.js';
 
 const { root, run } = workplace();
 const sh = async (cwd, program, ...args) => succeeded(await run(program, args, { cwd }).ended);
