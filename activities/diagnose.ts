@@ -113,10 +113,11 @@ async function readLog({ kube }: Task, { pod, cause, previous }: Suspect, waitMs
 async function failedProbe(task: Task, { pod, cause }: Suspect, waitMs: number): Promise<string | undefined> {
   const { livenessProbe, startupProbe } = pod.spec.containers.find(({ name }) => name === cause.container) ?? {};
   const events = (livenessProbe ?? startupProbe) ? await eventsOf(task, pod.metadata, waitMs) : [];
-  const last = (wanted: string, pattern: RegExp): string | undefined =>
-    events.findLast(({ reason, message = '' }) => reason === wanted && pattern.test(message))?.message?.trim();
-  const killing = last('Killing', /failed \w+ probe/)?.replace(', will be restarted', '');
-  return killing && clip([killing, last('Unhealthy', /^(Liveness|Startup)/)].filter(Boolean).join('. '), 500);
+  const own = events.filter(({ involvedObject }) => involvedObject.fieldPath?.endsWith(`{${cause.container}}`));
+  const probe = own.findLast(({ reason, message = '' }) => reason === 'Unhealthy' && /^(Liveness|Startup)/.test(message));
+  // The kubelet's Event for the kill names the probe only if the pod goes on.
+  const wasKilled = !pod.metadata.deletionTimestamp && own.some(({ reason }) => reason === 'Killing');
+  return wasKilled && probe?.message ? clip(`killed: ${probe.message.trim()}`, 500) : undefined;
 }
 
 function kept({ pod, cause: { container = '' } }: Suspect, log: LogEntry[], most: (typeof KEPT)[number]): KeptLog {

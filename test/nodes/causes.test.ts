@@ -71,7 +71,7 @@ scenario(
     );
     expect(await Promise.all(runs.map(causeOf))).toMatchObject([
       { container: 'main', podReason: 'StartError', podMessage: expect.stringContaining('/opt/train') },
-      { container: 'main', podMessage: expect.stringMatching(/failed liveness probe.*no heartbeat/) },
+      { container: 'main', podMessage: expect.stringMatching(/^killed: Liveness probe failed: no heartbeat/) },
       { container: 'main', terminationMessage: 'shard 7 is corrupt' },
     ]);
   },
