@@ -114,7 +114,9 @@ async function failedProbe(task: Task, { pod, cause }: Suspect, waitMs: number):
   const { livenessProbe, startupProbe } = pod.spec.containers.find(({ name }) => name === cause.container) ?? {};
   const events = (livenessProbe ?? startupProbe) ? await eventsOf(task, pod.metadata, waitMs) : [];
   const own = events.filter(({ involvedObject }) => involvedObject.fieldPath?.endsWith(`{${cause.container}}`));
-  const probe = own.findLast(({ reason, message = '' }) => reason === 'Unhealthy' && /^(Liveness|Startup)/.test(message));
+  const probe = own.findLast(
+    ({ reason, message = '' }) => reason === 'Unhealthy' && /^(Liveness|Startup)/.test(message),
+  );
   // The kubelet's Event for the kill names the probe only if the pod goes on.
   const wasKilled = !pod.metadata.deletionTimestamp && own.some(({ reason }) => reason === 'Killing');
   return wasKilled && probe?.message ? clip(`killed: ${probe.message.trim()}`, 500) : undefined;

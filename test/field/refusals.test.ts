@@ -188,17 +188,21 @@ for (const [way, fault, code] of WAYS) {
   });
 }
 
-soloScenario('when the nodes cannot be listed or watched, a JobSet that asks for them says so', { proxy: true }, async (scene) => {
-  for (const verb of ['list', 'watch']) {
-    const lift = scene.site.proxy.refuse(`${verb} nodes`, undefined, FAULTS.refused);
-    const run = await scene.submit(jobSet({ a: {} }, { name: verb, options: { 'node-failure-timeout': '1s' } }));
-    expect((await run.untilCondition('DetectionPaused')).message).toContain(`cannot ${verb} nodes`);
-    await run.succeed();
-    expect(await run.result()).toMatchObject({ state: 'Completed' });
-    lift();
-    await scene.site.withoutWorkers(() => Promise.resolve());
-  }
-});
+soloScenario(
+  'when the nodes cannot be listed or watched, a JobSet that asks for them says so',
+  { proxy: true },
+  async (scene) => {
+    for (const verb of ['list', 'watch']) {
+      const lift = scene.site.proxy.refuse(`${verb} nodes`, undefined, FAULTS.refused);
+      const run = await scene.submit(jobSet({ a: {} }, { name: verb, options: { 'node-failure-timeout': '1s' } }));
+      expect((await run.untilCondition('DetectionPaused')).message).toContain(`cannot ${verb} nodes`);
+      await run.succeed();
+      expect(await run.result()).toMatchObject({ state: 'Completed' });
+      lift();
+      await scene.site.withoutWorkers(() => Promise.resolve());
+    }
+  },
+);
 
 test("the table has every request of the workloads' role", () => {
   const documents = parseAllDocuments(readFileSync(new URL('../../deploy/rbac.yaml', import.meta.url), 'utf8'));

@@ -10,7 +10,9 @@ const npmStart = (...args) => run('npm', ['--prefix', packageFile('.'), 'start',
 test('npm start shows a crash, a restart behind the barrier and the result; the UI has the run afterwards', async () => {
   const demo = await npmStart();
   const story = succeeded(demo);
-  expect(story).toMatch(/attempt 0 failed: primes-workers-2-0-\w+: exit code 1[^]*resuming from the checkpoint of step 5/);
+  expect(story).toMatch(
+    /attempt 0 failed: primes-workers-2-0-\w+: exit code 1[^]*resuming from the checkpoint of step 5/,
+  );
   expect(story).toMatch(/Restarting[^]*Completed after 1 restart\nresult: 5761455 primes/);
 
   const [, ui, path] = /and open\n +(http:\/\/[^/]+)(\S+)/.exec(demo.stderr)!;

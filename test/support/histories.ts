@@ -106,5 +106,9 @@ export async function replayFailures(runs: RecordedRun[]) {
 /** All that histories hold, with their payloads as text. */
 export function asText(value): string {
   if (ArrayBuffer.isView(value)) return Buffer.from(value as Uint8Array).toString('latin1');
-  return typeof value === 'object' ? Object.values(value ?? {}).map(asText).join(' ') : String(value);
+  return typeof value === 'object'
+    ? Object.values(value ?? {})
+        .map(asText)
+        .join(' ')
+    : String(value);
 }

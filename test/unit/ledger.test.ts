@@ -59,7 +59,9 @@ test('through any history, and a trip through the annotation at each step, the c
       among.filter((each) => Object.entries(wanted).every(([key, value]) => each[key] === value));
     expect(ledger.restarts).toBe(all({ kind: 'restartAll' }).length);
     expect(ledger.restartsCountTowardsMax).toBe(all({ kind: 'restartAll', counted: true }).length);
-    expect(restartsCounted(ledger)).toBe(all({ counted: true }).filter(({ kind }) => kind.startsWith('restart')).length);
+    expect(restartsCounted(ledger)).toBe(
+      all({ counted: true }).filter(({ kind }) => kind.startsWith('restart')).length,
+    );
 
     const attempt = steps.slice(steps.findLastIndex(({ kind }) => kind === 'restartAll' || kind === 'discard') + 1);
     for (const [role, { status }] of childJobs(spec, ledger, new Map()).roles.entries()) {
