@@ -145,6 +145,7 @@ export async function judge(script: Script) {
   if (isLive() && hangs && jobSet().metadata.annotations?.[`${PREFIX}progress-timeout`])
     problems.push('a hang goes unnoticed');
   for (let rounds = 0; isLive() && rounds < 8; rounds++) {
+    if (holds(jobSet(), 'Held')) await act('signal restart');
     for (const line of ['resume', 'succeed all', 'wait 10s']) await act(line);
   }
   await settle();

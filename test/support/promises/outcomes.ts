@@ -1,4 +1,4 @@
-import { KUEUE_LABEL } from '../../../model/api/names.js';
+import { KUEUE_LABEL, RESTARTED_AT_ANNOTATION } from '../../../model/api/names.js';
 import { fromRanges } from '../../../model/ranges.js';
 import {
   attemptOf,
@@ -46,7 +46,9 @@ function* reruns(world: World, job: Life, jobSet: Life) {
 function* earlyReleases(world: World, job: Life, jobSet: Life, change: Change) {
   const justReleased = isTracked(previous(job)) && isReleased(job);
   if (!justReleased || change.inferred || !job.outcome || job.stray || !isLive(jobSet)) return;
-  const restarted = world.jobsOf(jobSet).some((each) => each.outcome === 'failed');
+  const asked =
+    world.context.manualRestarts?.[jobSet.name] || jobSet.object.metadata.annotations?.[RESTARTED_AT_ANNOTATION];
+  const restarted = asked || world.jobsOf(jobSet).some((each) => world.mayHaveFailed(each));
   if (restarted && world.wasUnrecorded(change)) return;
   if (isSuperseded(job.object, jobSet.object) || mayBeRecreated(world, job, jobSet)) return;
   const role = roleOf(job.object);
