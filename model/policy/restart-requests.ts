@@ -1,4 +1,5 @@
 /** The two ways to ask for a restart. Neither spends any of the budget, and either ends a hold. */
+import { fixedDigest } from '../api/edits.js';
 import { RESTARTED_AT_ANNOTATION } from '../api/names.js';
 import { withRestartReason } from '../state/attempts.js';
 import { announce, note, withDecided } from '../state/decided.js';
@@ -29,5 +30,9 @@ function restart(state: State, reason: string, change: Partial<Ledger>, now: num
   const announced = announce(explained, { type: 'Normal', ...cause, reason: 'Restarted', restarted: true }, now);
   // The barrier of a hold, or of new templates, may be yet to pass.
   const teardown = ledger.teardown === 'blocking' && (ledger.held ?? ledger.restartedAt) ? 'blocking' : next.teardown;
-  return leaveAttempt(announced, { ...next, teardown, ...change }, 'Restarted', now);
+  // Taking the ledger from the object drops what was noted of new templates.
+  const { spec, refusedEdit } = state.desired;
+  const accepted =
+    (ledger.held ?? change.restartedAt) && refusedEdit.length === 0 ? fixedDigest(spec) : ledger.accepted;
+  return leaveAttempt(announced, { ...next, teardown, accepted, ...change }, 'Restarted', now);
 }

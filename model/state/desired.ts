@@ -77,7 +77,9 @@ export function adoptIfReplaced(state: State, context: Context): State {
 export function adoptSpec(before: State, written: Spec, skipped: boolean, context: Context): State {
   const { desired, observed, decided } = before;
   const { accepted } = decided.ledger;
-  const replacing = mayReplaceTemplates(before);
+  // After a Reset, the ledger may show that these templates came in long ago.
+  const cameIn = holdsRefusedEdit(desired.spec, accepted) && !holdsRefusedEdit(written, accepted);
+  const replacing = cameIn || mayReplaceTemplates(before);
   const invalid = replacing ? problemsOfSpec(before, written) : [];
   let { spec, problems } = judgeEdit(desired.spec, written, skipped, replacing && invalid.length === 0);
   if (problems.length > 0 && invalid.length > 0) problems = invalid;

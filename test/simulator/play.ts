@@ -107,7 +107,9 @@ function breaches({ cluster, api, told, log }: Installation) {
   const harms = Object.entries({ NoProgress: '> hang', NodeLost: '> lose-node' }).flatMap(([reason, action]) =>
     log.some((line) => line.startsWith(action)) ? reason : [],
   );
-  const context = { harms, refusals, unfencedDeletes, manualRestarts, told: [...told, ...events] };
+  const outages = log.flatMap((line) => /^> (?:crash|stop-temporal|stop-api-server) (\S+)/.exec(line)?.[1] ?? []);
+  const outageMs = outages.reduce((sum, time) => sum + ms(time), 0);
+  const context = { harms, outageMs, refusals, unfencedDeletes, manualRestarts, told: [...told, ...events] };
   return checkPromises(cluster.changes, context).map(({ promise, message }) => `promise ${promise}: ${message}`);
 }
 

@@ -18,3 +18,7 @@ test('a JobSet that is edited while it cannot be read goes on once it can', asyn
   const actions = ['wait 110ms', 'refuse get jobsets 1m', 'wait 8s', 'signal restart', 'wait 1500ms', 'suspend'];
   expect((await simulator.judge({ manifest: jobSet({ a: {} }), actions, timing: 831 })).problems).toEqual([]);
 });
+
+test('templates that came with a restart stay accepted when the reply to a write is lost', async () => {
+  expect((await search(simulator, 1939, 1, { shrink: false }))?.report).toBeUndefined();
+});

@@ -17,7 +17,9 @@ export const silence: Rule = {
     const shown = jobSets.flatMap(({ past }) => past.map(({ object }) => holds(object, 'Blocked')?.message ?? ''));
     for (const { request, from, until = Infinity, times } of refusals) {
       const lasted = times >= LASTING.times && until - from >= LASTING.ms && !NEEDLESS.test(request);
-      if (lasted && ![...shown, ...told].some((text) => text.includes(`cannot ${request}:`))) {
+      // The status names one cause, and counts the others.
+      const isNamed = (text: string) => text.includes(`cannot ${request}:`) || /cannot .*\(and \d+ more\)$/.test(text);
+      if (lasted && ![...shown, ...told].some(isNamed)) {
         yield `${request} was refused ${times} times, and nothing said so`;
       }
     }

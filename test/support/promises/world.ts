@@ -25,6 +25,8 @@ export interface Context {
   refusals?: Refusal[];
   /** What `status` and `doctor` said while a refusal lasted, and the messages of Events. */
   told?: string[];
+  /** How long Temporal, the API server or the workers were down in all, which puts off a retry. */
+  outageMs?: number;
   /** The number of `restart` signals sent, by JobSet name. */
   manualRestarts?: Record<string, number>;
   /** `NoProgress` if the test made pods hang, and `NodeLost` if it took a node down. */
@@ -114,7 +116,7 @@ export class World {
   wasUnrecorded({ at }: Change) {
     return (this.context.refusals ?? []).some(
       ({ request, from, until = Infinity }) =>
-        request.startsWith('patch jobsets') && at >= from && at <= until + RETRY_MS,
+        request.startsWith('patch jobsets') && at >= from && at <= until + RETRY_MS + (this.context.outageMs ?? 0),
     );
   }
 
