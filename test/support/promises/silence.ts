@@ -13,10 +13,14 @@ export const silence: Rule = {
 
   *atRest(world) {
     const jobSets = world.all('JobSet');
-    const { refusals = [], told = [] } = world.context;
+    const { refusals = [], told = [], outageMs = 0 } = world.context;
+    const ends = jobSets.map(({ past }) => past.find(({ object }) => object.status?.terminalState)?.at ?? Infinity);
+    // With no worker up, or no JobSet left to run, a refusal holds nothing up.
+    const heldUpFor = (from: number, until: number) =>
+      Math.min(until, ends.length > 0 ? Math.max(...ends) : Infinity) - from - outageMs;
     const shown = jobSets.flatMap(({ past }) => past.map(({ object }) => holds(object, 'Blocked')?.message ?? ''));
     for (const { request, from, until = Infinity, times } of refusals) {
-      const lasted = times >= LASTING.times && until - from >= LASTING.ms && !NEEDLESS.test(request);
+      const lasted = times >= LASTING.times && heldUpFor(from, until) >= LASTING.ms && !NEEDLESS.test(request);
       // The status names one cause, and counts the others.
       const isNamed = (text: string) => text.includes(`cannot ${request}:`) || /cannot .*\(and \d+ more\)$/.test(text);
       if (lasted && ![...shown, ...told].some(isNamed)) {
