@@ -103,6 +103,8 @@ export class Player {
       case 'delete':
         return run.delete(step.cascade);
       case 'restart':
+        // While writes are refused, the status may show a suspension only after its end.
+        await Promise.all(this.refusals);
         await this.untilCounted(step.before, 'restarts');
         await run.until((jobSet) => !holds(jobSet, 'Suspended'), 'the last resume is seen');
         if (run.door === 'client') return run.handle.restart({ timeoutMs: PATIENCE_MS });
