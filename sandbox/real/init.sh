@@ -34,7 +34,12 @@ exec unshare --pid --kill-child sh -euc '
     kill -0 $!
     sleep 0.05
   done
-  kubelet --config /etc/kubelet.json --kubeconfig /etc/kubeconfig \
-    --hostname-override "$NODE" --node-ip "$NODE_IP" --node-labels "$LABELS"
-  exit
+  # The socket is there a moment before containerd serves the kubelet, which then exits at once.
+  for try in 1 2 3 4 5; do
+    kubelet --config /etc/kubelet.json --kubeconfig /etc/kubeconfig \
+      --hostname-override "$NODE" --node-ip "$NODE_IP" --node-labels "$LABELS" && exit
+    kill -0 $!
+    sleep 1
+  done
+  exit 1
 '
