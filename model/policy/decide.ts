@@ -59,9 +59,12 @@ function noteStart(before: State, now: number): State {
   let state = before.decided.ledger.teardown ? note(before, { teardown: undefined }) : before;
   if (spec.suspend) return state;
   state = note(state, withBackoffOver(state.decided.ledger, options, now));
-  const { ledger, attempts } = state.decided;
-  state = withDecided(state, { attempts: withStart(attempts, ledger.restarts, now) });
-  return ledger.started || !allReady(spec, roleStatusesOf(state)) ? state : noteReady(state, now);
+  const { ledger } = state.decided;
+  state = withDecided(state, { attempts: withStart(state.decided.attempts, ledger.restarts, now) });
+  if (!ledger.started) return allReady(spec, roleStatusesOf(state)) ? noteReady(state, now) : state;
+  // The ledger may have come from the object, which does not say when the Jobs became ready.
+  const { attempts } = state.decided;
+  return attempts.at(-1)?.readyAt ? state : withDecided(state, { attempts: withReady(attempts, now) });
 }
 
 function noteReady(before: State, now: number): State {

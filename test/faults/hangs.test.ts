@@ -15,6 +15,8 @@ soloScenario('a hang restarts the JobSet across the death of a worker, and its t
   scene.harms.push('NoProgress');
   const run = await scene.submit(jobSet({ w: { replicas: 2, ...printing('step 41') } }, blocking));
   await run.untilReady();
+  // The object can be ahead of the workflow's history, and only time that is on record as running can be lost.
+  await run.until(async () => (await run.status()).time?.period === 'running');
   await setOptions(run, watched().options);
   await scene.site.withoutWorkers(() => run.simulate('w', { 'log-every': 'never' }));
   await run.untilAttempt(1);

@@ -25,6 +25,7 @@ export class Installation implements Host {
   /** The summary of each activity, and how each workflow ended. */
   readonly log: string[] = [];
   readonly told = new Set<string>();
+  result?: any;
   worker: Host['worker'];
   execution?: Execution;
   /** What befalls the watcher's next signals, in turn. */
@@ -78,6 +79,7 @@ export class Installation implements Host {
     const { carried, result, error } = command;
     if (carried) return this.start(carried, { continuedFromExecutionRunId: 'earlier' });
     if (error && !['ApplicationFailure', 'CancelledFailure'].includes(error.name)) throw error;
+    this.result = result;
     this.log.push(`= ${result?.state ?? error.message.split(':')[0]}`);
   }
 

@@ -116,7 +116,7 @@ function breaches({ cluster, api, told, log }: Installation) {
 /** What the workflow did, between the script's lines. */
 export async function transcriptOf(script: Script) {
   const { site } = await begin(script);
-  return { log: site.log, breaches: breaches(site) };
+  return { log: site.log, breaches: breaches(site), result: site.result };
 }
 
 /** Plays the script, lets the faults run out, and brings the JobSet to its end. Gives what went wrong. */

@@ -22,3 +22,11 @@ test('a JobSet that is edited while it cannot be read goes on once it can', asyn
 test('templates that came with a restart stay accepted when the reply to a write is lost', async () => {
   expect((await search(simulator, 1939, 1, { shrink: false }))?.report).toBeUndefined();
 });
+
+test('an attempt is on record as ready, whenever the worker dies', async () => {
+  for (let ms = 600; ms < 1200; ms += 20) {
+    const actions = [`wait ${ms}ms`, 'crash 1s', 'wait 10s', 'succeed all', 'wait 10s'];
+    const { result } = await simulator.transcriptOf({ manifest: jobSet({ a: {} }), actions });
+    expect({ ms, ...result.attempts[0] }).toMatchObject({ ms, readyAt: expect.any(String) });
+  }
+});
