@@ -2,6 +2,7 @@ import { RANKS_WITH_RESULTS } from '../model/api/limits.js';
 import { COMPLETION_INDEX, JOB_UID_LABEL, Label } from '../model/api/names.js';
 import type { ReleaseJobs } from '../model/plan/jobs.js';
 import type { Result } from '../model/state/evidence.js';
+import { compareNames } from '../model/text.js';
 import type { Task } from './context.js';
 import { listPods, orNothing } from './pods.js';
 
@@ -14,10 +15,9 @@ export async function readResults(task: Task, { namespace, results: jobs = [] }:
   const pods = await orNothing(
     listPods(task, { namespace, labelSelector, fieldSelector: 'status.phase=Succeeded', cached: true }),
   );
-  const { compare } = new Intl.Collator('en', { numeric: true });
   const counts = new Map<string, number>();
   return (pods ?? [])
-    .sort((a, b) => compare(a.metadata.name, b.metadata.name))
+    .sort((a, b) => compareNames(a.metadata.name, b.metadata.name))
     .flatMap(({ metadata: { name: pod, labels }, status }) => {
       const role = labels?.[Label.role] ?? '';
       const rank = counts.get(role) ?? 0;

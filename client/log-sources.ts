@@ -2,6 +2,7 @@
 import type { Pod } from '../model/api/kubernetes.js';
 import { Label } from '../model/api/names.js';
 import type { JobSet } from '../model/api/types.js';
+import { compareNames } from '../model/text.js';
 import { didYouMean } from '../model/validation/near-miss.js';
 import { quote } from '../model/validation/problems.js';
 import { invalid } from './errors.js';
@@ -75,6 +76,5 @@ export function containersOf(pods: Pod[], filter: LogFilter): { key: string; sou
         running: state?.running !== undefined,
       }));
   });
-  const { compare } = new Intl.Collator('en', { numeric: true });
-  return found.sort(({ source: a }, { source: b }) => a.attempt - b.attempt || compare(a.pod, b.pod));
+  return found.sort(({ source: a }, { source: b }) => a.attempt - b.attempt || compareNames(a.pod, b.pod));
 }

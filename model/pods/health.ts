@@ -1,6 +1,7 @@
 /** What the watcher concludes of a JobSet that looks out for hangs or lost nodes. Of a healthy one there is nothing. */
 import type { Node } from '../api/kubernetes.js';
 import type { Cause } from '../state/ledger.js';
+import { compareNames } from '../text.js';
 import type { PodView } from './pod-view.js';
 
 /** `head` is how its log began. Another beginning means that the log was rotated, and lines were lost. */
@@ -20,11 +21,10 @@ const MOST_LOGS_READ = 8;
 
 /** The lowest ranks first, each role in its turn. */
 export function podsToRead(pods: readonly PodView[], wanted: string | undefined): PodView[] {
-  const { compare } = new Intl.Collator('en', { numeric: true });
   const running = pods.filter(({ phase, role }) => phase === 'Running' && (wanted ?? role) === role);
   const turns = new Map<string, number>();
   return running
-    .sort((a, b) => compare(a.name, b.name))
+    .sort((a, b) => compareNames(a.name, b.name))
     .map((pod) => ({ pod, turn: turns.set(pod.role, (turns.get(pod.role) ?? 0) + 1).get(pod.role) ?? 0 }))
     .sort((a, b) => a.turn - b.turn)
     .slice(0, MOST_LOGS_READ)
