@@ -118,6 +118,7 @@ scenario('`describe` and `doctor` tell a wedged workflow from a missing worker',
     taskQueue: site.taskQueue,
     workflowId: scene.workflowId('js'),
   });
+  scene.wedgedRun = wedged.firstExecutionRunId;
   await scene.submit(jobSet({ a: {} }));
   await until('its task has failed', async () => ((await wedged.describe()).raw.pendingWorkflowTask?.attempt ?? 0) > 1);
   const { code, stderr } = await jobset(['describe', 'js', '-n', namespace]);

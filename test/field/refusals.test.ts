@@ -124,6 +124,7 @@ for (const [way, fault, code] of WAYS) {
 
   for (const request of NEEDLESS) {
     scenario(`when "${request}" ${way}, a JobSet restarts and completes`, async (scene) => {
+      scene.stream.patienceMs = PATIENCE_MS;
       const run = await scene.submit(jobSet({ a: {} }, blocking));
       await run.untilReady();
       scene.site.proxy.refuse(request, scene.namespace, fault);

@@ -26,6 +26,8 @@ export class Scene {
   readonly told: string[] = [];
   /** A test that makes pods hang adds `NoProgress`, and one that takes a node down `NodeLost`. */
   readonly harms: string[] = [];
+  /** A run whose tasks the test has made fail. */
+  wedgedRun?: string;
   private readonly manualRestarts: Record<string, number> = {};
 
   private constructor(
@@ -155,7 +157,7 @@ export class Scene {
     const broken = this.breaches().map(
       (b) => `promise ${b.promise} is broken at ${b.version ?? 'the end'}: ${b.message}`,
     );
-    const problems = [...broken, ...failedTasks(runs)];
+    const problems = [...broken, ...failedTasks(runs.filter(({ runId }) => runId !== this.wedgedRun))];
     if (problems.length > 0) throw new Error(problems.join('\n'));
   }
 
