@@ -20,6 +20,14 @@ async function sendSignal(page: Page, name: string) {
   await page.getByRole('dialog').getByRole('button', { name: 'Submit' }).click();
 }
 
+/** The timers alone tell the story. */
+async function photograph(page: Page, path: string) {
+  await page.setViewportSize({ width: 1280, height: 900 });
+  await page.goto(`${new URL(page.url()).pathname}?category=timer&sort=ascending`);
+  await page.locator('svg').getByText('attempt 1 started').first().waitFor();
+  await page.screenshot({ path });
+}
+
 test(
   'in the Temporal UI, a JobSet is found, read, suspended and resumed',
   () =>
@@ -57,8 +65,7 @@ test(
           'attempt 1 started',
         ];
         for (const line of story) await page.locator('svg').getByText(line).first().waitFor();
-        if (process.env.JOBSET_TEST_PICTURE)
-          await page.screenshot({ path: process.env.JOBSET_TEST_PICTURE, fullPage: true });
+        if (process.env.JOBSET_TEST_PICTURE) await photograph(page, process.env.JOBSET_TEST_PICTURE);
 
         await page.getByRole('tab', { name: 'User Metadata' }).click();
         await page.waitForURL(/user-metadata/);
