@@ -10,6 +10,7 @@ const layers = [
   'activities',
   'watcher',
   'worker',
+  'agent',
   'client',
   'cli',
   'sandbox',
@@ -108,6 +109,7 @@ export default typescript.config(
   mayImport('worker/**', ['worker', 'watcher', 'workflows', 'activities', 'temporal', 'kube', 'model']),
   mayImport('client/**', ['client', 'workflows', 'temporal', 'model'], [noWorker, onlyMessages]),
   mayImport('client/logs.ts', ['client', 'workflows', 'temporal', 'model', 'kube'], [noWorker, onlyMessages]),
+  mayImport('agent/**', ['agent', 'kube', 'model'], [noTemporal]),
   mayImport('sandbox/**', ['sandbox', 'kube', 'model'], [noWorker]),
-  mayImport('cli/**', ['cli', 'client', 'worker', 'sandbox', 'temporal', 'model'], [noWorker]),
+  mayImport('cli/**', ['cli', 'client', 'worker', 'agent', 'sandbox', 'temporal', 'model'], [noWorker]),
 );

@@ -41,7 +41,7 @@ export async function deleteJob(kube: Kube, job: JobAddress, call: CallOptions):
 export function deleteJobs(task: Task, input: DeleteJobs): Promise<Reply & Explanation & { stopping?: number }> {
   return withFence(task, input, async ({ kube, call, view, spec }) => {
     const { culprit, failedAttempt } = input;
-    const suspects = culprit && findSuspects(task, input, culprit.uid, failedAttempt);
+    const suspects = culprit && findSuspects(task, input, culprit, failedAttempt);
     const inquiry = {
       spec,
       keepLogs: view.options.keepLogs !== 'off',

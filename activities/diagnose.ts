@@ -9,6 +9,7 @@ import type { JobSetRef, Spec } from '../model/api/types.js';
 import { errorLinesOf, type LogEntry } from '../model/pods/error-lines.js';
 import { containersOf } from '../model/pods/pod-view.js';
 import { type Suspect, suspectsOf } from '../model/pods/suspects.js';
+import type { Culprit } from '../model/state/decided.js';
 import type { Explanation, KeptLog } from '../model/state/evidence.js';
 import { clip } from '../model/text.js';
 import type { Task } from './context.js';
@@ -27,20 +28,22 @@ const KEPT = [
 export async function findSuspects(
   task: Task,
   jobSet: JobSetRef,
-  jobUid: string,
+  { uid: jobUid, pod }: Pick<Culprit, 'uid' | 'pod'>,
   attempt?: number,
 ): Promise<Suspect[]> {
   const { namespace, uid } = jobSet;
   const list = async (labelSelector: string, more: object): Promise<Pod[]> =>
     (await orNothing(listPods(task, { namespace, labelSelector, ...more }))) ?? [];
   const failed = { fieldSelector: 'status.phase=Failed', cached: true };
+  const listOwn = (cached: boolean): Promise<Pod[]> =>
+    list(`${JOB_UID_LABEL}=${jobUid}`, { cached, fieldSelector: pod && `metadata.name=${pod}` });
   const [own, others] = await Promise.all([
-    list(`${JOB_UID_LABEL}=${jobUid}`, { cached: true }),
+    listOwn(true),
     attempt === undefined ? [] : list(`${Label.jobSetUid}=${uid},${Label.attempt}=${attempt}`, failed),
   ]);
   const suspects = suspectsOf(own, others);
   // The cache may be behind.
-  const found = suspects.length > 0 ? suspects : suspectsOf(await list(`${JOB_UID_LABEL}=${jobUid}`, {}), others);
+  const found = suspects.length > 0 ? suspects : suspectsOf(await listOwn(false), others);
   return found.slice(0, LOGS_READ);
 }
 

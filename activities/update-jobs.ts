@@ -15,6 +15,7 @@ import {
   schedulingOf,
 } from '../model/render/scheduling.js';
 import { conditionOf, hasEnded, type JobRef, type JobView, viewJob } from '../model/state/job-view.js';
+import { hasBarrier } from '../model/state/ledger.js';
 import type { Reply } from '../model/state/replies.js';
 import { forEachJob, type Outcome, outcomeOf } from './batch.js';
 import type { Task } from './context.js';
@@ -59,7 +60,7 @@ export function updateJobs(task: Task, input: UpdateJobs): Promise<Reply> {
 
 /** The barrier, for a resume. A Job's status can trail its pods, so the pods themselves are read. */
 async function isBarred(fenced: FencedTask, resumed: JobRef[]): Promise<boolean> {
-  if (resumed.length === 0 || fenced.spec.failurePolicy?.restartStrategy !== 'BlockingRecreate') return false;
+  if (resumed.length === 0 || !hasBarrier(fenced.spec)) return false;
   const uids = resumed.map(({ uid }) => uid);
   return (await podsOf(fenced, fenced.jobSet.metadata)).some((pod) => mayRunFor(uids, pod));
 }

@@ -110,3 +110,7 @@ export function notEmpty(value: string): string {
   if (value === '') throw new InvalidArgumentError('It must not be empty.');
   return value;
 }
+
+export function agentOption(): Option {
+  return new Option('--agent <image>', "restart in place, with the agent from this image: the worker's");
+}

@@ -3,6 +3,7 @@ import { invalid, JobSetInvalidError } from '../client/errors.js';
 import { type ReadJobSet, readManifests } from '../client/manifests/read.js';
 import { type NamedManifest, place, type Placement, prepare, prepareSchedule } from '../client/prepare.js';
 import type { JobSetName } from '../model/api/types.js';
+import { withAgent } from '../model/render/agent.js';
 import { CommandError, Exit } from './errors.js';
 import { type NamespaceFlag, namespaceOf } from './flags.js';
 import { note } from './terminal.js';
@@ -15,10 +16,19 @@ export interface Input extends Located {
   sample: NamedManifest;
 }
 
-export async function readJobSets(sources: string[]): Promise<ReadJobSet[]> {
+export async function readJobSets(sources: string[], agent?: string): Promise<ReadJobSet[]> {
   const { jobSets, skipped, warnings } = await readManifests(sources);
   for (const line of [...skipped, ...warnings]) note(line);
-  return jobSets;
+  return withAgents(jobSets, agent);
+}
+
+export async function withAgents(jobSets: ReadJobSet[], image: string | undefined): Promise<ReadJobSet[]> {
+  if (image === undefined) return jobSets;
+  return checkAll(jobSets, (read) => {
+    const { manifest, problems } = withAgent(read.manifest, image);
+    if (problems.length > 0) throw new JobSetInvalidError(problems);
+    return { ...read, manifest };
+  });
 }
 
 /** Names and checks them all. */

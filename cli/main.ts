@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 /** The `jobset` command. A command's file loads what is heavy inside its action, so that the others start fast. */
-import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
+import { createRequire } from 'node:module';
 import { Exit, reportError } from './errors.js';
 import { withExamples } from './flags.js';
 import { guardOutput } from './pipes.js';
@@ -24,6 +24,7 @@ const groups: Record<string, Promise<{ register(program: Command): void }>[]> = 
   'Operate:': [
     import('./commands/install.js'),
     import('./commands/worker.js'),
+    import('./commands/agent.js'),
     import('./commands/doctor.js'),
     import('./commands/uninstall.js'),
   ],
@@ -63,7 +64,11 @@ async function main(args: string[]): Promise<void> {
     'Run a manifest and follow it to its end': 'jobset apply -f train.yaml --watch',
     'See why it restarted': 'jobset describe train',
   });
-  await program.parseAsync(commandFirst(args.flatMap(respell)), { from: 'user' });
+  // What follows -- is not ours to respell.
+  const end = args.includes('--') ? args.indexOf('--') : args.length;
+  await program.parseAsync([...commandFirst(args.slice(0, end).flatMap(respell)), ...args.slice(end)], {
+    from: 'user',
+  });
 }
 
 guardOutput();

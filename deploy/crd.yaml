@@ -121,6 +121,17 @@ spec:
                   fieldPath: .failurePolicy.rules
                   message: RestartJob allows at most 1024 replicas in a role
                 - rule: |-
+                    oldSelf.hasValue() || self.?failurePolicy.restartStrategy.orValue('') != 'InPlaceRestart' ||
+                    !has(self.replicatedJobs) || self.replicatedJobs.all(r,
+                      r.template.spec.?backoffLimit.orValue(0) == 2147483647 &&
+                      r.template.spec.?podReplacementPolicy.orValue('') == 'Failed' &&
+                      r.template.spec.?completions.orValue(-1) == r.template.spec.?parallelism.orValue(-2))
+                  optionalOldSelf: true
+                  fieldPath: .replicatedJobs
+                  message: >-
+                    InPlaceRestart needs backoffLimit 2147483647, podReplacementPolicy Failed, and completions set and
+                    equal to parallelism, in every role
+                - rule: |-
                     oldSelf.hasValue() || !has(self.coordinator) || has(self.replicatedJobs) && self.replicatedJobs.exists(r,
                       r.name == self.coordinator.replicatedJob &&
                       r.template.spec.completionMode == 'Indexed' && has(r.template.spec.completions))
@@ -289,6 +300,8 @@ spec:
                               parallelism: { type: integer, format: int32, minimum: 0 }
                               completions: { type: integer, format: int32, minimum: 0 }
                               completionMode: { type: string, default: Indexed, enum: [Indexed, NonIndexed] }
+                              backoffLimit: { type: integer, format: int32 }
+                              podReplacementPolicy: { type: string }
                               template:
                                 type: object
                                 required: [spec]
@@ -1113,13 +1126,11 @@ spec:
                     restartStrategy:
                       description: >-
                         Recreate replaces each Job as soon as it is gone. BlockingRecreate, also spelled
-                        BlockingRestart, creates none until all old Jobs and pods are gone.
+                        BlockingRestart, creates none until all old Jobs and pods are gone. InPlaceRestart keeps the
+                        pods, in which an agent restarts the processes.
                       type: string
                       default: Recreate
                       enum: [Recreate, BlockingRecreate, BlockingRestart, InPlaceRestart]
-                      x-kubernetes-validations:
-                        - rule: self != 'InPlaceRestart'
-                          message: InPlaceRestart is not supported; use Recreate or BlockingRecreate
                     rules:
                       description: The first rule that matches a failed Job decides. With no match the JobSet restarts.
                       type: array
@@ -1239,6 +1250,14 @@ spec:
                   format: int32
                 restartsCountTowardsMax:
                   description: How many of those restarts count against maxRestarts.
+                  type: integer
+                  format: int32
+                currentInPlaceRestartAttempt:
+                  description: Under InPlaceRestart, the attempt that all pods have reached, and so may run.
+                  type: integer
+                  format: int32
+                previousInPlaceRestartAttempt:
+                  description: Under InPlaceRestart, pods at this attempt or an earlier one must restart.
                   type: integer
                   format: int32
                 terminalState:

@@ -23,6 +23,8 @@ export interface WatchOptions extends Pick<CallOptions, 'query' | 'metadataOnly'
   opened?: () => void;
   /** If the watch is refused, listing again and again in its place is not worth the load. */
   dispensable?: boolean;
+  /** Up to so much is added to each pause, so that many clients that lose the server together do not return together. */
+  spreadMs?: number;
 }
 
 const WATCH_SECONDS = 30;
@@ -33,7 +35,7 @@ export async function* watch<T>(
   resource: Resource<T>,
   { namespace }: Address,
   version: string,
-  { seconds = WATCH_SECONDS, opened, dispensable, ...options }: WatchOptions,
+  { seconds = WATCH_SECONDS, opened, dispensable, spreadMs, ...options }: WatchOptions,
 ): AsyncGenerator<WatchEvent<T>> {
   const query = { ...options.query, watch: true, resourceVersion: version, allowWatchBookmarks: true };
   const call = { ...options, query: { ...query, timeoutSeconds: seconds }, timeoutMs: (seconds + 3) * 1000 };
@@ -110,6 +112,7 @@ export async function follow<T extends Versioned, Kept = T>(
       if (!hasCode(error, 410)) follower.failed?.(error as Error);
       if (hasCode(error, 403)) longest = LONGEST_PAUSE_MS.refused;
     }
-    await sleep(Math.min(50 * 2 ** failures++, longest), undefined, { signal }).catch(() => undefined);
+    const pauseMs = Math.min(50 * 2 ** failures++, longest) + Math.random() * (options.spreadMs ?? 0);
+    await sleep(pauseMs, undefined, { signal }).catch(() => undefined);
   }
 }

@@ -1,7 +1,8 @@
-// Compiles the source into dist/ and bundles the workflows, which would cost a worker seconds at each start.
+// Compiles the source into dist/ and bundles the workflows, which would cost a worker seconds at each start, and the agent.
 // Types are checked by `npm run typecheck`, not here.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, rmSync, writeFileSync } from 'node:fs';
+import { buildSync } from 'esbuild';
+import { chmodSync, copyFileSync, existsSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 
@@ -11,6 +12,13 @@ const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
 rmSync(inRoot('dist'), { recursive: true, force: true });
 execFileSync(process.execPath, [tsc, '--noCheck', '--project', inRoot('.')], { stdio: 'inherit' });
 if (existsSync(inRoot('dist/cli/main.js'))) chmodSync(inRoot('dist/cli/main.js'), 0o755);
+
+buildSync({
+  entryPoints: [inRoot('dist/agent/main.js')],
+  outfile: inRoot('dist/agent.cjs'),
+  ...{ bundle: true, minify: true, platform: 'node', logLevel: 'error' },
+});
+copyFileSync(inRoot('agent/init.sh'), inRoot('dist/agent/init.sh'));
 
 if (existsSync(inRoot('dist/workflows/index.js'))) {
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');

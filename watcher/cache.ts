@@ -8,6 +8,7 @@ import type { JobSet, JobSetRef, JobSetStatus } from '../model/api/types.js';
 import type { Version } from '../model/api/versions.js';
 import { same } from '../model/digest.js';
 import type { Health } from '../model/pods/health.js';
+import type { InPlaceNews } from '../model/pods/in-place.js';
 import type { PodsNews } from '../model/pods/waits.js';
 import { followJob, hasEnded, type JobView, jobWentBack, ownerOf, viewJob } from '../model/state/job-view.js';
 import type { JobSetView } from '../model/state/jobset-view.js';
@@ -23,6 +24,7 @@ export interface CachedJobSet {
   awaitsReadiness: boolean;
   /** It came through the client, so it most likely has a workflow. */
   applied: boolean;
+  restartsInPlace: boolean;
 }
 
 export interface CachedJob {
@@ -53,6 +55,7 @@ export function cachedJobSet(cluster: Cluster, jobSet: JobSet): CachedJobSet {
     expiresAt: expiresAt(jobSet),
     awaitsReadiness: ordered || holds(jobSet.status, 'RestartingJobSet') !== undefined,
     applied: annotations?.[APPLIED_ANNOTATION] !== undefined,
+    restartsInPlace: spec.failurePolicy?.restartStrategy === 'InPlaceRestart',
   };
 }
 
@@ -70,6 +73,8 @@ export class Cache {
   readonly podsNews = new Map<string, PodsNews>();
   /** Likewise, for those that hang, have lost a node, or cannot be checked for that. */
   readonly health = new Map<string, Health>();
+  /** Likewise, for those whose pods gather for a restart in place, or whose containers have restarted. */
+  readonly inPlace = new Map<string, InPlaceNews>();
   private readonly owned = new Map<string, Map<string, CachedJob>>();
   private services?: Set<string>;
   /** How far the Jobs have been followed. */

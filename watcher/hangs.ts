@@ -27,13 +27,15 @@ export class HangDetector {
   ) {
     this.allowedMs = options.progressGrace ?? options.progressTimeout;
     // The pods may have made their first progress before they were all ready, or before this worker began to watch.
-    this.readUntil -= options.progressTimeout;
+    // But after a restart in place their logs still end with the progress of the attempt before.
+    this.readUntil += pods[0]?.inPlaceAttempt ? LEAST_PAUSE_MS : -options.progressTimeout;
   }
 
   /** Gives what it concludes, and when to look again. */
   async look(): Promise<{ health: Health; againInMs: number }> {
     const { progressTimeout } = this.options;
     const [from, now] = [this.readUntil, performance.now()];
+    if (now <= from) return { health: {}, againInMs: 2 * LEAST_PAUSE_MS };
     const dueAt = (): number => this.quietSince + this.allowedMs;
     try {
       if (await this.anyProgress(now - from)) {
@@ -75,7 +77,8 @@ export class HangDetector {
 
   private symptom(): Health['symptom'] {
     const logs = this.pods.map(({ name: pod, container }) => ({ pod, container, head: this.heads.get(pod) }));
-    const { job = '', name: pod = '' } = this.pods[0] ?? {};
-    return { reason: 'NoProgress', job, pod, logs, forMs: this.allowedMs, since: Date.now() - this.allowedMs };
+    const { job = '', name: pod = '', inPlaceAttempt } = this.pods[0] ?? {};
+    const { allowedMs: forMs } = this;
+    return { reason: 'NoProgress', job, pod, logs, inPlaceAttempt, forMs, since: Date.now() - forMs };
   }
 }

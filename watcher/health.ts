@@ -43,10 +43,13 @@ export class HealthChecks {
 
   /** For a change of the JobSet, its Jobs or its pods. */
   consider(ref: JobSetRef): void {
-    const { progressTimeout, nodeFailureTimeout } = this.cache.jobSets.get(ref.uid)?.view.options ?? {};
     const wasChecked = [this.hangs, this.ofNodes, this.cache.health].some((map) => map.has(ref.uid));
-    if (progressTimeout || nodeFailureTimeout || wasChecked)
-      for (const queue of this.queues) queue.add(ref.uid, ref, SETTLE_MS);
+    if (this.needsPods(ref) || wasChecked) for (const queue of this.queues) queue.add(ref.uid, ref, SETTLE_MS);
+  }
+
+  private needsPods({ uid }: JobSetRef): boolean {
+    const { view, restartsInPlace } = this.cache.jobSets.get(uid) ?? {};
+    return Boolean(view?.options.progressTimeout ?? view?.options.nodeFailureTimeout ?? restartsInPlace);
   }
 
   private subjectOf({ uid }: JobSetRef): { jobs: Map<string, JobView>; pods: PodView[] } {
@@ -56,18 +59,22 @@ export class HealthChecks {
 
   /** Gives when to look again. The time runs once all Jobs have been ready: until then it is the start-up timeout's. */
   private async checkLogs(ref: JobSetRef): Promise<number> {
-    const { options = {} } = this.cache.jobSets.get(ref.uid)?.view ?? {};
+    const { view: { options = {} } = {}, status = {} } = this.cache.jobSets.get(ref.uid) ?? {};
     const { progressTimeout, progressGrace, progressPattern, progressRole } = options;
     const { jobs, pods } = this.subjectOf(ref);
     const started = [...jobs.values()].every(({ wasReady }) => wasReady);
-    const chosen = started && !this.pods.failure ? podsToRead(pods, progressRole) : [];
+    const { currentInPlaceRestartAttempt: current, previousInPlaceRestartAttempt: previous = -1 } = status;
+    const atBarrier =
+      previous >= (current ?? 0) ||
+      pods.some(({ phase, inPlaceAttempt = current }) => phase === 'Running' && inPlaceAttempt !== current);
+    const chosen = started && !atBarrier && !this.pods.failure ? podsToRead(pods, progressRole) : [];
     if (!progressTimeout || chosen.length === 0) {
       this.hangs.delete(ref.uid);
       return Infinity;
     }
 
     const settings = { progressTimeout, progressGrace, progressPattern };
-    const key = digest([chosen.map(({ uid }) => uid), settings]);
+    const key = digest([chosen.map(({ uid }) => uid), settings, current]);
     let entry = this.hangs.get(ref.uid);
     if (entry?.key !== key) {
       entry = { key, detector: new HangDetector(this.watch, ref, chosen, settings), dueAt: 0, health: {} };
@@ -109,11 +116,9 @@ export class HealthChecks {
   private tell(ref: JobSetRef): void {
     const { health: all, jobSets } = this.cache;
     const { view } = jobSets.get(ref.uid) ?? {};
-    const { progressTimeout, nodeFailureTimeout } = view?.options ?? {};
     const [ofNodes, ofLogs] = [this.ofNodes.get(ref.uid), this.hangs.get(ref.uid)?.health];
     const { failure: message } = this.pods;
-    const blind =
-      message && (progressTimeout ?? nodeFailureTimeout) ? { reason: 'PodsUnreadable', message } : undefined;
+    const blind = message && this.needsPods(ref) ? { reason: 'PodsUnreadable', message } : undefined;
     const health = { symptom: ofNodes?.symptom ?? ofLogs?.symptom, paused: blind ?? ofNodes?.paused ?? ofLogs?.paused };
     if (same(health, all.get(ref.uid) ?? {})) return;
     if (health.symptom ?? health.paused) all.set(ref.uid, health);

@@ -17,6 +17,7 @@ import { Cache, cachedJob, type CachedJob, cachedJobSet, type CachedJobSet, type
 import { JobCleanup } from './cleanup.js';
 import { callTemporal, warner, type Watch } from './context.js';
 import { HealthChecks } from './health.js';
+import { InPlaceRestarts } from './in-place.js';
 import type { NodeCache } from './nodes.js';
 import { PodCache } from './pods.js';
 import { needsWorkflow, SignalSender, type Urgency } from './signals.js';
@@ -37,6 +38,7 @@ export class Informer implements Listener {
   readonly pods: PodCache;
   private readonly waits: Waits;
   private readonly health: HealthChecks;
+  private readonly inPlace: InPlaceRestarts;
   private readonly ttls: WorkQueue<JobSetRef>;
   private readonly listed = new Set<string>();
 
@@ -52,11 +54,14 @@ export class Informer implements Listener {
     this.pods = new PodCache({
       changed: (uid) => this.podChanged(uid),
       killed: (pod) => this.podKilled(pod),
-      failureChanged: () => this.cache.jobSets.forEach(({ ref }) => this.health.consider(ref)),
+      failureChanged: () => this.cache.jobSets.forEach(({ ref }) => this.consider(ref)),
     });
     this.waits = new Waits(watch, this.cache, this.pods, (ref) => this.signals.add(ref, 'later', { pods: true }));
     const tell = (ref: JobSetRef): void => this.signals.add(ref, 'now', { health: true });
     this.health = new HealthChecks(watch, this.cache, this.pods, nodes, tell);
+    this.inPlace = new InPlaceRestarts(watch, this.cache, this.pods, (ref, urgency) =>
+      this.signals.add(ref, urgency, { inPlace: true }),
+    );
   }
 
   get synced(): boolean {
@@ -99,7 +104,7 @@ export class Informer implements Listener {
     if (after?.view.finished) this.signals.forget(ref);
     else if (wasLive && (!after || matters(before.view, after.view))) this.signals.add(ref, 'now', { jobSet: true });
     if (isLive !== wasLive || before?.status?.restarts !== after?.status?.restarts) this.waits.jobChanged(ref);
-    this.health.consider(ref);
+    this.consider(ref);
     if (!isLive) for (const job of this.cache.jobsOf(ref.uid)) this.cleanup.consider(job);
     if (after && after.expiresAt !== before?.expiresAt) this.ensureTtl(after);
   }
@@ -109,7 +114,7 @@ export class Informer implements Listener {
     const owner = after.owner && this.cache.jobSets.get(after.owner.uid);
     if (!owner || !needsWorkflow(owner.view)) return;
     this.waits.jobChanged(owner.ref);
-    this.health.consider(owner.ref);
+    this.consider(owner.ref);
     const isOld = after.view.attempt < (owner.status?.restarts ?? 0);
     const lastToGo = isOld && after.view.gone && !this.cache.hasDeletingJob(owner.ref.uid);
     this.signals.add(owner.ref, lastToGo ? 'now' : urgencyOf(before, after.view, owner), { job: after.view });
@@ -134,11 +139,16 @@ export class Informer implements Listener {
     return now;
   }
 
+  private consider(ref: JobSetRef): void {
+    this.health.consider(ref);
+    this.inPlace.consider(ref);
+  }
+
   private podChanged(jobSetUid: string): void {
     const owner = this.cache.jobSets.get(jobSetUid);
     if (!owner) return;
     this.waits.podChanged(owner.ref);
-    this.health.consider(owner.ref);
+    this.consider(owner.ref);
   }
 
   private podKilled({ jobSet, attempt, name: pod, node }: PodView): void {
@@ -185,7 +195,7 @@ export class Informer implements Listener {
       this.signals.add(known.ref, 'soon', { census: true });
       this.signals.ensureWorkflow(known.ref);
       this.waits.jobChanged(known.ref);
-      this.health.consider(known.ref);
+      this.consider(known.ref);
     }
     this.cleanup.considerAll();
   }

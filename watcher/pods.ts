@@ -6,8 +6,8 @@ import { same } from '../model/digest.js';
 import { type PodView, viewPod } from '../model/pods/pod-view.js';
 import { explanationOf, type Watch } from './context.js';
 
-/** `since` is when its wait began to have its present reason, by `performance.now()`. */
-export type CachedPod = PodView & { since: number };
+/** Since when its wait has had its present reason, and it its present attempt, by `performance.now()`. */
+export type CachedPod = PodView & { since: number; inPlaceSince: number };
 
 export interface PodListener {
   changed(jobSetUid: string): void;
@@ -27,6 +27,10 @@ export class PodCache {
 
   of(jobSetUid: string): CachedPod[] {
     return [...(this.byJobSet.get(jobSetUid)?.values() ?? [])];
+  }
+
+  countOf(jobSetUid: string): number {
+    return this.byJobSet.get(jobSetUid)?.size ?? 0;
   }
 
   run({ kube, signal }: Watch, namespace: string | undefined): Promise<void> {
@@ -50,11 +54,15 @@ export class PodCache {
     const sameReason = before !== undefined && before.wait?.reason === pod.wait?.reason;
     // Before Kubernetes 1.32 an image's back-off leaves out the error.
     const wait = sameReason && before.wait?.message.startsWith(`${pod.wait?.message}: `) ? before.wait : pod.wait;
+    const sameAttempt = before !== undefined && before.inPlaceAttempt === pod.inPlaceAttempt;
+    const now = performance.now();
+    const times = { since: sameReason ? before.since : now, inPlaceSince: sameAttempt ? before.inPlaceSince : now };
     if (deleted) siblings.delete(pod.uid);
-    else siblings.set(pod.uid, { ...pod, wait, killed, since: sameReason ? before.since : performance.now() });
+    else siblings.set(pod.uid, { ...pod, wait, killed, ...times });
     if (siblings.size > 0) this.byJobSet.set(pod.jobSet, siblings);
     else this.byJobSet.delete(pod.jobSet);
-    if (deleted || before?.phase !== pod.phase || !same(before.wait, wait)) this.listener.changed(pod.jobSet);
+    const isAlike = sameAttempt && before.phase === pod.phase && before.containerRestarts === pod.containerRestarts;
+    if (deleted || !isAlike || !same(before.wait, wait)) this.listener.changed(pod.jobSet);
   }
 
   private setWatching(current: boolean, failure?: string): void {

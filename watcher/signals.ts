@@ -25,6 +25,7 @@ interface UnsentNews {
   noService?: boolean;
   pods?: boolean;
   health?: boolean;
+  inPlace?: boolean;
   killed?: KilledPod[];
   pressing?: boolean;
   /** How long it has given way to more pressing work. */
@@ -154,6 +155,7 @@ export class SignalSender {
     const { jobsVersion: censusVersion, watchFailure } = this.cache;
     const pods = this.cache.podsNews.get(uid) ?? null;
     const health = this.cache.health.get(uid) ?? null;
+    const inPlace = this.cache.inPlace.get(uid) ?? null;
     const noService = pending.noService ?? (pending.census && this.cache.lacksService(known));
     return Array.from({ length: count }, (_, i) => ({
       uid,
@@ -163,6 +165,7 @@ export class SignalSender {
       ...(i === 0 && pending.killed && { killed: pending.killed.slice(0, KILLED_PER_SIGNAL) }),
       ...(i === count - 1 && (pending.pods ?? (pending.census && pods)) && { pods }),
       ...(i === count - 1 && (pending.health ?? (pending.census && health)) && { health }),
+      ...(i === count - 1 && (pending.inPlace ?? (pending.census && inPlace)) && { inPlace }),
       ...(i === count - 1 && pending.census && { census: censusOf(all), censusVersion, watchFailure }),
     }));
   }

@@ -4,7 +4,7 @@ import { ttlWorkflowId, workflowId } from '../model/api/names.js';
 import { hasEnded } from '../model/state/job-view.js';
 import { runningWorkflows, type Runs } from '../temporal/inspect.js';
 import { JOB_SET_WORKFLOW } from '../workflows/messages.js';
-import type { CachedJobSet, Cache } from './cache.js';
+import type { Cache, CachedJobSet } from './cache.js';
 import { callTemporal, type Watch } from './context.js';
 import type { Informer } from './informer.js';
 import { needsWorkflow } from './signals.js';
@@ -33,7 +33,8 @@ export async function sweep(watch: Watch, informers: Informer[], last: Runs): Pr
       const id = workflowId(taskQueue, ref.namespace, ref.name);
       unclaimed.delete(id);
       const sameRun = runs.has(id) && (last.get(id) ?? runs.get(id)) === runs.get(id);
-      if (!sameRun || !statusAgrees(informer.cache, known)) informer.signals.add(ref, 'soon', { census: true });
+      if (!sameRun || !statusAgrees(informer.cache, known) || awaitsAnswer(informer.cache, known))
+        informer.signals.add(ref, 'soon', { census: true });
     }
   }
   await pLimit(8).map([...unclaimed], async (id) => {
@@ -57,4 +58,10 @@ function statusAgrees(cache: Cache, { ref, view, status }: CachedJobSet): boolea
       live.filter((job) => job[counter]).length ===
       status?.replicatedJobsStatus?.reduce((sum, role) => sum + role[counter], 0),
   );
+}
+
+/** The news may have been overtaken by older news, from a watcher that has been replaced. */
+function awaitsAnswer({ inPlace }: Cache, { ref, status }: CachedJobSet): boolean {
+  const { attempt = 0, complete } = inPlace.get(ref.uid)?.gathering ?? {};
+  return complete !== undefined || attempt - 1 > (status?.previousInPlaceRestartAttempt ?? -1);
 }

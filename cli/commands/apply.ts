@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { AppliedJobSet, JobSetReport } from '../../client/index.js';
 import { CommandError, Exit } from '../errors.js';
-import { clientCommand, type ClientFlags, repeated, timeoutOption, withExamples } from '../flags.js';
+import { agentOption, clientCommand, type ClientFlags, repeated, timeoutOption, withExamples } from '../flags.js';
 import type { Input } from '../inputs.js';
 import { outliveReader } from '../pipes.js';
 import { ProgressView } from '../progress-view.js';
@@ -10,6 +10,7 @@ import { note, print } from '../terminal.js';
 
 interface Flags extends ClientFlags {
   filename: string[];
+  agent?: string;
   restart?: boolean;
   wait?: boolean;
   watch?: boolean;
@@ -23,6 +24,7 @@ export function register(program: Command): void {
   const command = clientCommand(program, 'apply', 'Create JobSets from manifests, or change them')
     .requiredOption('-f, --filename <file>', 'a file, a folder, or - for standard input; may be repeated', repeated)
     .addOption(new Option('--restart', 'restart those that exist, with the templates given here').conflicts('cron'))
+    .addOption(agentOption())
     .option('--wait', 'wait until they have ended')
     .addOption(new Option('--no-wait').hideHelp())
     .option('-w, --watch', 'wait, and show the progress of each role')
@@ -45,7 +47,7 @@ async function apply(flags: Flags): Promise<void> {
     throw new CommandError('--timeout needs --wait or --watch', Exit.usage);
   }
   const { checkAll, explained, inputsOf, readJobSets } = await import('../inputs.js');
-  const inputs = await inputsOf(await readJobSets(flags.filename), flags, flags.cron !== undefined);
+  const inputs = await inputsOf(await readJobSets(flags.filename, flags.agent), flags, flags.cron !== undefined);
   const tell = ({ manifest }: Input, outcome: string): void =>
     print(`${flags.cron === undefined ? 'jobset' : 'schedule'}/${manifest.metadata.name} ${outcome}`);
   if (flags.dryRun === 'client') return inputs.forEach((input) => tell(input, 'valid (dry run)'));

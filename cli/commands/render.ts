@@ -1,11 +1,12 @@
-import { once } from 'node:events';
 import { type Command, Option } from 'commander';
+import { once } from 'node:events';
 import { CommandError, Exit } from '../errors.js';
-import { type NamespaceFlag, namespaceOf, repeated, withExamples, withNamespaceFlag } from '../flags.js';
+import { agentOption, type NamespaceFlag, namespaceOf, repeated, withExamples, withNamespaceFlag } from '../flags.js';
 import { note } from '../terminal.js';
 
 interface Flags extends NamespaceFlag {
   filename: string[];
+  agent?: string;
   output: 'yaml' | 'json';
 }
 
@@ -14,6 +15,7 @@ export function register(program: Command): void {
     .description('Print the Jobs, Service and claims of a first attempt')
     .requiredOption('-f, --filename <path>', 'a file, a folder or - for standard input (repeatable)', repeated)
     .addOption(new Option('-o, --output <format>', 'the format').choices(['yaml', 'json']).default('yaml'))
+    .addOption(agentOption())
     .action(render);
   withExamples(command, {
     'See what a JobSet would create': 'jobset render -f train.yaml',
@@ -26,12 +28,13 @@ async function render(flags: Flags): Promise<void> {
   const { firstAttempt, listText } = await import('../../client/manifests/preview.js');
   const { dnsLabel } = await import('../../model/validation/formats.js');
   const { validate } = await import('../../model/validation/validate.js');
+  const { withAgents } = await import('../inputs.js');
 
   const wrong = dnsLabel(namespaceOf(flags));
   if (wrong) throw new CommandError(`the namespace ${wrong}`, Exit.usage);
   const { jobSets, skipped, warnings } = await readManifests(flags.filename);
   const faults: string[] = [];
-  const manifests = jobSets.map(({ manifest, explain }) => {
+  const manifests = (await withAgents(jobSets, flags.agent)).map(({ manifest, explain }) => {
     const namespace = manifest.metadata.namespace || namespaceOf(flags);
     if (flags.namespace !== undefined && flags.namespace !== namespace) {
       faults.push(

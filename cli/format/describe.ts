@@ -50,7 +50,8 @@ export function describe(jobSet: JobSet, report: JobSetReport, colors: Colors, n
 export function restartsOf(report: JobSetReport): string {
   const single = report.replicatedJobsStatus.flatMap((role) => role.jobRestarts ?? []).reduce((sum, n) => sum + n, 0);
   const budget = `${report.restartsUsed ?? report.restartsCountTowardsMax} of ${report.maxRestarts} allowed used`;
-  return `${report.restarts}${single > 0 ? `, and ${single} of single Jobs` : ''} (${budget})`;
+  const others = Object.entries({ 'in place': report.inPlaceRestarts, 'of single Jobs': single });
+  return `${report.restarts}${others.map(([kind, n]) => (n ? `, and ${n} ${kind}` : '')).join('')} (${budget})`;
 }
 
 function text(value: string): string {

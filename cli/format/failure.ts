@@ -36,12 +36,13 @@ export function causeLines(cause: FailureCause): string[] {
 }
 
 /** A pod that does not stop when it is told to is likely the one that hung. */
-export function aftermathLines({ killed = [], moreKilled, hook }: Attempt): string[] {
+export function aftermathLines({ killed = [], moreKilled, hook, newPodsFor }: Attempt): string[] {
   const pods = killed.map(({ pod, node }) => `${pod} on ${node}`);
   const more = moreKilled ? `, and ${moreKilled} more` : '';
   const avoid = hook?.avoidNodes && `avoid ${hook.avoidNodes.join(', ')}`;
   const answer = hook?.error ? [`failed: ${hook.error}`] : [hook?.action, avoid, hook?.message].filter(Boolean);
   return [
+    newPodsFor && `not restarted in place: ${newPodsFor}`,
     pods.length > 0 && `had to be killed: ${listSome(pods, pods.length)}${more}`,
     hook && `recovery hook ${hook.name}: ${answer.join('; ')}`,
   ].flatMap((line) => (line ? printable(line) : []));

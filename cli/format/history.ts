@@ -50,7 +50,7 @@ function row(entry: Attempt, now: number): string[] {
     toSecond(startedAt),
     readyAt ? span(Date.parse(readyAt) - Date.parse(startedAt)) : '-',
     span(until - Date.parse(startedAt) - secondsSuspended * 1000),
-    outcome ?? (suspendedAt ? 'Suspended' : 'Running'),
+    entry.restartedInPlace ? 'Restarted in place' : (outcome ?? (suspendedAt ? 'Suspended' : 'Running')),
     secondsLost === undefined ? '-' : span(secondsLost * 1000),
     restartReason === undefined ? failure : `restarted by hand${restartReason && `: ${restartReason}`}`,
   ];

@@ -26,6 +26,12 @@ export const TEMPLATE_ANNOTATION = `${PREFIX}template`;
 export const SCHEDULING_ANNOTATION = `${PREFIX}scheduling`;
 export const ROUND_ANNOTATION = `${PREFIX}round`;
 
+/** Upstream's protocol for restarts in place: an agent writes the first on its pod, and heeds the second on the JobSet. */
+export const IN_PLACE_ATTEMPT_ANNOTATION = 'jobset.sigs.k8s.io/in-place-restart-attempt';
+export const IN_PLACE_DISABLED_ANNOTATION = 'jobset.sigs.k8s.io/disable-in-place-restart';
+/** Our agent outlives its command, so it tells on its pod how that failed. */
+export const EXIT_ANNOTATION = `${PREFIX}exit`;
+
 /** Labels that the Job controller puts on a pod. */
 export const JOB_UID_LABEL = 'batch.kubernetes.io/controller-uid';
 export const COMPLETION_INDEX = 'batch.kubernetes.io/job-completion-index';

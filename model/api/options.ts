@@ -66,6 +66,7 @@ const OPTIONS: Record<string, [keyof Options, Parser]> = {
   'hold-on-failure': ['holdOnFailure', timeout],
   'recovery-hook': ['recoveryHook', hook],
   'recovery-hook-timeout': ['recoveryHookTimeout', timeout],
+  'in-place-timeout': ['inPlaceTimeout', timeout],
 };
 
 export const OPTION_NAMES: readonly string[] = Object.keys(OPTIONS);

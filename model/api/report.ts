@@ -88,6 +88,10 @@ export interface Attempt {
   readyAt?: string;
   endedAt?: string;
   outcome?: 'Completed' | 'Failed' | 'Restarted' | 'Suspended' | 'Held' | 'Stopped';
+  /** Its pods were kept, so the next entry may have the same `attempt`. */
+  restartedInPlace?: true;
+  /** Why the restart in place that followed it became a blocking one. */
+  newPodsFor?: string;
   cause?: FailureCause;
   /** From the failure until all Jobs were ready again. */
   secondsLost?: number;
@@ -135,6 +139,8 @@ export interface JobSetReport extends JobSetName, JobSetStatus {
   notReady?: Wait[];
   /** The last signal that was not obeyed, and why. */
   refusedSignal?: string;
+  /** These are not among `restarts`, which counts new Jobs. */
+  inPlaceRestarts?: number;
   /** Of `maxRestarts`. Under `restart-window` it is less than the status counts. */
   restartsUsed?: number;
   /** The nodes that new pods keep off. */

@@ -21,7 +21,7 @@ export interface FailureRule {
 
 export interface FailurePolicy {
   maxRestarts?: number;
-  restartStrategy?: 'Recreate' | 'BlockingRecreate' | 'BlockingRestart';
+  restartStrategy?: 'Recreate' | 'BlockingRecreate' | 'BlockingRestart' | 'InPlaceRestart';
   rules?: FailureRule[];
 }
 
@@ -87,6 +87,9 @@ export interface RoleStatus {
 export interface JobSetStatus {
   restarts: number;
   restartsCountTowardsMax: number;
+  /** Under `InPlaceRestart`: the attempt that the pods may run, and the latest that they must leave. */
+  currentInPlaceRestartAttempt?: number;
+  previousInPlaceRestartAttempt?: number;
   terminalState?: 'Completed' | 'Failed';
   conditions: Condition[];
   replicatedJobsStatus: RoleStatus[];
@@ -102,7 +105,11 @@ export type Spec = Immutable<{
   replicatedJobs: Role[];
   network: { enableDNSHostnames: boolean; subdomain: string; publishNotReadyAddresses: boolean };
   successPolicy: { operator: 'All' | 'Any'; targetReplicatedJobs: string[] };
-  failurePolicy?: { maxRestarts: number; restartStrategy: 'Recreate' | 'BlockingRecreate'; rules: Rule[] };
+  failurePolicy?: {
+    maxRestarts: number;
+    restartStrategy: 'Recreate' | 'BlockingRecreate' | 'InPlaceRestart';
+    rules: Rule[];
+  };
   startupPolicy: { startupPolicyOrder: 'AnyOrder' | 'InOrder' };
   coordinator?: { replicatedJob: string; jobIndex: number; podIndex: number };
   suspend: boolean;
@@ -131,6 +138,7 @@ export type Options = Immutable<{
   holdOnFailure?: number;
   recoveryHook?: string;
   recoveryHookTimeout?: number;
+  inPlaceTimeout?: number;
 }>;
 
 /** A workflow that the workers allow as a recovery hook. */

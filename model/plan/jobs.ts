@@ -5,6 +5,7 @@ import { avoidedNodes } from '../policy/bad-nodes.js';
 import { unmetDependencies } from '../policy/startup-order.js';
 import { schedulingDigest } from '../render/scheduling.js';
 import { childJobsOf, type RoleJobs, roleStatusesOf } from '../state/child-jobs.js';
+import type { Culprit } from '../state/decided.js';
 import { hasEnded, type JobRef, type JobView, type Position, refOf } from '../state/job-view.js';
 import { type Preconditions, preconditionsOf } from '../state/replies.js';
 import { mustWait, type Step } from '../state/retries.js';
@@ -42,7 +43,7 @@ export interface UpdateJobs extends Preconditions {
 export interface DeleteJobs extends Preconditions {
   jobs: JobRef[];
   /** The Job whose failure is to be explained, before its pods go. */
-  culprit?: JobRef;
+  culprit?: Culprit;
   /** Its attempt, if the failure may have begun in another Job. */
   failedAttempt?: number;
 }

@@ -2,6 +2,7 @@
 import { givesWayAt } from '../policy/bad-nodes.js';
 import { mustBeReadyAt } from '../policy/deadlines.js';
 import { holdEndsAt } from '../policy/hold.js';
+import { inPlaceEndsAt } from '../policy/in-place.js';
 import { backoffEndsAt, deadlineAt } from '../policy/timeouts.js';
 import { childJobsOf } from '../state/child-jobs.js';
 import { lastingRefusal } from '../state/retries.js';
@@ -43,6 +44,7 @@ export function wakeTime(state: State, { now }: Context): number {
     backoffEndsAt(ledger, options),
     holdEndsAt(ledger, options),
     givesWayAt(state),
+    inPlaceEndsAt(state),
     state.observed.contested?.until ?? 0,
     // An edit makes every retry due, and by then the driver has passed the read.
     ...state.retries.map(({ step, retryAt }) => (step === 'read' ? Math.max(retryAt, now + 1) : retryAt)),

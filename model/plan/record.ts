@@ -64,6 +64,7 @@ function summaryOf({ decided: { ledger, unstored }, recorded }: State): string {
   if (unstored !== 'decision') return 'record the status';
   if (ledger.end) return `record the end: ${ledger.end.state}, ${ledger.end.reason}`;
   if (ledger.held) return `record the hold: ${ledger.held.reason}`;
+  if (ledger.inPlace?.restart) return 'record the restart in place';
   if (ledger.hookAsked === recorded.status.restarts && ledger.teardown) return "record the hook's answer";
   return ledger.restarts > recorded.status.restarts
     ? `record the restart into attempt ${ledger.restarts}`

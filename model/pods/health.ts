@@ -10,7 +10,7 @@ export type ReadLog = Readonly<{ pod: string; container: string; head?: string }
 /** `job` is the UID of the Job to fail, and `forMs` how long it has been so. A live read must bear it out. */
 export type Symptom = Readonly<
   { job: string; pod: string; forMs: number; since: number } & (
-    { reason: 'NoProgress'; logs: readonly ReadLog[] } | { reason: 'NodeLost'; node: string }
+    { reason: 'NoProgress'; logs: readonly ReadLog[]; inPlaceAttempt?: number } | { reason: 'NodeLost'; node: string }
   )
 >;
 

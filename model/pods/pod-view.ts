@@ -1,8 +1,9 @@
 /** The few fields that the watcher keeps of a pod. */
-import type { ContainerStatus, Pod } from '../api/kubernetes.js';
+import type { ContainerStatus, Pod, PodSpec } from '../api/kubernetes.js';
 import { JOB_UID_LABEL, Label } from '../api/names.js';
 import type { Cause } from '../state/ledger.js';
 import { clip } from '../text.js';
+import { inPlaceAttemptOf } from './in-place.js';
 
 export type PodView = Readonly<{
   uid: string;
@@ -20,6 +21,9 @@ export type PodView = Readonly<{
   wait?: Cause;
   /** It outlasted its grace period. */
   killed?: boolean;
+  inPlaceAttempt?: number;
+  /** Of the container that has the most. */
+  containerRestarts?: number;
 }>;
 
 /** Every pod passes through these, so they are news only if they last. */
@@ -32,7 +36,6 @@ export function viewPod(pod: Pod): PodView {
   const ended = pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
   const phase = (deletionTimestamp && !ended ? 'Terminating' : (pod.status?.phase ?? 'Pending')) as PodView['phase'];
   const wait = phase === 'Pending' || phase === 'Running' ? waitOf(pod) : undefined;
-  const names = pod.spec.containers.map((container) => container.name);
   return {
     uid,
     name,
@@ -40,12 +43,18 @@ export function viewPod(pod: Pod): PodView {
     job: labels[JOB_UID_LABEL] ?? '',
     attempt: Number(labels[Label.attempt]) || 0,
     role: labels[Label.role] ?? '',
-    container: names.find((each) => each === annotations[DEFAULT_CONTAINER]) ?? names[0] ?? '',
+    container: defaultContainerOf(pod.spec, annotations),
     node: pod.spec.nodeName,
     phase,
     wait: wait && { reason: wait.reason, message: clip(wait.message.replaceAll(name, '…'), 400) },
     killed: wasKilled(pod),
+    inPlaceAttempt: inPlaceAttemptOf(pod),
+    containerRestarts: Math.max(0, ...containersOf(pod).map(({ restartCount }) => restartCount)),
   };
+}
+
+export function defaultContainerOf({ containers }: PodSpec, annotations: Record<string, string> = {}): string {
+  return (containers.find(({ name }) => name === annotations[DEFAULT_CONTAINER]) ?? containers[0])?.name ?? '';
 }
 
 export function containersOf({ status }: Pod): ContainerStatus[] {

@@ -3,6 +3,7 @@ import type { ContainerStatus, Pod } from '../api/kubernetes.js';
 import { COMPLETION_INDEX, JOB_UID_LABEL, Label } from '../api/names.js';
 import type { FailureCause } from '../api/report.js';
 import { clip } from '../text.js';
+import { exitOf } from './in-place.js';
 import { containersOf, isSidecar } from './pod-view.js';
 
 export type PodCause = Omit<FailureCause, 'job' | 'reason' | 'message' | 'rule' | 'action'>;
@@ -64,6 +65,9 @@ function suspectsIn(pod: Pod, siblings: readonly Pod[]): Suspect[] {
       return [{ pod, cause, how, previous: previous === 1 && !state?.waiting, at }];
     });
   const found = containersOf(pod).flatMap(exits);
+  const { at: exitedAt, ...exit } = exitOf(pod) ?? {};
+  // Our agent's command failed, and its container runs on.
+  if (exitedAt) found.push({ pod, cause: { ...ofPod, ...exit }, how: 'failed', at: timeOf(exitedAt) });
   const explained = found.some(({ how }) => how === 'failed' || how === 'replaced' || how === 'stopped');
   if (explained || (!disruption && status?.phase !== 'Failed')) return found;
   const at = timeOf(disruption?.lastTransitionTime ?? status?.startTime);

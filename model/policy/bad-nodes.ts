@@ -1,7 +1,7 @@
 /** `avoid-node-after`: later pods keep off a node that failures began on, unless that leaves them nowhere to run. */
 import { jobName } from '../api/names.js';
 import type { Options } from '../api/types.js';
-import { openAttempt, withCause } from '../state/attempts.js';
+import { startOfAttempt, withCause } from '../state/attempts.js';
 import { childJobsOf, podsNewsOf } from '../state/child-jobs.js';
 import { announce, note, withDecided } from '../state/decided.js';
 import { afterRestart, type Ledger } from '../state/ledger.js';
@@ -54,8 +54,7 @@ export function givesWayAt(state: State): number {
   if (!ledger.avoiding || !podsNewsOf(state)?.waits.some(({ reason }) => reason === 'Unschedulable')) return Infinity;
   const { startupTimeout = 2 * ROOM_WAIT_MS } = state.desired.options;
   const starts = childJobsOf(state).slots.flatMap(({ live }) => (live && !live.ready ? (live.startedAt ?? []) : []));
-  const attemptStartedAt = Date.parse(openAttempt(attempts)?.startedAt ?? '') || 0;
-  return starts.reduce((last, at) => Math.max(last, at), attemptStartedAt) + startupTimeout / 2;
+  return starts.reduce((last, at) => Math.max(last, at), startOfAttempt(attempts)) + startupTimeout / 2;
 }
 
 /** A pod's affinity cannot be loosened, so this takes a restart. It spends none of the budget. */

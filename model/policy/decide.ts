@@ -10,6 +10,7 @@ import { endJobSet, leaveAttempt } from './endings.js';
 import type { FailedJob } from './failure-policy.js';
 import { handleFailures } from './failures.js';
 import { failIfUnanswered } from './hold.js';
+import { followInPlace } from './in-place.js';
 import { bookTime, notePendingPods } from './progress-notes.js';
 import { restartIfAnnotated, restartIfSignalled } from './restart-requests.js';
 import { dateRestarts } from './restart-window.js';
@@ -36,6 +37,9 @@ export function decide(before: State, context: Context, timedOut?: FailedJob): S
     restartIfSignalled,
     failIfUnanswered,
     giveWayIfNoRoom,
+    followInPlace,
+    // The barrier may have lifted.
+    (state) => (state.decided.ledger.inPlace && !state.decided.ledger.teardown ? noteStart(state, now) : state),
     discardIfSuspended,
     countRunningTime,
     (state) => notePendingPods(state, context),
@@ -53,7 +57,7 @@ function countSuccesses(state: State): State {
 }
 
 function noteStart(before: State, now: number): State {
-  if (!hasBegun(childJobsOf(before))) return before;
+  if (!hasBegun(childJobsOf(before)) || before.decided.ledger.inPlace?.restart) return before;
   const { spec, options } = before.desired;
   // A workflow that takes the JobSet up may find that the next attempt is under way.
   let state = before.decided.ledger.teardown ? note(before, { teardown: undefined }) : before;

@@ -1,6 +1,6 @@
 /** Carries out the failure policy's verdicts on the state. */
 import { jobName } from '../api/names.js';
-import { openAttempt, withCause, withStart } from '../state/attempts.js';
+import { startOfAttempt, withCause, withStart } from '../state/attempts.js';
 import { childJobsOf } from '../state/child-jobs.js';
 import { announce, commit, note, withDecided } from '../state/decided.js';
 import { bookLoss } from '../state/evidence.js';
@@ -10,6 +10,7 @@ import type { State } from '../state/state.js';
 import { leaveAttempt } from './endings.js';
 import { type FailedJob, type FailureReason, judgeFailure, type Verdict } from './failure-policy.js';
 import { failOrHold } from './hold.js';
+import { restartHungPods } from './in-place-start.js';
 import { restartsUsed } from './restart-window.js';
 import { withBackoff } from './timeouts.js';
 
@@ -27,7 +28,8 @@ export function handleFailures(before: State, now: number, timedOut?: FailedJob)
     .concat(timedOut ?? []);
   for (let first = true; ; first = false) {
     const { spec, options } = state.desired;
-    const verdict = judgeFailure(spec.failurePolicy, failed, restartsUsed(state.decided.ledger, options, now));
+    const used = restartsUsed(state.decided.ledger, options, now) - Number(isCounted(state));
+    const verdict = judgeFailure(spec.failurePolicy, failed, used);
     if (!verdict) return state;
     if (first || verdict.kind !== 'restartJob') state = blame(state, verdict, now);
     if (verdict.kind === 'fail') return fail(state, verdict, failed, now);
@@ -35,6 +37,11 @@ export function handleFailures(before: State, now: number, timedOut?: FailedJob)
     if (verdict.kind === 'restartAll') return state;
     failed = failed.filter((job) => job !== verdict.culprit);
   }
+}
+
+/** A failure during a restart in place is most likely what that restart is for, and does not count again. */
+function isCounted({ decided }: State): boolean {
+  return decided.ledger.inPlace?.restart?.counted ?? false;
 }
 
 function nameOf({ ref }: State, { role, index }: FailedJob): string {
@@ -70,19 +77,16 @@ function fail(state: State, verdict: Verdict & { kind: 'fail' }, failed: readonl
 }
 
 function commitRestart(before: State, verdict: Verdict & { counted: boolean }, now: number): State {
-  const { kind, counted, culprit, action, rule } = verdict;
+  const { kind, culprit, action, rule } = verdict;
+  const counted = verdict.counted && !isCounted(before);
   const { spec, options } = before.desired;
   const message = describe(before, culprit);
-  const startedAt = Date.parse(openAttempt(before.decided.attempts)?.startedAt ?? '') || 0;
-  const ledger = withBackoff(before.decided.ledger, options, startedAt, now);
+  const ledger = withBackoff(before.decided.ledger, options, startOfAttempt(before.decided.attempts), now);
   const event = { type: 'Warning', reason: `${action}FailurePolicyAction`, message, restarted: true } as const;
   const state = announce(before, event, now);
   if (kind === 'restartJob') return commit(state, afterJobRestart(ledger, spec, culprit, counted));
   const reason = rule === undefined ? 'DefaultFailurePolicy' : `FailurePolicy_${rule}`;
-  return leaveAttempt(
-    state,
-    afterRestart(ledger, spec, counted, { reason, message }),
-    'Restarted',
-    timeOf(culprit, now),
-  );
+  const why = { reason, message };
+  const inPlace = culprit.reason === 'NoProgress' ? restartHungPods(note(state, ledger), why, counted, now) : undefined;
+  return inPlace ?? leaveAttempt(state, afterRestart(ledger, spec, counted, why), 'Restarted', timeOf(culprit, now));
 }

@@ -29,7 +29,7 @@ export function dueHook({ ref, observed, desired, decided }: State, now: number)
   const known = { attempt: restarts - 1, startedAt: new Date(observed.knownSince).toISOString(), cause: lastFailure };
   const input = {
     ...ref,
-    attempt: attempts.find(({ attempt }) => attempt === known.attempt) ?? known,
+    attempt: attempts.findLast(({ attempt }) => attempt === known.attempt) ?? known,
     restartsUsed: restartsUsed(ledger, desired.options, now),
     maxRestarts: desired.spec.failurePolicy?.maxRestarts ?? 0,
     avoidedNodes: avoidedNodes(ledger, desired.options, now),

@@ -14,6 +14,9 @@ export function symptomOf(state: State): Symptom | undefined {
   const { symptom } = state.observed.health ?? {};
   const { spec, options } = state.desired;
   if (!symptom || spec.suspend) return undefined;
+  const { current, restart } = state.decided.ledger.inPlace ?? {};
+  // The pods are the same after a restart in place, and their silence is over.
+  if (symptom.reason === 'NoProgress' && (restart || (symptom.inPlaceAttempt ?? current) !== current)) return undefined;
   const { progressTimeout = Infinity, progressGrace = Infinity, nodeFailureTimeout = Infinity } = options;
   const hangsAfter = progressTimeout < Infinity ? Math.min(progressTimeout, progressGrace) : Infinity;
   const isDue = symptom.forMs >= (symptom.reason === 'NodeLost' ? nodeFailureTimeout : hangsAfter);

@@ -19,6 +19,10 @@ export function openAttempt(attempts: Attempts): Attempt | undefined {
   return last?.endedAt ? undefined : last;
 }
 
+export function startOfAttempt(attempts: Attempts): number {
+  return Date.parse(openAttempt(attempts)?.startedAt ?? '') || 0;
+}
+
 /** Begins an entry, unless one for this attempt is open. */
 export function withStart(attempts: Attempts, attempt: number, now: number): Attempts {
   if (openAttempt(attempts)?.attempt === attempt) return attempts;
@@ -58,8 +62,18 @@ export function withOutcome(attempts: Attempts, outcome: Attempt['outcome']): At
   return withLast(attempts, (last) => ({ ...last, outcome }));
 }
 
+export function withPodsKept(attempts: Attempts): Attempts {
+  return withLast(attempts, (last) => ({ ...last, restartedInPlace: true }));
+}
+
+/** For a restart in place that has become a blocking one. */
+export function withNewPodsFor(attempts: Attempts, newPodsFor: string): Attempts {
+  return withLast(attempts, ({ restartedInPlace, ...last }) => ({ ...last, newPodsFor }));
+}
+
 export function withHookAnswer(attempts: Attempts, attempt: number, hook: Attempt['hook']): Attempts {
-  return attempts.map((entry) => (entry.attempt === attempt ? { ...entry, hook } : entry));
+  const last = attempts.findLast((entry) => entry.attempt === attempt);
+  return attempts.map((entry) => (entry === last ? { ...entry, hook } : entry));
 }
 
 export function withRestartReason(attempts: Attempts, restartReason: string): Attempts {
@@ -72,7 +86,7 @@ export function withKilled(attempts: Attempts, pods: readonly KilledPod[]): Atte
     const fresh = pods.filter(
       ({ attempt, pod }) => attempt === entry.attempt && !killed.some((each) => each.pod === pod),
     );
-    if (fresh.length === 0 || !wasSetBack(entry)) return entry;
+    if (fresh.length === 0 || !wasSetBack(entry) || entry.restartedInPlace) return entry;
     const all = [...killed, ...fresh.map(({ pod, node }) => ({ pod, node }))];
     const more = moreKilled + Math.max(0, all.length - KILLED_KEPT);
     return { ...entry, killed: all.slice(0, KILLED_KEPT), moreKilled: more || undefined };

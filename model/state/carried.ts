@@ -55,12 +55,25 @@ export function fromCarried(carried: Carried): State {
     carried;
   const { spec, specDigest, generation, refusedEdit, options, wishes, judgedWith } = carried;
   const { ledger, unstored, attempts, milestones, culprit, revision, status, statusDigest, unrecorded } = carried;
-  const { pods, health, time, logs, results, refusedSignal } = carried;
+  const { pods, health, inPlace, time, logs, results, refusedSignal } = carried;
   const jobs = new Map(unpackJobs(carried.jobs).map((job) => [keyOf(job), job]));
   const settings = { kubernetesOnly, maxHistoryEvents };
   return {
     ref: carried.ref,
-    observed: { view, jobs, settings, knownSince, gone, stale, watchFailure, prepared, contested, pods, health },
+    observed: {
+      view,
+      jobs,
+      settings,
+      knownSince,
+      gone,
+      stale,
+      watchFailure,
+      prepared,
+      contested,
+      pods,
+      health,
+      inPlace,
+    },
     desired: { spec, specDigest, generation, refusedEdit, options, signals: wishes, judgedWith },
     decided: { ledger, unstored, attempts, events: milestones, culprit, time, logs, results, refusedSignal },
     recorded: { revision, status, statusDigest, unrecorded },

@@ -7,6 +7,9 @@ import type { Ledger } from './ledger.js';
 import type { Milestone } from './replies.js';
 import type { State } from './state.js';
 
+/** With a `pod`, the Job's other pods are known to have only followed that one. */
+export type Culprit = JobRef & Readonly<{ pod?: string }>;
+
 export type Decided = Readonly<{
   ledger: Ledger;
   /** What the ledger holds that is not stored yet. Nothing is done on the strength of an unstored decision. */
@@ -15,7 +18,7 @@ export type Decided = Readonly<{
   /** To be posted along with the next status. */
   events: readonly Milestone[];
   /** The Job whose failure is yet to be explained. */
-  culprit?: JobRef;
+  culprit?: Culprit;
   time?: TimeSpent;
   /** Of the latest attempts that failed. */
   logs?: readonly Readonly<{ attempt: number; logs: string }>[];

@@ -5,6 +5,7 @@ import { isOlder, type Version } from '../api/versions.js';
 import { digest } from '../digest.js';
 import type { Immutable } from '../json.js';
 import type { Health } from '../pods/health.js';
+import type { InPlaceNews } from '../pods/in-place.js';
 import type { PodsNews } from '../pods/waits.js';
 import type { JobRef, JobView } from './job-view.js';
 
@@ -61,6 +62,7 @@ export type News = Immutable<{
   killed?: KilledPod[];
   /** Null once all is well again. */
   health?: Health | null;
+  inPlace?: InPlaceNews | null;
 }>;
 
 /** Leaves out `suspend`, so that suspending and resuming need not send the templates. */

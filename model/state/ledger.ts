@@ -23,6 +23,23 @@ export type Cause = Immutable<{
   message: string;
 }>;
 
+export type InPlaceLedger = Immutable<{
+  /** As in the status. */
+  current?: number;
+  previous?: number;
+  /** How many restarts in place there have been, and how many of them count towards `maxRestarts`. */
+  restarts: number;
+  counted: number;
+  /** The roles whose pods were let through to run `current`. A new attempt from any other is no failure. */
+  running?: string[];
+  /** Nor is one from a Job that was restarted alone. */
+  jobRestarted?: true;
+  /** These pods have been restarted for a hang before. */
+  hung?: true;
+  /** The restart that is under way. */
+  restart?: { since: number; forFailure: boolean; counted: boolean };
+}>;
+
 export type Ledger = Immutable<{
   restarts: number;
   restartsCountTowardsMax: number;
@@ -57,6 +74,7 @@ export type Ledger = Immutable<{
   avoiding?: true;
   /** The attempt before which the recovery hook was last asked. */
   hookAsked?: number;
+  inPlace?: InPlaceLedger;
   end?: Cause & { state: 'Completed' | 'Failed' };
 }>;
 
@@ -98,6 +116,7 @@ export function ledgerOf(jobSet: JobSet, spec: Spec): Ledger {
     return { ...ledger, ...end };
   }
   const { restarts = 0, restartsCountTowardsMax = 0, replicatedJobsStatus = [], conditions = [] } = status;
+  const { currentInPlaceRestartAttempt: current, previousInPlaceRestartAttempt: previous } = status;
   const resumedAt = conditions.find(({ type }) => type === 'Suspended')?.lastTransitionTime;
   const hasRun = replicatedJobsStatus.length > 0 && !spec.suspend;
   return {
@@ -112,6 +131,7 @@ export function ledgerOf(jobSet: JobSet, spec: Spec): Ledger {
     teardown: restarts > 0 ? teardownFor(spec) : undefined,
     ranMs: 0,
     runningSince: hasRun ? Date.parse(resumedAt ?? jobSet.metadata.creationTimestamp ?? '') : undefined,
+    ...(current !== undefined && { inPlace: { current, previous, restarts: 0, counted: 0 } }),
     ...end,
   };
 }
@@ -141,16 +161,35 @@ export function withOutcomes(
 /** All that have ever counted towards `maxRestarts`. */
 export function restartsCounted(ledger: Ledger): number {
   const perJob = ledger.roles.flatMap((role) => role.jobRestartsCountTowardsMax ?? []);
-  return perJob.reduce((sum, restarts) => sum + restarts, ledger.restartsCountTowardsMax);
+  return perJob.reduce(
+    (sum, restarts) => sum + restarts,
+    ledger.restartsCountTowardsMax + (ledger.inPlace?.counted ?? 0),
+  );
+}
+
+/** No new pod starts before the old ones are gone. */
+export function hasBarrier({ failurePolicy }: Spec): boolean {
+  return failurePolicy?.restartStrategy === 'BlockingRecreate' || failurePolicy?.restartStrategy === 'InPlaceRestart';
 }
 
 function teardownFor(spec: Spec): Ledger['teardown'] {
-  return spec.failurePolicy?.restartStrategy === 'BlockingRecreate' ? 'blocking' : 'rolling';
+  return hasBarrier(spec) ? 'blocking' : 'rolling';
+}
+
+/** For when all pods are to be new. */
+export function withNewPods({ current, previous, restarts, counted }: InPlaceLedger): InPlaceLedger {
+  return { current, previous, restarts, counted };
 }
 
 function afresh(ledger: Ledger): Ledger {
   const roles = ledger.roles.map(({ succeeded, failed, ...kept }) => kept);
-  return { ...ledger, started: undefined, avoiding: undefined, roles };
+  return {
+    ...ledger,
+    started: undefined,
+    avoiding: undefined,
+    roles,
+    inPlace: ledger.inPlace && withNewPods(ledger.inPlace),
+  };
 }
 
 export function afterRestart(ledger: Ledger, spec: Spec, counted: boolean, restarting: Cause): Ledger {
@@ -170,11 +209,15 @@ export function afterJobRestart(ledger: Ledger, spec: Spec, { role, index }: Pos
   const raised = (counts: readonly number[] | undefined): number[] =>
     Array.from({ length }, (_, i) => (counts?.[i] ?? 0) + Number(i === index));
   const { jobRestarts, jobRestartsCountTowardsMax: towardsMax } = before;
-  return withRole(ledger, {
-    ...before,
-    jobRestarts: raised(jobRestarts),
-    jobRestartsCountTowardsMax: counted ? raised(towardsMax) : towardsMax,
-  });
+  const inPlace = ledger.inPlace && ({ ...ledger.inPlace, jobRestarted: true } as const);
+  return withRole(
+    { ...ledger, inPlace },
+    {
+      ...before,
+      jobRestarts: raised(jobRestarts),
+      jobRestartsCountTowardsMax: counted ? raised(towardsMax) : towardsMax,
+    },
+  );
 }
 
 /** For a hold, and `suspend-strategy: Recreate`: every Job is to go, and no outcome stands. */

@@ -55,6 +55,12 @@ const health = shape({
   paused: maybe(shape({ reason: text, message: text })),
 });
 
+const attempt: Check = (value) => Number.isInteger(value) && amount(value) && (value as number) < 2 ** 31;
+const inPlace = shape({
+  gathering: maybe(shape({ attempt, job: text, pod: maybe(text), complete: maybe(text), finished: maybe(text) })),
+  containerRestarts: maybe(shape({ most: amount, job: text })),
+});
+
 const jobSet = shape({
   version,
   generation: amount,
@@ -81,5 +87,6 @@ export const isNews = shape({
   watchFailure: maybe(text),
   pods: (value) => value === null || maybe(shape({ attempt: number, running: flag, waits: listOf(wait) }))(value),
   health: (value) => value === null || maybe(health)(value),
+  inPlace: (value) => value === null || maybe(inPlace)(value),
   killed: maybe(listOf(shape({ attempt: number, pod: text, node: maybe(text) }))),
 }) as (value: unknown) => value is News;

@@ -1,6 +1,7 @@
 /** The cluster as the workflow has heard of it. News may be late or come twice, so versions decide. */
 import { isOlder, type Version } from '../api/versions.js';
 import type { Health } from '../pods/health.js';
+import type { InPlaceNews } from '../pods/in-place.js';
 import type { PodsNews } from '../pods/waits.js';
 import { noteKilled } from './evidence.js';
 import { censusOf, followJob, type JobRef, type JobView, jobWentBack, keyOf } from './job-view.js';
@@ -24,6 +25,7 @@ export type Observed = Readonly<{
   /** Why Jobs are not ready. */
   pods?: PodsNews;
   health?: Health;
+  inPlace?: InPlaceNews;
   /** The Service and the claims exist. */
   prepared?: boolean;
   /** A Job has failed since the policies were last consulted. */
@@ -55,7 +57,7 @@ export function observeNews(before: State, news: Partial<News>, context: Context
 
 /** Takes in what the watcher or an activity has seen. */
 export function observe(before: State, news: Omit<News, 'uid'>, context: Context): State {
-  const { jobSet, jobs = [], vanished = [], census, noService, pods, killed, health } = news;
+  const { jobSet, jobs = [], vanished = [], census, noService, pods, killed, health, inPlace } = news;
   let state = census === undefined ? before : afterGap(before, news, context);
   if (jobSet === null) state = withObserved(state, { gone: true });
   if (jobSet) state = seeJobSet(state, jobSet, context);
@@ -63,6 +65,7 @@ export function observe(before: State, news: Omit<News, 'uid'>, context: Context
   if (pods !== undefined) state = withObserved(state, { pods: pods ?? undefined });
   // A census is from a watcher that may be new, and then has yet to conclude anything.
   if (health !== undefined || census !== undefined) state = withObserved(state, { health: health ?? undefined });
+  if (inPlace !== undefined || census !== undefined) state = withObserved(state, { inPlace: inPlace ?? undefined });
   if (killed) state = noteKilled(state, killed);
   const disagrees = census !== undefined && census !== censusOf(state.observed.jobs.values());
   if (disagrees) state = withObserved(state, { stale: true });

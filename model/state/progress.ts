@@ -5,6 +5,7 @@ import type { JobSetReport, JobSetState, JobState, RoleReport } from '../api/rep
 import type { JobSet, JobSetRef, JobSetStatus, RoleStatus, Spec } from '../api/types.js';
 import { avoidedNodes } from '../policy/bad-nodes.js';
 import { holdEndsAt } from '../policy/hold.js';
+import { gatheringOf } from '../policy/in-place.js';
 import { dueHook } from '../policy/recovery-hook.js';
 import { restartsUsed } from '../policy/restart-window.js';
 import { unmetDependencies } from '../policy/startup-order.js';
@@ -74,9 +75,10 @@ export function reportFromObject(jobSet: JobSet): JobSetReport {
 }
 
 function reportFacts(facts: Facts): Omit<JobSetReport, 'roles' | 'attempts'> {
-  const { ref, spec, ledger, status } = facts;
+  const { ref, spec, status } = facts;
+  const { inPlace, lastFailure } = facts.ledger;
   const maxRestarts = spec.failurePolicy?.maxRestarts ?? 0;
-  return { ...ref, state: stateOf(facts), ...status, maxRestarts, lastFailure: ledger.lastFailure };
+  return { ...ref, state: stateOf(facts), ...status, maxRestarts, inPlaceRestarts: inPlace?.restarts, lastFailure };
 }
 
 /** Goes by the status that is stored, so that the report never runs ahead of the object. */
@@ -130,6 +132,8 @@ function awaited(state: State, now: number): string {
   const backoffUntil = backoffEndsAt(ledger, options);
   if (backoffUntil > now) return `the restart backoff to end at ${new Date(backoffUntil).toISOString()}`;
   if (ledger.teardown) return 'the old pods to be gone';
+  if (ledger.inPlace?.restart) return 'all pods to restart in place';
+  if (gatheringOf(state)) return 'the agents of all pods to be ready to start';
 
   const statuses = childJobs.roles.map((role) => role.status);
   const unmet = unmetDependencies(spec, statuses);

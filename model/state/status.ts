@@ -53,14 +53,25 @@ export function nextStatus(
       notices.push({ type: holds && isTrouble(type, reason) ? 'Warning' : 'Normal', reason, message });
     }
   }
-  const { restarts, restartsCountTowardsMax, end } = situation.ledger;
+  const { restarts, restartsCountTowardsMax, inPlace, end } = situation.ledger;
+  const attempts = inPlace && {
+    currentInPlaceRestartAttempt: inPlace.current,
+    previousInPlaceRestartAttempt: inPlace.previous,
+  };
   const terminal = end && { terminalState: end.state };
   // The last status stays for good, and the Jobs that still run are about to be deleted.
   const roles = situation.roles.map((role, i) => {
     if (end) return { ...role, ready: 0, active: 0, suspended: 0 };
     return situation.underKueue ? forKueue(role, before.replicatedJobsStatus[i]) : role;
   });
-  const status = { restarts, restartsCountTowardsMax, ...terminal, conditions, replicatedJobsStatus: roles };
+  const status = {
+    restarts,
+    restartsCountTowardsMax,
+    ...attempts,
+    ...terminal,
+    conditions,
+    replicatedJobsStatus: roles,
+  };
   return { status, notices };
 }
 

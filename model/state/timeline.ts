@@ -25,6 +25,7 @@ export function timelineOf(state: State): Record<string, string> {
     ...(last && isSetBack && !culprit && { [`ended ${last.attempt} ${last.cause?.at}`]: setbackOf(last) }),
     ...(isLive && {
       ...(childJobsOf(state).leftovers.length > 0 && { [`stop ${ledger.restarts}`]: `waiting for ${pods} to stop` }),
+      ...(ledger.inPlace?.restart && { [`in place ${ledger.inPlace.restarts}`]: 'restarting in place' }),
       ...(open && { [`start ${open.attempt}`]: `attempt ${open.attempt} started` }),
       ...(suspend && { suspend: state.observed.view.underKueue ? `waiting for ${AWAITING_KUEUE}` : 'suspended' }),
       ...(ledger.held && { held: `held: ${ledger.held.reason}` }),

@@ -45,9 +45,7 @@ const rule = object(
 
 const failurePolicy = object({
   maxRestarts: count(),
-  restartStrategy: oneOf(['Recreate', 'BlockingRecreate', 'BlockingRestart'], {
-    InPlaceRestart: 'InPlaceRestart is not supported; use Recreate or BlockingRecreate',
-  }),
+  restartStrategy: oneOf(['Recreate', 'BlockingRecreate', 'BlockingRestart', 'InPlaceRestart']),
   rules: list(rule, {}, { max: MAX_RULES }),
 });
 

@@ -4,7 +4,7 @@
  */
 import { MAX_INT32 } from '../api/limits.js';
 import type { Problem } from '../api/types.js';
-import { isObject, own } from '../json.js';
+import { isObject } from '../json.js';
 import { didYouMean, nearMiss } from './near-miss.js';
 import { fieldPath, quote } from './problems.js';
 
@@ -35,12 +35,12 @@ export function text(format?: Format): Shape {
   };
 }
 
-export function oneOf(known: readonly string[], unsupported: Record<string, string> = {}): Shape {
+export function oneOf(known: readonly string[]): Shape {
   const choice = known.length > 1 ? `${known.slice(0, -1).join(', ')} or ${known.at(-1)}` : known.join();
   return (value, path, problems) => {
     const word = typeof value === 'string' ? value : '';
     if (known.includes(word)) return word;
-    const message = own(unsupported, word) ?? `must be ${choice}, not ${quote(value)}${didYouMean(word, known)}`;
+    const message = `must be ${choice}, not ${quote(value)}${didYouMean(word, known)}`;
     return refuse(problems, path, message);
   };
 }

@@ -19,6 +19,7 @@ export function* specProblems(spec: Spec): Problems {
   for (const { role, path } of rolesOf(spec)) {
     yield* jobProblems(role, path);
     yield* misplacedAnnotations(role, path);
+    if (spec.failurePolicy?.restartStrategy === 'InPlaceRestart') yield* inPlaceProblems(role, path);
   }
   yield* dependencyProblems(spec, roles);
   yield* unknownTargets(spec.successPolicy.targetReplicatedJobs, 'spec.successPolicy', roles);
@@ -66,6 +67,19 @@ function* jobProblems({ replicas, template }: Role, path: string): Problems {
     yield { path: `${at}.template.spec.restartPolicy`, message };
   }
   yield* repeats('container', pod.spec?.containers ?? [], (index) => `${at}.template.spec.containers[${index}].name`);
+}
+
+/** The Job must bear any number of failures, and run each of its pods once at a time. */
+function* inPlaceProblems({ template: { spec } }: Role, path: string): Problems {
+  const must = (field: string, what: string): Problem => ({
+    path: `${path}.template.spec.${field}`,
+    message: `must be ${what} under InPlaceRestart`,
+  });
+  if (spec.backoffLimit !== MAX_INT32) yield must('backoffLimit', String(MAX_INT32));
+  if (spec.podReplacementPolicy !== 'Failed') yield must('podReplacementPolicy', 'Failed');
+  if (spec.completions === undefined || spec.completions !== spec.parallelism) {
+    yield must('completions', 'set and equal to parallelism');
+  }
 }
 
 function* misplacedAnnotations({ template }: Role, path: string): Problems {

@@ -1,7 +1,9 @@
 /** What befalls the workers' pods and the nodes. */
 import { expect } from '@jest/globals';
+import { holds } from '../support/objects.js';
 import { QUIET_MS } from '../support/site.js';
 import { awaitFile, jobSet, realSite, running, shell } from './harness.js';
+import { submitWithAgent } from './in-place.js';
 
 const { disruption } = realSite();
 const failurePolicy = { maxRestarts: 1, restartStrategy: 'BlockingRestart' };
@@ -82,4 +84,34 @@ disruption('a restart waits for a frozen node, whose pod runs on when it thaws',
   await setNode(frozen, 'up');
   expect(await run.result()).toMatchObject({ terminalState: 'Completed', restarts: 1 });
   expect(shared.lines('story')).toEqual(['started 0', 'stopped 0', 'started 1']);
+});
+
+disruption('a restart in place becomes a blocking one when a node dies', async (scene) => {
+  const { shared, until, setNode } = scene;
+  const rank = shell(`
+    echo "$ATTEMPT $JOBSET_IN_PLACE_ATTEMPT" >> /shared/starts
+    [ $ATTEMPT = 1 ] || { ${awaitFile('crash')}; exit 1; }`);
+  const apart = { topologyKey: 'kubernetes.io/hostname', labelSelector: { matchLabels: { role: 'rank' } } };
+  const affinity = {
+    podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, podAffinityTerm: apart }] },
+  };
+  const w = running(rank, { pods: 2, pod: { labels: { role: 'rank' }, affinity, terminationGracePeriodSeconds: 1 } });
+  const options = { 'in-place-timeout': '5s', 'force-delete-after': '1s' };
+  const run = await submitWithAgent(scene, jobSet({ w }, { options, failurePolicy: { maxRestarts: 1 } }));
+  await until('both run', () => shared.lines('starts').length === 2);
+  const nodes = run.pods().map(({ spec }) => spec.nodeName);
+  expect(new Set(nodes).size).toBe(2);
+
+  await setNode(nodes[0], 'down');
+  await scene.kubectl(['cordon', nodes[0]]);
+  try {
+    await until('the pod on it is not ready', () => run.pods().some((pod) => !holds(pod, 'Ready')), 120_000);
+    shared.write('crash');
+    await until('both run again', () => shared.lines('starts').length === 4, 120_000);
+  } finally {
+    await scene.kubectl(['uncordon', nodes[0]]);
+  }
+  const report = await run.result();
+  expect(report).toMatchObject({ state: 'Completed', restarts: 1, restartsUsed: 1 });
+  expect(shared.lines('starts')).toEqual(['0 0', '0 0', '1 1', '1 1']);
 });

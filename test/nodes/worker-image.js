@@ -19,7 +19,7 @@ import { findPrograms } from '../../dist/sandbox/programs.js';
 import { NODE_IMAGE, writeImages } from '../../dist/sandbox/real/images.js';
 import { Service } from '../../dist/sandbox/service.js';
 
-const NAME = /image: (\S+)/.exec(readFileSync(packageFile('deploy/worker.yaml'), 'utf8'))[1];
+export const WORKER_IMAGE = /image: (\S+)/.exec(readFileSync(packageFile('deploy/worker.yaml'), 'utf8'))[1];
 
 /** Gives the archive. The last one is kept, and serves until something that goes into it changes. */
 export async function workerImage(log) {
@@ -43,7 +43,7 @@ export async function workerImage(log) {
 
 async function build(site, archive) {
   const programs = await findPrograms(site, ['busybox']);
-  site.log(`Building ${NAME} from deploy/Dockerfile`);
+  site.log(`Building ${WORKER_IMAGE} from deploy/Dockerfile`);
   const inSite = (name, content) => (writeFileSync(join(site.dir, name), content), join(site.dir, name));
   const policy = inSite('policy.json', JSON.stringify({ default: [{ type: 'insecureAcceptAnything' }] }));
   const storage = ['--root', join(site.dir, 'storage'), '--runroot', join(site.dir, 'run'), '--storage-driver=overlay'];
@@ -70,7 +70,7 @@ async function build(site, archive) {
   await buildah('pull', `docker-archive:own.tar:${NODE_IMAGE}`);
   const [base, npmFolder] = [packageFile('test/nodes/base.Dockerfile'), join(process.env.npm_execpath, '../..')];
   await buildah('build', '--pull=never', '--tag=base', '--file', base, npmFolder);
-  const output = `--tag=docker-archive:${archive}:${NAME}`;
+  const output = `--tag=docker-archive:${archive}:${WORKER_IMAGE}`;
   const file = ['--file', packageFile('deploy/Dockerfile'), '--build-arg=BASE=localhost/base'];
   await buildah('build', '--pull=never', output, ...file, ...volumes, packageFile('.'));
 }

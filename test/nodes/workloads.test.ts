@@ -3,6 +3,7 @@ import { expect } from '@jest/globals';
 import { pods } from '../../model/api/resources.js';
 import { testPodScenarios } from '../support/pod-scenarios.js';
 import { awaitFile, jobSet, realSite, running, shell } from './harness.js';
+import { submitWithAgent } from './in-place.js';
 
 const { scenario } = realSite();
 const failurePolicy = { maxRestarts: 1, restartStrategy: 'BlockingRestart' };
@@ -114,3 +115,48 @@ scenario('an image that cannot be pulled fails the JobSet at its start-up timeou
 
 // test/exclusive/node.test.ts holds the stand-in to the same statuses. They are here to share the wait.
 testPodScenarios('pod-statuses');
+
+scenario('ranks restart in place after a crash and after a hang, and a fatal exit code ends them', async (scene) => {
+  const { shared, until } = scene;
+  scene.harms.push('NoProgress');
+  const rank = shell(`
+    me="$JOBSET_IN_PLACE_ATTEMPT $JOB_COMPLETION_INDEX"
+    # An orphan that keeps nothing of its origin, and one that ends and has to be reaped.
+    env -i setsid sh -c "(while sleep 0.1; do echo $me >> /shared/beats; done) &"
+    (sleep 0.1 &)
+    until [ -e "/shared/order $me" ]; do [ -e /shared/hang-\${me% *} ] || echo step; sleep 0.1; done
+    echo "$(grep -l '^State:.Z' /proc/*/status | wc -l) zombies, as $(id -u), with $NODE_OPTIONS" > /shared/found
+    echo the loss is NaN; exit $(cat "/shared/order $me")`);
+  rank.env.push({ name: 'NODE_OPTIONS', value: '--require=absent' } as any);
+  const podFailurePolicy = { rules: [{ action: 'FailJob', onExitCodes: { operator: 'In', values: [42] } }] };
+  const ranks = running(rank, { pods: 3, podFailurePolicy, pod: { securityContext: { runAsUser: 4321 } } });
+  const rules = [{ action: 'FailJobSet', onJobFailureReasons: ['PodFailurePolicy'] }];
+  const options = { 'progress-timeout': '8s', 'progress-pattern': 'step' };
+  const run = await submitWithAgent(scene, jobSet({ ranks }, { options, failurePolicy: { maxRestarts: 5, rules } }));
+  const untilAllRun = (attempt) =>
+    until(
+      `all run attempt ${attempt}`,
+      () => [0, 1, 2].every((i) => shared.lines('beats').includes(`${attempt} ${i}`)),
+      120_000,
+    );
+
+  await untilAllRun(0);
+  shared.write('order 0 1', '7');
+  await untilAllRun(1);
+  shared.write('hang-1');
+  await untilAllRun(2);
+  await until('it has run for a while', () => shared.lines('beats').filter((line) => line === '2 0').length > 10);
+  shared.write('order 2 0', '42');
+
+  const report = await run.result();
+  expect(report).toMatchObject({ state: 'Failed', restarts: 0, inPlaceRestarts: 2, restartsUsed: 2 });
+  expect(report.attempts.map(({ cause }) => cause)).toMatchObject([
+    { rank: 1, exitCode: 7, lastLines: expect.arrayContaining(['the loss is NaN']) },
+    { reason: 'NoProgress' },
+    { rank: 0, exitCode: 42 },
+  ]);
+  expect(run.changes('Pod').filter(({ type }) => type === 'ADDED')).toHaveLength(3);
+  expect(shared.lines('found')).toEqual(['0 zombies, as 4321, with --require=absent']);
+  const attempts = shared.lines('beats').map((line) => line[0]);
+  expect(attempts).toEqual(attempts.toSorted());
+});

@@ -2,6 +2,7 @@
 import { timestamp } from '../../model/state/status.js';
 import { controllerOf, hasEnded, holds, isDeleting } from '../support/objects.js';
 import type { Change, Kind } from '../support/stream.js';
+import { Agents } from './agents.js';
 import { after, between, now } from './clock.js';
 import { Nodes } from './nodes.js';
 
@@ -33,6 +34,7 @@ function merged(target: any, patch: any) {
 export class Cluster {
   readonly changes: Change[] = [];
   readonly nodes = new Nodes();
+  readonly agents = new Agents(this);
   version = 0;
   /** How long a pod takes to stop. */
   stopMs = () => between(20, 3000);
@@ -100,6 +102,7 @@ export class Cluster {
     this.due = false;
     for (const key of [...this.objects.keys()]) this.collect(this.objects.get(key));
     for (const job of this.all('Job')) if (!isDeleting(job)) this.runJob(job);
+    this.agents.act();
   }
 
   private collect(object: any) {

@@ -1,6 +1,7 @@
 /** The product on the models: a worker with the real activities and watcher, and the workflow of one JobSet. */
 import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
 import { ApplicationFailure } from '@temporalio/common';
+import { setMaxListeners } from 'node:events';
 import { createActivities } from '../../activities/index.js';
 import { viewPod } from '../../model/pods/pod-view.js';
 import { cachedJob, cachedJobSet } from '../../watcher/cache.js';
@@ -89,6 +90,7 @@ export class Installation implements Host {
 
   private startWorker() {
     const { signal } = (this.life = new AbortController());
+    setMaxListeners(0, signal);
     const product: any = {
       kube: this.api.client(),
       settings: { defaults: {}, hooks: [HOOK], kubernetesOnly: false, maxHistoryEvents: this.maxHistoryEvents },

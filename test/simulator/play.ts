@@ -6,7 +6,7 @@ import { place } from '../soak/shape.js';
 import { hasEnded, holds, isDeleting } from '../support/objects.js';
 import { checkPromises } from '../support/promises/checker.js';
 import { transcript } from '../support/stream.js';
-import { advance, now, reset } from './clock.js';
+import { advance, after, now, reset } from './clock.js';
 import { NAMESPACE } from './cluster.js';
 import { Installation } from './installation.js';
 import { NODES } from './nodes.js';
@@ -33,15 +33,22 @@ function actionsOn(site: Installation) {
   const edit = (patch: object) => withJobSet((jobSet) => cluster.patch(jobSet, patch));
   const jobsOf = (target: string) =>
     cluster.all('Job').filter(({ metadata }) => target === 'all' || `${metadata.name}-`.startsWith(`js-${target}-`));
-  const exit = (phase: string) => (target: string) => {
-    for (const pod of jobsOf(target).flatMap(cluster.podsOf)) {
-      if (!isDeleting(pod) && pod.status.phase === 'Running') cluster.patch(pod, { status: { phase } });
-    }
+  const commandsOf = (target: string) =>
+    jobsOf(target)
+      .flatMap(cluster.podsOf)
+      .filter((pod) => !isDeleting(pod) && pod.status.phase === 'Running' && cluster.agents.runsCommand(pod));
+  const exit = (phase: string) => (target: string) =>
+    commandsOf(target).forEach((pod) => cluster.patch(pod, { status: { phase } }));
+  const takeDown = (name: string, forMs: number) => {
+    nodes.takeDown(name, forMs);
+    after(() => cluster.agents.act(), forMs);
   };
   return {
     wait: (time) => advance(ms(time)),
     succeed: exit('Succeeded'),
     fail: exit('Failed'),
+    'fail-command': (target) => commandsOf(target).forEach((pod) => cluster.agents.fail(pod)),
+    evict: (target) => commandsOf(target).forEach((pod) => cluster.delete(pod)),
     suspend: () => edit({ spec: { suspend: true } }),
     resume: (placement = 'none') =>
       withJobSet(({ spec }) => {
@@ -71,9 +78,9 @@ function actionsOn(site: Installation) {
     'stop-api-server': (time) => site.stopApiServer(ms(time)),
     'stop-temporal': (time) => (site.temporalDownUntil = now() + ms(time)),
     hang: () => nodes.logs.forEach((log) => (log.hungAt = Math.min(log.hungAt, now()))),
-    'lose-node': (name, time) => nodes.takeDown(name, ms(time)),
+    'lose-node': (name, time) => takeDown(name, ms(time)),
     // Shorter than any timeout, unless it is down already.
-    'blip-node': (name) => now() > nodes.upAt(name) + 1000 && nodes.takeDown(name, 5000),
+    'blip-node': (name) => now() > nodes.upAt(name) + 1000 && takeDown(name, 5000),
     'break-logs': (time) => (nodes.logsBrokenUntil = now() + ms(time)),
     'rotate-logs': () => nodes.logs.forEach((log) => (log.keptFrom = now() + 1)),
     'skew-clocks': (time) => (nodes.skewMs = ms(time)),

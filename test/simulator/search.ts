@@ -1,6 +1,6 @@
 /** Plays random histories in the simulator, and shrinks one that fails. A change here changes what each seed means. */
 import fc from 'fast-check';
-import { manifestOf, randomShape, type Shape } from '../soak/shape.js';
+import { manifestOf, randomShape, restartingInPlace, type Shape } from '../soak/shape.js';
 import { Random } from '../support/random.js';
 import type * as Simulator from './play.js';
 
@@ -54,13 +54,19 @@ const slowed = ({ options, ...shape }: Shape) => ({
   options: Object.fromEntries(Object.entries(options).map(([name, value]) => [name, SLOWER[name] ?? value])),
 });
 
-const scripts = (seed: number) =>
-  fc.array(fc.tuple(wait, action), { maxLength: 20, size: 'max' }).map((steps) => ({
-    manifest: manifestOf(slowed(randomShape(new Random(seed)))),
-    actions: steps.flatMap(([ms, action]) => [`wait ${ms}ms`, action]),
+/** Most failures leave the pod standing, where it restarts in place. */
+const inPlaceOf = (ms: number, action: string) => action.replace(/^fail/, ['fail', 'evict'][ms % 6] ?? 'fail-command');
+
+function scripts(seed: number) {
+  const inPlace = seed % 5 === 2;
+  const shape = slowed(randomShape(new Random(seed)));
+  return fc.array(fc.tuple(wait, action), { maxLength: 20, size: 'max' }).map((steps) => ({
+    manifest: manifestOf(inPlace ? restartingInPlace(shape) : shape),
+    actions: steps.flatMap(([ms, action]) => [`wait ${ms}ms`, inPlace ? inPlaceOf(ms, action) : action]),
     timing: seed,
     maxHistoryEvents: seed % 4 === 0 ? 1 : 2000,
   }));
+}
 
 /** Gives the first history that fails, with as few actions as still show it. */
 export async function search({ judge }: typeof Simulator, first: number, count: number, { shrink = true } = {}) {

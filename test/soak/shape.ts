@@ -1,5 +1,5 @@
 /** A random JobSet. */
-import { jobSet, POOL_LABEL } from '../support/manifests.js';
+import { IN_PLACE_JOB, jobSet, POOL_LABEL } from '../support/manifests.js';
 import type { Random } from '../support/random.js';
 
 export interface RoleShape {
@@ -20,6 +20,7 @@ export interface Shape {
   /** Absent for a JobSet with no failure policy. */
   maxRestarts?: number;
   blocking: boolean;
+  inPlace?: boolean;
   success: { operator: 'All' | 'Any'; targetReplicatedJobs: string[] };
   options: Record<string, string>;
 }
@@ -70,8 +71,17 @@ export function randomShape(random: Random): Shape {
   };
 }
 
-export function manifestOf({ roles, inOrder, suspend, maxRestarts, blocking, success, options }: Shape) {
+export const restartingInPlace = (shape: Shape): Shape => ({
+  ...shape,
+  inPlace: true,
+  maxRestarts: shape.maxRestarts ?? 1,
+  roles: shape.roles.map((role) => ({ ...role, pods: 1 })),
+  options: { ...shape.options, 'in-place-timeout': '30s' },
+});
+
+export function manifestOf({ roles, inOrder, suspend, maxRestarts, blocking, inPlace, success, options }: Shape) {
   const role = ({ replicas, pods, dependsOn, removedAtOnce, slowToStop }: RoleShape) => ({
+    ...(inPlace && IN_PLACE_JOB),
     replicas,
     pods,
     dependsOn: dependsOn && [dependsOn],
@@ -80,7 +90,7 @@ export function manifestOf({ roles, inOrder, suspend, maxRestarts, blocking, suc
     pod: slowToStop ? { terminationGracePeriodSeconds: 2 } : {},
   });
   const rules = roles.flatMap(({ name, action }) => (action ? [{ action, targetReplicatedJobs: [name] }] : []));
-  const restartStrategy = blocking ? 'BlockingRestart' : 'Recreate';
+  const restartStrategy = inPlace ? 'InPlaceRestart' : blocking ? 'BlockingRestart' : 'Recreate';
   return jobSet(Object.fromEntries(roles.map((each) => [each.name, role(each)])), {
     suspend,
     options,

@@ -5,6 +5,9 @@ import type { JobSetManifest } from '../../model/api/types.js';
 export const SANDBOX = 'sandbox.temporal-jobset.dev/';
 export const POOL_LABEL = `${SANDBOX}pool`;
 
+/** What `InPlaceRestart` asks of a role. */
+export const IN_PLACE_JOB = { pods: 1, backoffLimit: 2 ** 31 - 1, podReplacementPolicy: 'Failed' };
+
 export const prefixed = (prefix: string, values = {}) =>
   Object.fromEntries(Object.entries(values).map(([key, value]) => [prefix + key, String(value)]));
 

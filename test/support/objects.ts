@@ -1,5 +1,11 @@
 /** What tests read off Jobs and JobSets. It shares no logic with the product, so that it can judge the product. */
-import { FINALIZER, Label, ROUND_ANNOTATION, STATE_ANNOTATION } from '../../model/api/names.js';
+import {
+  FINALIZER,
+  IN_PLACE_ATTEMPT_ANNOTATION,
+  Label,
+  ROUND_ANNOTATION,
+  STATE_ANNOTATION,
+} from '../../model/api/names.js';
 
 /** The condition of that type, if it is True. */
 export const holds = (object, type) => object?.status?.conditions?.find((c) => c.type === type && c.status === 'True');
@@ -38,3 +44,8 @@ export const stateOf = (jobSet) => JSON.parse(jobSet.metadata?.annotations?.[STA
 
 /** Whether the Job belongs to the present attempt and, under `suspend-strategy: Recreate`, to the present round. */
 export const isCurrent = (job, jobSet) => !isSuperseded(job, jobSet) && roundOf(job) >= (stateOf(jobSet).round ?? 0);
+
+export function inPlaceAttemptOf(pod) {
+  const text = pod.metadata.annotations?.[IN_PLACE_ATTEMPT_ANNOTATION];
+  return text === undefined ? undefined : Number(text);
+}

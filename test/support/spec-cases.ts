@@ -1,5 +1,5 @@
 /** Manifests and edits at the edge of what is allowed. The model and the CRD are held to the same tables. */
-import { jobSet } from './manifests.js';
+import { IN_PLACE_JOB, jobSet } from './manifests.js';
 
 export const a = (length) => 'a'.repeat(length);
 export const mounting = (...names) => ({
@@ -20,6 +20,8 @@ export const withContainer = (fields) =>
 const generated = (generateName, manifest) => ({ ...manifest, metadata: { generateName } });
 const rules = (...list) => ({ failurePolicy: { rules: list.map((rule) => ({ action: 'FailJobSet', ...rule })) } });
 const claims = (...templates) => ({ volumeClaimPolicies: [{ templates }] });
+const inPlace = (fields) =>
+  one({ failurePolicy: { restartStrategy: 'InPlaceRestart' } }, { ...IN_PLACE_JOB, ...fields });
 const coordinator = (fields) => ({ coordinator: { replicatedJob: 'w', ...fields } });
 const roles = (count, role: (index) => object = () => ({})) =>
   Object.fromEntries(Array.from({ length: count }, (_, index) => [`r${index}`, role(index)]));
@@ -77,7 +79,9 @@ export const refused: [string, any, string, string, string?][] = [
   ['a look-ahead, which RE2 lacks', one(rules({ onJobFailureMessagePatterns: ['a(?=b)'] })), `${RULE}.onJobFailureMessagePatterns[0]`, 'does not compile'],
   ['a pattern of 4,097', one(rules({ onJobFailureMessagePatterns: [a(4097)] })), `${RULE}.onJobFailureMessagePatterns[0]`, 'the limit is 4096'],
   ['patterns that grow huge', one(rules({ onJobFailureMessagePatterns: Array(200).fill('a{1000}') })), `${RULE}.onJobFailureMessagePatterns[99]`, '100000 instructions'],
-  ['InPlaceRestart', one({ failurePolicy: { restartStrategy: 'InPlaceRestart' } }), 'spec.failurePolicy.restartStrategy', 'not supported', 'not supported'],
+  ['InPlaceRestart with a backoffLimit', inPlace({ backoffLimit: 3 }), `${JOB}.backoffLimit`, 'must be 2147483647 under InPlaceRestart', 'InPlaceRestart needs'],
+  ['InPlaceRestart with early replacement', inPlace({ podReplacementPolicy: undefined }), `${JOB}.podReplacementPolicy`, 'must be Failed', 'InPlaceRestart needs'],
+  ['InPlaceRestart with a work queue', inPlace({ completions: 2 }), `${JOB}.completions`, 'equal to parallelism', 'InPlaceRestart needs'],
   ['2^31 pods', one({}, { ...PLAIN, replicas: 2, parallelism: 2 ** 30 }), `${ROLE}.replicas`, 'the limit is 2147483647', '2147483647'],
   ['20,001 Jobs', jobSet({ v: {}, w: { replicas: 20_000 } }), 'spec.replicatedJobs', 'makes 20001 Jobs', 'limit of 20000'],
   ['1,001 roles', jobSet(roles(1001)), 'spec.replicatedJobs', 'the limit is 1000', 'at most 1000'],

@@ -1,7 +1,7 @@
 /** Each policy as a transcript, played in the simulator. A line with `>` is done to the JobSet; the rest follows. */
 import { describe,expect,test } from '@jest/globals';
 import { loadSimulator } from '../simulator/bundle.js';
-import { jobSet } from '../support/manifests.js';
+import { IN_PLACE_JOB,jobSet } from '../support/manifests.js';
 
 const { transcriptOf } = await loadSimulator();
 
@@ -277,4 +277,92 @@ describe('what is done from outside', () => {
     attempt 0: create 1 Job
     > delete Foreground
     = Deleted`);
+});
+
+describe('a restart in place', () => {
+  const inPlace = (roles, maxRestarts = 1, options = {}) =>
+    jobSet(Object.fromEntries(Object.entries<any>(roles).map(([name, role]) => [name, { ...IN_PLACE_JOB, ...role }])), policy({ maxRestarts, restartStrategy: 'InPlaceRestart' }, options));
+
+  scenario('keeps the Jobs, and spends the budget', inPlace(two), `
+    attempt 0: create 2 Jobs
+    > fail-command a
+    record the restart in place
+    find the cause of the failure
+    > fail-command all
+    record the end: Failed, ReachedMaxRestarts
+    attempt 0: delete 2 Jobs
+    = ReachedMaxRestarts`);
+
+  scenario('becomes a blocking one when its time is up, and counts once', inPlace(two, 1, { 'in-place-timeout': '20s' }), `
+    attempt 0: create 2 Jobs
+    > lose-node n0 30s
+    > fail-command a
+    record the restart in place
+    find the cause of the failure
+    > wait 30s
+    record the restart into attempt 1
+    attempt 1: delete 2 old Jobs
+    attempt 1: see which old pods are left
+    attempt 1: confirm that the old pods are gone
+    attempt 1: create 2 Jobs`);
+
+  scenario('waits for no role that is held back or has finished, and neither spends anything', inPlace({ a: {}, b: { dependsOn: { a: 'Complete' } } }), `
+    attempt 0: create 1 Job
+    > succeed a
+    attempt 0: create 1 Job
+    attempt 0: release 1 Job
+    > fail-command b
+    record the restart in place
+    find the cause of the failure
+    > succeed b
+    record the end: Completed, AllJobsCompleted
+    attempt 0: release 1 Job
+    = Completed`);
+
+  scenario('cannot bring back a rank that has finished', inPlace({ a: { replicas: 2 } }), `
+    attempt 0: create 2 Jobs
+    > succeed a-0
+    attempt 0: release 1 Job
+    > fail-command a-1
+    record the restart in place
+    find the cause of the failure
+    record the restart into attempt 1
+    attempt 1: delete 2 old Jobs
+    attempt 1: confirm that the old pods are gone
+    attempt 1: create 2 Jobs`);
+
+  scenario('is not charged for a resume', inPlace(two, 0), `
+    attempt 0: create 2 Jobs
+    > suspend
+    attempt 0: suspend 2 Jobs
+    > resume
+    attempt 0: resume 2 Jobs
+    > succeed all
+    record the end: Completed, AllJobsCompleted
+    attempt 0: release 2 Jobs
+    = Completed`);
+
+  scenario('is tried first for a hang, and the next hang gets new pods', inPlace(two, 2, { 'progress-timeout': '40s' }), `
+    attempt 0: create 2 Jobs
+    > hang
+    > wait 40s
+    confirm that there is no progress
+    record the restart in place
+    > hang
+    > wait 50s
+    confirm that there is no progress
+    record the restart into attempt 1
+    attempt 1: delete 2 old Jobs
+    attempt 1: confirm that the old pods are gone
+    attempt 1: create 2 Jobs`);
+
+  scenario('gives way to new pods when the node is to be avoided', inPlace(two, 1, { 'avoid-node-after': '1' }), `
+    attempt 0: create 2 Jobs
+    > fail-command a
+    record the restart in place
+    find the cause of the failure
+    record the restart into attempt 1
+    attempt 1: delete 2 old Jobs
+    attempt 1: confirm that the old pods are gone
+    attempt 1: create 2 Jobs`);
 });

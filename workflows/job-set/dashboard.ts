@@ -63,9 +63,17 @@ function roleLines({ roles, replicatedJobsStatus }: JobSetReport): string[] {
   return roles.length > ROLES_SHOWN ? [...lines, `and ${roles.length - ROLES_SHOWN} more`] : lines;
 }
 
-function attemptLine({ attempt, outcome, cause, secondsLost, restartReason, killed }: Attempt): string {
+function attemptLine({
+  attempt,
+  outcome,
+  cause,
+  secondsLost,
+  restartReason,
+  killed,
+  restartedInPlace,
+}: Attempt): string {
   const parts = [
-    outcome?.toLowerCase() ?? 'under way',
+    restartedInPlace ? 'restarted in place' : (outcome?.toLowerCase() ?? 'under way'),
     cause && causeText(cause),
     restartReason,
     killed && `had to be killed: ${killed.map(({ pod, node }) => `${pod} on ${node}`).join(', ')}`,

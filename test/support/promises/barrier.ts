@@ -4,7 +4,7 @@ import { firstChange, isOurMaking, type Life, previous, type Rule, type World } 
 
 const slotOf = ({ object }: Life) => `${object.metadata.labels[Label.role]}/${object.metadata.labels[Label.jobIndex]}`;
 
-const isBlocking = (jobSet: Life) => jobSet.object.spec.failurePolicy?.restartStrategy?.startsWith('Blocking');
+const isBlocking = (jobSet: Life) => /^(Blocking|InPlace)/.test(jobSet.object.spec.failurePolicy?.restartStrategy);
 
 function* earlyResume(world: World, job: Life, jobSet: Life) {
   if (!previous(job)?.spec.suspend || job.object.spec.suspend || !isTracked(job.object)) return;

@@ -4,6 +4,7 @@ import { barrier } from './barrier.js';
 import { deletion } from './deletion.js';
 import { finalizers } from './finalizers.js';
 import { health } from './health.js';
+import { inPlace } from './in-place.js';
 import { outcomes } from './outcomes.js';
 import { ownership } from './ownership.js';
 import { restarts } from './restarts.js';
@@ -19,7 +20,7 @@ export interface Breach {
 }
 
 // The first three mark strays, which the others leave out.
-const RULES = [deletion, barrier, outcomes, finalizers, resume, restarts, ownership, silence, health];
+const RULES = [deletion, barrier, outcomes, finalizers, resume, restarts, ownership, silence, health, inPlace];
 
 export function checkPromises(changes: Change[], context: Context = {}): Breach[] {
   const world = new World(context);

@@ -73,12 +73,14 @@ function* wholeRestarts(world: World, jobSet: Life) {
   }
 }
 
-/** By a signal, by the annotation, or by pods that had no room off the avoided nodes. */
+/** By a signal, by the annotation, or by pods that had no room off the avoided nodes or could not restart in place. */
 function restartsAskedOf(world: World, { name, past }: Life) {
   const marks = past.map(({ object }) => object.metadata.annotations?.[RESTARTED_AT_ANNOTATION]);
   const states = past.map(({ object }) => stateOf(object));
   const cramped = new Set(
-    states.flatMap(({ restarts, restarting }) => (restarting?.reason === 'NoRoom' ? restarts : [])),
+    states.flatMap(({ restarts, restarting }) =>
+      ['NoRoom', 'NewPodsNeeded'].includes(restarting?.reason) ? restarts : [],
+    ),
   );
   const annotated = marks.filter((mark, i) => i > 0 && mark && mark !== marks[i - 1]).length;
   return (world.context.manualRestarts?.[name] ?? 0) + annotated + cramped.size;

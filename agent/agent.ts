@@ -1,0 +1,124 @@
+/** `jobset agent`: the pod's side of upstream's protocol for restarts in place. See docs/in-place.md. */
+import { existsSync, readFileSync } from 'node:fs';
+import type { Pod } from '../model/api/kubernetes.js';
+import {
+  EXIT_ANNOTATION,
+  IN_PLACE_ATTEMPT_ANNOTATION,
+  IN_PLACE_DISABLED_ANNOTATION,
+  Label,
+} from '../model/api/names.js';
+import type { JobSet } from '../model/api/types.js';
+import { formatExit } from '../model/pods/in-place.js';
+import { isFatalExit } from '../model/policy/fatal-exit.js';
+import { SetupError } from '../model/setup-error.js';
+import { Cluster, type Place } from './cluster.js';
+import { exitCodeOf, Workload } from './workload.js';
+
+const NAMESPACE_FILE = '/var/run/secrets/kubernetes.io/serviceaccount/namespace';
+const STOPS = ['SIGTERM', 'SIGINT'] as const;
+const OTHER_SIGNALS = ['SIGHUP', 'SIGQUIT', 'SIGUSR1', 'SIGUSR2'] as const;
+
+/** That of a container runtime which cannot start a container. */
+export const AGENT_FAILED = 128;
+
+const say = (line: string): void => console.error(`jobset agent: ${line}`);
+const currentOf = ({ status }: JobSet): number => status?.currentInPlaceRestartAttempt ?? -1;
+const previousOf = ({ status }: JobSet): number => status?.previousInPlaceRestartAttempt ?? -1;
+const isOff = ({ metadata, spec }: JobSet): boolean =>
+  spec.failurePolicy?.restartStrategy !== 'InPlaceRestart' ||
+  IN_PLACE_DISABLED_ANNOTATION in (metadata.annotations ?? {});
+
+function placeOf({ JOBSET_NAME: jobSet, POD_NAME: pod, POD_NAMESPACE }: NodeJS.ProcessEnv): Place {
+  if (!jobSet || !pod) throw new SetupError('JOBSET_NAME and POD_NAME must be set, as `jobset apply --agent` does');
+  if (!POD_NAMESPACE && !existsSync(NAMESPACE_FILE)) {
+    throw new SetupError('the pod has no token of a service account: turn on automountServiceAccountToken');
+  }
+  return { namespace: POD_NAMESPACE ?? readFileSync(NAMESPACE_FILE, 'utf8'), jobSet, pod };
+}
+
+export class Agent {
+  private workload?: Workload;
+  private lastExitCode?: number;
+  private stopping = false;
+  private readonly cluster: Cluster;
+
+  /** `env` is for the command. `init` is the container's first process, if that is ours. */
+  constructor(
+    private readonly command: readonly string[],
+    private readonly env: NodeJS.ProcessEnv,
+    private readonly init?: number,
+  ) {
+    this.cluster = new Cluster(placeOf(env), (why) => {
+      // A command that runs has no need of the API server.
+      if (this.workload) return;
+      say(`giving up: ${why}`);
+      process.exit(AGENT_FAILED);
+    });
+    for (const name of OTHER_SIGNALS) process.on(name, () => this.workload?.signal(name));
+    for (const name of STOPS) process.on(name, () => this.stop(name));
+  }
+
+  /** Gives the exit code for the container. */
+  async run(): Promise<number> {
+    for (let exit: string | null = null; ;) {
+      const known = await this.cluster.until(() => true);
+      if (isOff(known)) return (this.workload = new Workload(this.command, this.env)).exited;
+      const attempt = Math.max(currentOf(known), previousOf(known)) + 1;
+      const pod = await this.cluster.annotate({
+        [IN_PLACE_ATTEMPT_ANNOTATION]: String(attempt),
+        [EXIT_ANNOTATION]: exit,
+      });
+      const isPast = (jobSet: JobSet): boolean => previousOf(jobSet) >= attempt || currentOf(jobSet) > attempt;
+      const jobSet = await this.cluster.until((each) => currentOf(each) === attempt || isPast(each) || isOff(each));
+      if (isPast(jobSet) || isOff(jobSet)) continue;
+
+      // The failure is on record by now, and must not be taken for the cause of the next.
+      const cleared: Promise<unknown> | null =
+        exit === null ? null : this.cluster.annotate({ [EXIT_ANNOTATION]: null });
+      // The status goes back when etcd is restored.
+      const code = await this.runAttempt(attempt, (each) => isPast(each) || currentOf(each) < attempt);
+      if (code !== undefined && (code === 0 || this.stopping || this.isFatal(jobSet, pod, code))) return code;
+      exit =
+        code === undefined
+          ? null
+          : formatExit({ container: this.containerIn(pod), exitCode: code, at: new Date().toISOString() });
+      await this.workload?.kill();
+      this.workload = undefined;
+      if (this.stopping) return code ?? exitCodeOf('SIGKILL');
+      await Promise.all([cleared, code ?? this.cluster.waitForTurn()]);
+    }
+  }
+
+  /** Gives the command's exit code, or undefined if the attempt is over before that. */
+  private async runAttempt(attempt: number, isOver: (jobSet: JobSet) => boolean): Promise<number | undefined> {
+    if (attempt > 0) say(`starting in-place attempt ${attempt}`);
+    this.workload = new Workload(this.command, { ...this.env, JOBSET_IN_PLACE_ATTEMPT: String(attempt) }, this.init);
+    const done = new AbortController();
+    // A command that has been told to stop is left its grace period.
+    const over = this.cluster.until((jobSet) => !this.stopping && !isOff(jobSet) && isOver(jobSet), done.signal);
+    this.lastExitCode = await Promise.race([
+      this.workload.exited,
+      over.then(
+        () => undefined,
+        () => undefined,
+      ),
+    ]);
+    done.abort();
+    return this.lastExitCode;
+  }
+
+  private containerIn(pod: Pod): string {
+    return this.env.JOBSET_CONTAINER ?? pod.spec.containers[0]?.name ?? '';
+  }
+
+  private isFatal({ spec }: JobSet, pod: Pod, code: number): boolean {
+    const role = spec.replicatedJobs?.find(({ name }) => name === pod.metadata.labels?.[Label.role]);
+    return isFatalExit(role?.template.spec.podFailurePolicy, this.containerIn(pod), code);
+  }
+
+  private stop(signal: NodeJS.Signals): void {
+    this.stopping = true;
+    if (this.workload) this.workload.signal(signal);
+    else process.exit(this.lastExitCode ?? exitCodeOf(signal));
+  }
+}

@@ -1,0 +1,138 @@
+/** `jobset agent`, as a process beside each simulated pod. What needs a real container is in test/nodes/. */
+import { expect } from '@jest/globals';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { IN_PLACE_ATTEMPT_ANNOTATION, IN_PLACE_DISABLED_ANNOTATION } from '../../model/api/names.js';
+import { pods } from '../../model/api/resources.js';
+import { jobSet, runJobset, sharedSite, soloScenario } from '../support/harness.js';
+import { IN_PLACE_JOB } from '../support/manifests.js';
+import type { Run } from '../support/run.js';
+import type { Scene } from '../support/scene.js';
+
+const { scenario } = sharedSite();
+const inPlace = (role = {}, spec = {}) =>
+  jobSet(
+    { w: { ...IN_PLACE_JOB, ...role } },
+    { failurePolicy: { maxRestarts: 2, restartStrategy: 'InPlaceRestart' }, ...spec },
+  );
+
+/** It leaves a process outside its tree, which beats too, and exits with what the test puts in a file. */
+const SCRIPT = `
+  beat() { echo "$JOBSET_IN_PLACE_ATTEMPT $RANK" >> beats; sleep 0.1; }
+  trap 'echo "$RANK got USR1"' USR1
+  trap 'exit 77' TERM
+  ( (for i in $(seq 900); do [ -e end ] && exit; beat; done) >/dev/null 2>&1 & )
+  until [ -s "exit-$JOBSET_IN_PLACE_ATTEMPT-$RANK" ]; do [ -e end ] && exit; beat; done
+  exit $(cat "exit-$JOBSET_IN_PLACE_ATTEMPT-$RANK")`;
+
+async function withAgents({ site, namespace, until }: Scene, run: Run, body: (crew) => Promise<unknown>) {
+  await run.untilReady();
+  const cwd = join(site.folder, namespace);
+  mkdirSync(cwd);
+  const names = run
+    .pods()
+    .map(({ metadata }) => metadata.name)
+    .sort();
+  const env = { KUBECONFIG: site.info.kubeconfig, JOBSET_NAME: 'js', POD_NAMESPACE: namespace };
+  const agents = names.map((name, rank) =>
+    runJobset(['agent', '--', 'sh', '-c', SCRIPT], { cwd, env: { ...env, POD_NAME: name, RANK: `${rank}` } }),
+  );
+  const beats = () =>
+    existsSync(join(cwd, 'beats')) ? readFileSync(join(cwd, 'beats'), 'utf8').split('\n').slice(0, -1) : [];
+  const untilAllRun = (attempt) =>
+    until(`all run attempt ${attempt}`, () => names.every((_, rank) => beats().includes(`${attempt} ${rank}`)));
+  const exit = (attempt, rank, code) => writeFileSync(join(cwd, `exit-${attempt}-${rank}`), `${code}`);
+  try {
+    await body({ names, agents, beats, untilAllRun, exit });
+  } finally {
+    writeFileSync(join(cwd, 'end'), '');
+    for (const { child } of agents) child.kill();
+    await Promise.all(agents);
+  }
+}
+
+soloScenario(
+  'processes restart in place without overlap, across the death of a worker, until the budget is spent',
+  {},
+  async (scene) => {
+    const run = await scene.submit(inPlace({ replicas: 2 }));
+    await withAgents(scene, run, async ({ names, beats, untilAllRun, exit }) => {
+      await untilAllRun(0);
+      exit(0, 1, 3);
+      await untilAllRun(1);
+      await scene.site.withoutWorkers(() => Promise.resolve(exit(1, 0, 4)));
+      await untilAllRun(2);
+      exit(2, 1, 5);
+
+      const report = await run.result();
+      expect(report).toMatchObject({
+        state: 'Failed',
+        restarts: 0,
+        inPlaceRestarts: 2,
+        currentInPlaceRestartAttempt: 2,
+      });
+      expect(report.attempts).toMatchObject([
+        { restartedInPlace: true, cause: { pod: names[1], exitCode: 3 }, secondsLost: expect.any(Number) },
+        { restartedInPlace: true, cause: { pod: names[0], exitCode: 4 } },
+        { outcome: 'Failed', cause: { pod: names[1], exitCode: 5 } },
+      ]);
+      const attempts = beats().map((line) => line[0]);
+      expect(attempts).toEqual(attempts.toSorted());
+      expect(run.timesCreated()).toBe(2);
+    });
+  },
+);
+
+scenario('signals, output, success and an exit that the policy calls fatal pass through', async (scene) => {
+  const podFailurePolicy = { rules: [{ action: 'FailJob', onExitCodes: { operator: 'In', values: [42] } }] };
+  const run = await scene.submit(inPlace({ pods: 3, podFailurePolicy }));
+  await withAgents(scene, run, async ({ agents, untilAllRun, exit }) => {
+    await untilAllRun(0);
+    agents[0].child.kill('SIGUSR1');
+    await scene.until('the command has the signal', () => agents[0].output.stdout === '0 got USR1\n');
+    agents[0].child.kill('SIGTERM');
+    exit(0, 1, 42);
+    exit(0, 2, 0);
+    expect((await Promise.all(agents)).map(({ code }) => code)).toEqual([77, 42, 0]);
+    expect((await run.status()).inPlaceRestarts).toBe(0);
+  });
+});
+
+scenario('with restarts in place turned off, the command starts at once, and its failure is final', async (scene) => {
+  const run = await scene.submit(inPlace({}, { annotations: { [IN_PLACE_DISABLED_ANNOTATION]: '' } }));
+  await withAgents(scene, run, async ({ agents, untilAllRun, exit }) => {
+    await untilAllRun('');
+    exit('', 0, 9);
+    expect((await agents[0]).code).toBe(9);
+  });
+});
+
+scenario('a restart in place of 60 pods adds no more to the history than one of 2', async ({ submit, kube }) => {
+  const signalsOf = async (name: string, count: number) => {
+    const run = await submit(inPlace({ pods: count }, { name }));
+    await run.untilReady();
+    const take = (attempt: number, some) =>
+      Promise.all(
+        some.map(({ metadata }) =>
+          kube.patch(pods, metadata, 'merge', {
+            metadata: { annotations: { [IN_PLACE_ATTEMPT_ANNOTATION]: `${attempt}` } },
+          }),
+        ),
+      );
+    await take(0, run.pods());
+    await run.until(({ status }) => status.currentInPlaceRestartAttempt === 0);
+    await take(1, run.pods().slice(0, 1));
+    await run.until(({ status }) => status.previousInPlaceRestartAttempt === 0);
+    await take(1, run.pods().slice(1));
+    await run.until(({ status }) => status.currentInPlaceRestartAttempt === 1);
+    const { events } = await run.workflow.fetchHistory();
+    const signals = events!.flatMap((event) => event.workflowExecutionSignaledEventAttributes?.input?.payloads ?? []);
+    return signals.filter(({ data }) => Buffer.from(data!).includes('"gathering":{"attempt":1')).length;
+  };
+  // A sweep may repeat the news once.
+  for (const [name, count] of [
+    ['few', 2],
+    ['many', 60],
+  ] as const)
+    expect(await signalsOf(name, count)).toBeLessThanOrEqual(4);
+});
