@@ -2,28 +2,31 @@
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { floorWorker } from './floor.js';
+import { barrier, onRealNodes } from './in-place.js';
 import { openRig } from './rig.js';
-import { scales as sizes } from './scale.js';
+import { type Finding, scales as sizes } from './scale.js';
 import { Stage } from './stage.js';
 import { watching } from './watching.js';
-import { median, type Samples, STOP_SECONDS, workloads } from './workloads.js';
+import { median, type Samples, STOP_SECONDS, workloads as ofJobs } from './workloads.js';
 
+const workloads = { ...ofJobs, barrier };
 const scales = { ...sizes, ...watching };
 
 const TARGETS = {
   recover: (STOP_SECONDS + 4) / STOP_SECONDS,
   suspend: 1.5,
-  restart: 1.15,
+  restart: 1.1,
   create: 1.25,
   react: 1.5,
   burst: 1.25,
+  barrier: 1.2,
 };
 
 const { values, positionals } = parseArgs({
   options: { runs: { type: 'string', default: '3' }, context: { type: 'string' } },
   allowPositionals: true,
 });
-const known = [...Object.keys(workloads), ...Object.keys(scales)];
+const known = [...Object.keys(workloads), ...Object.keys(scales), 'in-place'];
 const runs = Number(values.runs);
 if (positionals.some((name) => !known.includes(name)) || !(Number.isInteger(runs) && runs > 0)) {
   console.error(`usage: npm run bench -- [--runs N] [--context NAME] [${known.join('|')}]...`);
@@ -33,6 +36,7 @@ const chosen = <T>(all: Record<string, T>) =>
   Object.entries(all).filter(([name]) => positionals.length === 0 || positionals.includes(name));
 const row = (...cells: unknown[]) => console.log(`| ${cells.join(' | ')} |`);
 const header = (...cells: string[]) => console.log(`\n| ${cells.join(' | ')} |\n|${'---|'.repeat(cells.length)}`);
+const tell = ({ what, measured, target, holds }: Finding) => row(what, measured, target, holds ? 'holds' : 'MISSED');
 const duration = (seconds: number) => (seconds < 1 ? `${(seconds * 1000).toFixed(0)} ms` : `${seconds.toFixed(1)} s`);
 
 function summarize(name: string, samples: Samples[string][]) {
@@ -77,8 +81,7 @@ try {
   if (rig.ours && chosen(scales).length > 0) header('Scale', 'Measured', 'Target', '');
   for (const [, scale] of rig.ours ? chosen(scales) : []) {
     await stage.clear();
-    for (const { what, measured, target, holds } of await scale(stage, rig.ours!))
-      row(what, measured, target, holds ? 'holds' : 'MISSED');
+    (await scale(stage, rig.ours!)).forEach(tell);
   }
 } finally {
   // A sandbox of our own is about to go as a whole.
@@ -86,4 +89,10 @@ try {
   stage.close();
   await floor?.stop();
   await rig.close();
+}
+
+// It needs root and buildah, so it runs only by name.
+if (positionals.includes('in-place')) {
+  header('On real nodes', 'Measured', 'Target', '');
+  (await onRealNodes()).forEach(tell);
 }

@@ -6,10 +6,10 @@ import { bareObjects, type Floor } from './floor.js';
 import type { Cost, Stage } from './stage.js';
 
 export type Samples = Record<string, { cost: Cost; floor?: number }>;
-type Workload = (stage: Stage, floor: Floor | undefined, run: number) => Promise<Samples>;
+export type Workload = (stage: Stage, floor: Floor | undefined, run: number) => Promise<Samples>;
 
 /** What goes second finds the servers warmer and fuller, so the two take turns at going first. */
-async function inTurn<A, B>(run: number, a: () => Promise<A>, b: () => Promise<B>): Promise<[A, B]> {
+export async function inTurn<A, B>(run: number, a: () => Promise<A>, b: () => Promise<B>): Promise<[A, B]> {
   if (run % 2 === 0) return [await a(), await b()];
   const second = await b();
   return [await a(), second];
