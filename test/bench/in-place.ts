@@ -79,7 +79,8 @@ const SCRIPT = `
 export async function onRealNodes(): Promise<Finding[]> {
   const dir = mkdtempSync(join(tmpdir(), 'jobset-bench-'));
   const realNodes = { count: 2, images: [await workerImage(console.error)], hostPaths: [] };
-  const { info, stop } = await startSandbox({ dir, realNodes });
+  const sandbox = await startSandbox({ dir, realNodes });
+  const { info } = sandbox;
   const kube = new Kube({ kubeconfig: info.kubeconfig });
   const kubectl = (...args: string[]) =>
     execFileSync(join(info.bin, 'kubectl'), ['--kubeconfig', info.kubeconfig, '--cache-dir', dir, ...args]);
@@ -144,7 +145,7 @@ export async function onRealNodes(): Promise<Finding[]> {
     ];
   } finally {
     kube.close();
-    await stop();
+    await sandbox.stop();
     rmSync(dir, { recursive: true, force: true });
   }
 }
