@@ -99,3 +99,26 @@ subjects:
   - kind: ServiceAccount
     name: temporal-jobset-worker
     namespace: temporal-jobset
+---
+# These two join the built-in roles: whoever may see or change a namespace's Jobs may do so with its JobSets.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: temporal-jobset-view
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: 'true'
+rules:
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets, jobsets/status]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: temporal-jobset-edit
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-edit: 'true'
+rules:
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets]
+    verbs: [create, update, patch, delete, deletecollection]

@@ -28,9 +28,8 @@ spec:
       enableServiceLinks: false
       terminationGracePeriodSeconds: 20
       securityContext:
+        # The image names its user. OpenShift refuses a pod that does.
         runAsNonRoot: true
-        runAsUser: 1000
-        runAsGroup: 1000
         seccompProfile:
           type: RuntimeDefault
       topologySpreadConstraints:

@@ -28,7 +28,7 @@ export interface Cluster {
 export interface ClusterPlan {
   dir: string;
   ports: Ports;
-  programs: Record<Program, string>;
+  programs: Record<Exclude<Program, 'helm'>, string>;
   runCommands: SandboxInfo['runCommands'];
   realNodes?: Required<RealNodes>;
   start: (spec: ServiceSpec) => Promise<Service>;

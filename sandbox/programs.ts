@@ -13,6 +13,7 @@ const CONDA_PACKAGES = {
   'kube-controller-manager': 'kubernetes-server=1.34.3',
   'kube-scheduler': 'kubernetes-server=1.34.3',
   kubectl: 'kubernetes-client=1.34.3',
+  helm: 'kubernetes-helm=4.2.0',
   kubelet: 'kubernetes-node=1.34.3',
   coredns: 'coredns=1.8.4',
   ptp: 'cni-plugins=1.3.0',

@@ -14,7 +14,7 @@ import { Workers } from './workers.js';
 
 export { jobSet } from '../support/manifests.js';
 
-type Body = (scene: Scene & ReturnType<typeof additionsTo>) => Promise<unknown>;
+type Body = (scene: Scene & ReturnType<typeof additionsTo> & { workers: Workers }) => Promise<unknown>;
 
 const TIMEOUT_MS = 300_000;
 
@@ -33,7 +33,7 @@ export function realSite() {
   }, TIMEOUT_MS);
 
   const play = (body: Body) => async () => {
-    await site.play((scene) => body(Object.assign(scene, additionsTo(scene, workers))));
+    await site.play((scene) => body(Object.assign(scene, additionsTo(scene), { workers })));
   };
   return {
     /** Runs beside the file's other scenarios. */
@@ -64,12 +64,11 @@ export function realSite() {
   };
 }
 
-function additionsTo({ kube, namespace, site, until }: Scene, workers: Workers) {
+export function additionsTo({ kube, namespace, site, until }: Scene) {
   const folder = join(site.info.dir, REAL_FOLDER, 'volumes', namespace);
   mkdirSync(folder);
   chmodSync(folder, 0o777);
   return {
-    workers,
     /** The folder that this test's containers have at /shared, on whichever node. */
     shared: {
       folder,

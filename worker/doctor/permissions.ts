@@ -1,5 +1,5 @@
 /** Asks the API server about each right that deploy/rbac.yaml grants, so that the two cannot drift apart. */
-import type { V1ClusterRole, V1ResourceAttributes } from '@kubernetes/client-node';
+import type { V1ClusterRole, V1ClusterRoleBinding, V1ResourceAttributes } from '@kubernetes/client-node';
 import type { Kube, Resource } from '../../kube/client.js';
 import { unless } from '../../kube/errors.js';
 import { objectsIn } from '../package-file.js';
@@ -45,7 +45,10 @@ export async function checkPermissions(kube: Kube, options: PermissionOptions): 
 }
 
 async function neededRights(namespaces: (string | undefined)[] = [undefined]): Promise<V1ResourceAttributes[]> {
-  return (await objectsIn<V1ClusterRole>('deploy/rbac.yaml')).flatMap(({ metadata, rules = [] }) => {
+  const objects = await objectsIn<V1ClusterRole & Partial<Pick<V1ClusterRoleBinding, 'roleRef'>>>('deploy/rbac.yaml');
+  // The roles that nothing binds are for people.
+  const bound = objects.filter(({ metadata }) => objects.some(({ roleRef }) => roleRef?.name === metadata?.name));
+  return bound.flatMap(({ metadata, rules = [] }) => {
     const rights = rules.flatMap(({ apiGroups: [group] = [], resources = [], resourceNames: [name] = [], verbs }) =>
       resources.flatMap((path) => {
         const [resource, subresource] = path.split('/');
