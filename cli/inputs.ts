@@ -60,18 +60,19 @@ function placementOf(flags: NamespaceFlag): Placement {
 
 /** Runs `check` on each, and throws the problems of all together. */
 export async function checkAll<T extends Located, R>(inputs: T[], check: (input: T) => R | Promise<R>): Promise<R[]> {
-  const results: R[] = [];
-  const lines: string[] = [];
-  for (const input of inputs) {
-    try {
-      results.push(await check(input));
-    } catch (error) {
-      if (!(error instanceof JobSetInvalidError)) throw error;
-      lines.push(...input.explain(error.problems));
-    }
-  }
-  if (lines.length > 0) throw new CommandError(lines.join('\n'), Exit.usage);
-  return results;
+  const lines: string[][] = [];
+  const results = await Promise.all(
+    inputs.map(async (input, i) => {
+      try {
+        return await check(input);
+      } catch (error) {
+        if (!(error instanceof JobSetInvalidError)) throw error;
+        return void (lines[i] = input.explain(error.problems));
+      }
+    }),
+  );
+  if (lines.length > 0) throw new CommandError(lines.flat().join('\n'), Exit.usage);
+  return results as R[];
 }
 
 export async function explained<R>(input: Located, call: Promise<R>): Promise<R> {

@@ -1,7 +1,8 @@
-/** What the commands that talk to Temporal share: a client, Ctrl-C, and acting on several JobSets. */
+/** What the commands that talk to Temporal share: a client, Ctrl-C, and the names of JobSets. */
+import { setMaxListeners } from 'node:events';
 import type { JobSetClient } from '../client/index.js';
 import { API_GROUP } from '../model/api/names.js';
-import { CommandError, reportError } from './errors.js';
+import { CommandError } from './errors.js';
 import { type ClientFlags, namespaceOf, temporalSource } from './flags.js';
 import { isTerminal, note } from './terminal.js';
 
@@ -20,6 +21,7 @@ const OUTAGE_NOTE_MS = 30_000;
 
 export async function withSession(flags: ClientFlags, work: (session: Session) => Promise<void>): Promise<void> {
   const interrupt = new AbortController();
+  setMaxListeners(0, interrupt.signal);
   for (const [name, exitCode] of Object.entries(INTERRUPTS)) {
     // Not `once`: npx passes on the Ctrl-C that the terminal has already sent.
     process.on(name, () => interrupt.abort(new CommandError('', exitCode)));
@@ -46,31 +48,6 @@ export async function withSession(flags: ClientFlags, work: (session: Session) =
   } finally {
     await session?.client.close();
   }
-}
-
-/** Errors that are about one JobSet, and so no reason to pass over the others. */
-const OWN_ERRORS = /^(JobSet(NotFound|NotAllowed|Invalid|Failed|Deleted|Timeout)?|Command)Error$/;
-
-/** As in kubectl, one JobSet's error does not keep the rest from their turn. The first error gives the exit code. */
-export async function forEach<T>(items: T[], act: (item: T) => Promise<void>): Promise<void> {
-  let exitCode: number | undefined;
-  for (const item of items) {
-    try {
-      await act(item);
-    } catch (error) {
-      if (!(error instanceof Error && OWN_ERRORS.test(error.name) && error.message)) throw error;
-      const code = reportError(error);
-      exitCode ??= code;
-    }
-  }
-  if (exitCode !== undefined) throw new CommandError('', exitCode);
-}
-
-/** Like `forEach`, but all start at once, as waits must in order to share one timeout. */
-export async function forAll<T>(items: T[], start: (item: T) => Promise<void>): Promise<void> {
-  const started = items.map(start);
-  for (const promise of started) promise.catch(() => undefined);
-  await forEach(started, (promise) => promise);
 }
 
 export function reference({ name }: { name: string }): string {

@@ -30,7 +30,26 @@ const POLLER_SILENCE_MS = 10_000;
 const LONG_POLL_MS = 70_000;
 const TASK_QUEUE_TYPES = { workflow: 1, activity: 2 };
 
-export async function request<K extends RequestKind>(
+export function request<K extends RequestKind>(
+  temporal: Temporal,
+  kind: K,
+  input: Requests[K]['input'],
+  signal?: AbortSignal,
+): Promise<Requests[K]['output']> {
+  const send = (): Promise<Requests[K]['output']> => ask(temporal, kind, input, signal);
+  // A watch is open for long, and costs nothing meanwhile.
+  if (kind === 'watch') return send();
+  return new Promise((resolve, reject) => {
+    const queued = scopeOf(signal);
+    untilAborted(queued.signal).catch(() => signal?.aborted && reject(signal.reason as Error));
+    void temporal.requests(async () => {
+      queued.abort();
+      if (!signal?.aborted) await send().then(resolve, reject);
+    });
+  });
+}
+
+async function ask<K extends RequestKind>(
   temporal: Temporal,
   kind: K,
   input: Requests[K]['input'],

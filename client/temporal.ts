@@ -2,6 +2,7 @@
 import { setMaxListeners } from 'node:events';
 import { type Client, Connection } from '@temporalio/client';
 import { type PayloadCodec, ValueError } from '@temporalio/common';
+import pLimit from 'p-limit';
 import { SetupError } from '../model/setup-error.js';
 import { connectTemporal } from '../temporal/connect.js';
 import { Grpc, grpcErrorOf, hasGrpcCode, lacksNamespace, PASSING_CODES, reasonOf } from '../temporal/errors.js';
@@ -28,6 +29,8 @@ export interface OutageListener {
 const CALL_TIMEOUT_MS = 15_000;
 
 export class Temporal {
+  /** Each request is a workflow, and hundreds at once would time out together. */
+  readonly requests = pLimit(32);
   private readonly closing = new AbortController();
 
   constructor(

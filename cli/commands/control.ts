@@ -1,10 +1,12 @@
 /** `suspend`, `resume`, `restart` and `stop`, which differ only in the call they make. */
 import type { Command } from 'commander';
 import type { JobSetHandle, WaitOptions } from '../../client/index.js';
+import { forAll, handlesOf, requireOneWay, type SelectorFlag, selectorOption } from '../bulk.js';
 import { clientCommand, type ClientFlags, timeoutOption, withExamples } from '../flags.js';
 import { outliveReader } from '../pipes.js';
-import { forEach, nameOf, reference, withSession } from '../session.js';
-import { print } from '../terminal.js';
+import { reference, withSession } from '../session.js';
+
+type Flags = ClientFlags & SelectorFlag & { timeout?: number; reason?: string };
 
 interface Control {
   summary: string;
@@ -20,6 +22,7 @@ const CONTROLS: Record<string, Control> = {
     summary: 'Stop the pods of JobSets until they are resumed',
     examples: {
       'Suspend it, and wait until no Job is active': 'jobset suspend train && jobset wait train --for suspended',
+      'Suspend all of a sweep that have not ended': 'jobset suspend -l sweep=lr',
     },
     act: (handle, options) => handle.suspend(options).then(() => 'suspended'),
   },
@@ -47,23 +50,21 @@ const CONTROLS: Record<string, Control> = {
 
 export function register(program: Command): void {
   for (const [verb, control] of Object.entries(CONTROLS)) {
-    const command = withExamples(clientCommand(program, `${verb} <names...>`, control.summary), control.examples);
+    const command = withExamples(clientCommand(program, `${verb} [names...]`, control.summary), control.examples);
+    command.addOption(selectorOption());
     if (control.waits) command.addOption(timeoutOption());
     if (verb === 'restart') command.option('--reason <text>', 'why, for the history');
-    command.action((names: string[], flags: ClientFlags & { timeout?: number; reason?: string }) =>
-      withSession(flags, async (session) => {
-        outliveReader();
-        session.ifInterrupted = `Interrupted. The ${verb} may take effect all the same; see \`jobset describe\`.`;
-        await forEach(names, async (name) => {
-          const handle = session.client.handle(nameOf(name));
-          const outcome = await control.act(handle, {
-            signal: session.signal,
-            timeoutMs: flags.timeout,
-            reason: flags.reason,
-          });
-          print(`${reference(handle)} ${outcome}`);
-        });
-      }),
-    );
+    command.action((names: string[], flags: Flags) => run(verb, control, names, flags));
   }
+}
+
+function run(verb: string, control: Control, names: string[], flags: Flags): Promise<void> {
+  requireOneWay(names, flags);
+  return withSession(flags, async (session) => {
+    outliveReader();
+    const handles = await handlesOf(session, names, flags, ({ status }) => !status?.terminalState);
+    session.ifInterrupted = `Interrupted. The ${verb} may take effect all the same; see \`jobset describe\`.`;
+    const options = { signal: session.signal, timeoutMs: flags.timeout, reason: flags.reason };
+    await forAll(handles, async (handle) => `${reference(handle)} ${await control.act(handle, options)}`);
+  });
 }

@@ -1,13 +1,11 @@
 import { type Command, Option } from 'commander';
 import type { Cascade } from '../../model/api/requests.js';
-import type { JobSetName } from '../../model/api/types.js';
-import { CommandError, Exit } from '../errors.js';
-import { clientCommand, type ClientFlags, namespaceOf, repeated, timeoutOption, withExamples } from '../flags.js';
+import { forAll, handlesOf, requireOneWay, type SelectorFlag, selectorOption } from '../bulk.js';
+import { clientCommand, type ClientFlags, repeated, timeoutOption, withExamples } from '../flags.js';
 import { outliveReader } from '../pipes.js';
-import { forAll, nameOf, reference, withSession } from '../session.js';
-import { print } from '../terminal.js';
+import { reference, withSession } from '../session.js';
 
-interface Flags extends ClientFlags {
+interface Flags extends ClientFlags, SelectorFlag {
   filename?: string[];
   cascade: Cascade;
   wait?: boolean;
@@ -22,6 +20,7 @@ export function register(program: Command): void {
   );
   const command = clientCommand(program, 'delete [names...]', 'Delete JobSets with their Jobs and pods')
     .option('-f, --filename <file>', 'delete those in this file or folder, or - for standard input', repeated)
+    .addOption(selectorOption())
     .addOption(cascade.choices(['background', 'foreground', 'orphan']).default('background'))
     .option('--wait', 'return only once the JobSets are gone (the default)')
     .option('--no-wait', 'return as soon as the deletion is accepted')
@@ -31,27 +30,28 @@ export function register(program: Command): void {
   withExamples(command, {
     'Delete it, and wait until its last pod is gone': 'jobset delete train --cascade foreground',
     'Delete what a file holds, if it is there': 'jobset delete -f train.yaml --ignore-not-found',
+    'Delete a whole sweep': 'jobset delete -l sweep=lr',
   });
 }
 
 async function run(names: string[], flags: Flags): Promise<void> {
-  if (names.length > 0 === (flags.filename !== undefined)) {
-    throw new CommandError('give either the names of JobSets or -f', Exit.usage);
-  }
-  const targets: JobSetName[] = flags.filename
-    ? await (await import('../inputs.js')).readNames(flags.filename, flags)
-    : [...new Set(names.map(nameOf))].map((name) => ({ name, namespace: namespaceOf(flags) }));
+  requireOneWay(names, flags, flags.filename !== undefined);
+  const inFiles = flags.filename && (await (await import('../inputs.js')).readNames(flags.filename, flags));
   outliveReader();
   await withSession(flags, async (session) => {
     const { cascade, wait = true, timeout: timeoutMs } = flags;
-    const handles = targets.map(({ name, namespace }) => session.client.handle(name, { namespace }));
+    const handles =
+      inFiles?.map(({ name, namespace }) => session.client.handle(name, { namespace })) ??
+      (await handlesOf(session, names, flags));
+    const mayBeGone = flags.ignoreNotFound ?? flags.selector !== undefined;
     session.ifInterrupted = 'Detached. A deletion that has begun goes on; see `jobset get`.';
     await forAll(handles, async (handle) => {
       try {
         await handle.delete({ cascade, wait, timeoutMs, signal: session.signal });
-        print(`${reference(handle)} deleted`);
+        return `${reference(handle)} deleted`;
       } catch (error) {
-        if (!(flags.ignoreNotFound && (error as Error).name === 'JobSetNotFoundError')) throw error;
+        if (mayBeGone && (error as Error).name === 'JobSetNotFoundError') return undefined;
+        throw error;
       }
     });
   });

@@ -1,8 +1,9 @@
 import { type Command, Option } from 'commander';
+import { forEach } from '../bulk.js';
 import { clientCommand, type ClientFlags, withExamples } from '../flags.js';
 import { dataWriter } from '../format/data.js';
 import { describe } from '../format/describe.js';
-import { forEach, nameOf, withSession } from '../session.js';
+import { nameOf, withSession } from '../session.js';
 import { colorsFor, print } from '../terminal.js';
 
 interface Flags extends ClientFlags {

@@ -1,16 +1,18 @@
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { JobSet, ListOptions } from '../../client/index.js';
+import { forEach } from '../bulk.js';
 import { CommandError, Exit } from '../errors.js';
 import { clientCommand, type ClientFlags, withExamples } from '../flags.js';
-import { dataWriter } from '../format/data.js';
-import { header, type ListStyle, row } from '../format/list.js';
+import { dataWriter, printObjects } from '../format/data.js';
+import { header, type ListStyle, row, standingOf, STATES } from '../format/list.js';
 import { Table } from '../format/table.js';
-import { forEach, nameOf, reference, type Session, withSession } from '../session.js';
+import { nameOf, reference, type Session, withSession } from '../session.js';
 import { note, print } from '../terminal.js';
 
 interface Flags extends ClientFlags {
   allNamespaces?: boolean;
   selector?: string;
+  state?: string[];
   watch?: boolean;
   output?: 'wide' | 'json' | 'yaml' | 'name';
   headers: boolean;
@@ -21,6 +23,7 @@ export function register(program: Command): void {
     .alias('list')
     .option('-A, --all-namespaces', 'every namespace that the worker serves')
     .option('-l, --selector <labels>', 'only those with these labels, such as team=vision,tier!=test')
+    .option('--state <states>', 'only those in these states, such as failed,held', parseStates)
     .option('-w, --watch', 'then print each change')
     .addOption(new Option('-o, --output <format>', 'the format').choices(['wide', 'json', 'yaml', 'name']))
     .option('--no-headers', "leave out the table's first line")
@@ -28,13 +31,27 @@ export function register(program: Command): void {
   withExamples(command, {
     'List the JobSets of every namespace': 'jobset get -A',
     'Print one with its status': 'jobset get train -o yaml',
+    'Delete those of a sweep that failed': 'jobset get -l sweep=lr --state failed -o name | xargs -r jobset delete',
     "Watch a team's JobSets": 'jobset get -l team=vision -w',
   });
 }
 
+function parseStates(list: string, earlier: string[] = []): string[] {
+  const states = list.split(',').map((word) => {
+    const state = STATES.find((each) => each.toLowerCase() === word.trim().toLowerCase());
+    if (!state) throw new InvalidArgumentError(`The states are ${STATES.join(', ')}.`);
+    return state;
+  });
+  return [...earlier, ...states];
+}
+
+function isWanted(jobSet: JobSet, { state }: Flags): boolean {
+  return state?.includes(standingOf(jobSet)[0]) ?? true;
+}
+
 async function get(names: string[], flags: Flags): Promise<void> {
-  if (names.length > 0 && (flags.allNamespaces || flags.selector !== undefined)) {
-    throw new CommandError('a name cannot be given together with -A or -l', Exit.usage);
+  if (names.length > 0 && (flags.allNamespaces || flags.state || flags.selector !== undefined)) {
+    throw new CommandError('a name cannot be given together with -A, -l or --state', Exit.usage);
   }
   if (names.length > 1 && flags.watch) throw new CommandError('--watch takes at most one name', Exit.usage);
   await withSession(flags, async (session) => {
@@ -46,7 +63,7 @@ async function get(names: string[], flags: Flags): Promise<void> {
       const read = forEach(names, async (name) => void found.push(await client.handle(name).get({ signal })));
       return read.finally(() => (found.length > 0 ? show(found, names.length === 1, flags) : undefined));
     }
-    for await (const jobSet of client.list(selection)) found.push(jobSet);
+    for await (const jobSet of client.list(selection)) if (isWanted(jobSet, flags)) found.push(jobSet);
     if (found.length === 0) note(`No JobSets found${flags.allNamespaces ? '' : ` in namespace ${client.namespace}`}.`);
     await show(found, false, flags);
   });
@@ -54,8 +71,7 @@ async function get(names: string[], flags: Flags): Promise<void> {
 
 async function show(items: JobSet[], single: boolean, flags: Flags): Promise<void> {
   if (flags.output === 'json' || flags.output === 'yaml') {
-    const write = await dataWriter(flags.output);
-    return print(write(single && items[0] ? items[0] : { apiVersion: 'v1', kind: 'List', items }));
+    return printObjects(items, single, flags.output);
   }
   if (flags.output === 'name') return print(items.map(({ metadata }) => reference(metadata)));
   const style = styleOf(flags);
@@ -69,6 +85,7 @@ async function watch({ client, signal }: Session, selection: ListOptions, flags:
   const write = output === 'json' || output === 'yaml' ? await dataWriter(output) : undefined;
   const printRow = rowPrinter(flags);
   for await (const { type, jobSet } of client.watch(selection)) {
+    if (!isWanted(jobSet, flags)) continue;
     if (write) print(output === 'yaml' ? ['---', write(jobSet)] : write(jobSet));
     else if (output === 'name') print(reference(jobSet.metadata));
     else printRow(jobSet, type === 'DELETED');

@@ -1,4 +1,5 @@
 /** Output for programs. */
+import { print } from '../terminal.js';
 
 /** `JSON.stringify` leaves some characters that a terminal acts on. Escaped, they mean the same. */
 export function toJson(value: unknown): string {
@@ -12,4 +13,10 @@ export async function dataWriter(format: 'json' | 'yaml'): Promise<(value: objec
   if (format === 'json') return toJson;
   const { toYaml } = await import('../../client/manifests/to-yaml.js');
   return (value) => toYaml(value).replace(/\n$/, '');
+}
+
+/** As kubectl does: a `List`, unless exactly one was asked for. */
+export async function printObjects(items: object[], single: boolean, format: 'json' | 'yaml'): Promise<void> {
+  const write = await dataWriter(format);
+  print(write(single && items[0] ? items[0] : { apiVersion: 'v1', kind: 'List', items }));
 }

@@ -2,10 +2,23 @@
 import { AWAITING_KUEUE } from '../../model/api/kueue.js';
 import type { JobSet } from '../../model/api/types.js';
 import { briefCause, culpritClause, fatalCause } from '../../model/api/words.js';
+import { storedLedger } from '../../model/state/ledger.js';
 import { reportFromObject } from '../../model/state/progress.js';
 import { holds } from '../../model/state/status.js';
 import { clip } from '../../model/text.js';
 import { age } from './words.js';
+
+export const STATES = [
+  'Pending',
+  'Running',
+  'Suspended',
+  'Restarting',
+  'Blocked',
+  'Held',
+  'Completed',
+  'Failed',
+  'Deleting',
+];
 
 export interface ListStyle {
   allNamespaces?: boolean;
@@ -39,14 +52,14 @@ export function row(jobSet: JobSet, { allNamespaces, wide }: ListStyle, now: num
     deleted ? 'Deleted' : state,
     share('ready'),
     share('succeeded'),
-    String(status?.restarts ?? 0),
+    String((status?.restarts ?? 0) + (storedLedger(jobSet)?.inPlace?.restarts ?? 0)),
     age(metadata.creationTimestamp, now),
     ...(wide ? more : [deleted ? '' : clip(reason, 100)]),
   ];
 }
 
 /** The report's state or one of two that a list has room for, and why: in brief, and at length. */
-function standingOf(jobSet: JobSet): [state: string, reason?: string, message?: string] {
+export function standingOf(jobSet: JobSet): [state: string, reason?: string, message?: string] {
   if (jobSet.metadata.deletionTimestamp) return ['Deleting'];
   const report = reportFromObject(jobSet);
   const { state, waitingFor } = report;
