@@ -39,7 +39,7 @@ export async function createWorker(settings: TemporalSettings, taskQueue: string
     activities,
     workflowBundle: { codePath },
     // How long a dead worker holds up each workflow that it had cached.
-    stickyQueueScheduleToStartTimeout: '2s',
+    stickyQueueScheduleToStartTimeout: '1s',
     // An activity hears of its cancellation only in the reply to a heartbeat.
     maxHeartbeatThrottleInterval: '2s',
     defaultHeartbeatThrottleInterval: '2s',
@@ -47,9 +47,10 @@ export async function createWorker(settings: TemporalSettings, taskQueue: string
     maxConcurrentLocalActivityExecutions: 200,
     maxConcurrentWorkflowTaskExecutions: 100,
     maxCachedWorkflows: 1500,
-    maxConcurrentWorkflowTaskPolls: 20,
+    // Each open poll of a worker that freezes swallows one task, which then has to time out.
+    maxConcurrentWorkflowTaskPolls: 4,
     nonStickyToStickyPollRatio: 0.4,
-    maxConcurrentActivityTaskPolls: 10,
+    maxConcurrentActivityTaskPolls: 2,
     // Every activity is safe to repeat, so handing it to another worker beats waiting for it.
     shutdownGraceTime: 0,
   });

@@ -1,10 +1,10 @@
 import { makeContinueAsNewFunc, proxyActivities, workflowInfo } from '@temporalio/workflow';
-import { HEARTBEAT_TIMEOUT } from './activities.js';
 
 const { watchCluster } = proxyActivities<{ watchCluster(): Promise<void> }>({
   summary: 'watch JobSets, Jobs and Services',
   startToCloseTimeout: '3650 days',
-  heartbeatTimeout: HEARTBEAT_TIMEOUT,
+  // Every JobSet waits this out when the worker dies. A heartbeat goes every 2 s, and Temporal Cloud bills each.
+  heartbeatTimeout: '3.5s',
   retry: { initialInterval: '100ms', maximumInterval: '500ms' },
 });
 
