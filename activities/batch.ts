@@ -28,6 +28,13 @@ export function outcomeOf(target: JobRef, job: Job | undefined): Outcome {
   return { job: viewJob(job), vanished: gone ? refOf(target) : undefined };
 }
 
+/** `took` says whether the Job shows the change that was written. */
+export function checked(target: JobRef, job: Job | undefined, took: (job: JobView) => unknown): Outcome {
+  const outcome = outcomeOf(target, job);
+  if (!outcome.job || took(outcome.job)) return outcome;
+  return { ...outcome, stuck: `something in the cluster undoes our change to the Job ${job?.metadata.name}` };
+}
+
 export function causeFrom(reason: string, message: string): Obstacle['cause'] {
   return { reason, message: clip(message, 600) };
 }

@@ -30,10 +30,11 @@ export function createJobs(task: Task, input: CreateJobs): Promise<Reply & { pre
     const lingering =
       input.replacing && input.jobs.length > 0 ? await oldPods(fenced, { ledger: input.ledger, near: input.jobs }) : [];
     const waiting = new Set(lingering.map((pod) => keyOf(positionOf(pod))));
+    const { attempt, round, avoid, executionAttempt } = input;
     const reply = await forEachJob(input, 'JobCreationFailed', async (job) =>
       waiting.has(keyOf(job))
         ? { stuck: true }
-        : create(fenced, render({ ...job, attempt: input.attempt, round: input.round, avoid: input.avoid })),
+        : create(fenced, render({ ...job, attempt, round, avoid, executionAttempt })),
     );
     return { ...reply, prepared: input.prepare };
   });

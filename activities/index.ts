@@ -6,6 +6,7 @@ import { admit } from './admit.js';
 import type { Cluster, Task } from './context.js';
 import { createJobs } from './create-jobs.js';
 import { deleteJobs } from './delete-jobs.js';
+import { readEnd } from './end.js';
 import { expire } from './expire.js';
 import { kindOf } from './failures.js';
 import { withHeartbeat } from './heartbeat.js';
@@ -40,6 +41,7 @@ const implementations = {
   answer,
   readJobSet: confined(readJobSet),
   readJobs: confined(readJobs),
+  readEnd: confined(readEnd),
   createJobs: confined(createJobs),
   updateJobs: confined(updateJobs),
   deleteJobs: confined(deleteJobs),

@@ -32,7 +32,7 @@ export async function record(task: Task, input: RecordInput): Promise<RecordRepl
       jobSet = await kube.patch(jobSets, { namespace, name }, 'merge', patch, call);
     }
     if (status) {
-      const patch = { metadata: at(), status };
+      const patch = { metadata: at(), status: { startTime: null, ...status } };
       jobSet = await kube.patch(jobSets, { namespace, name, subresource: 'status' }, 'merge', patch, call);
     }
     written = true;

@@ -7,7 +7,7 @@ import type { Task } from './context.js';
 import type { FencedTask } from './fence.js';
 
 export type Render = (
-  job: Position & { attempt: number; jobAttempt: number; round?: number; avoid?: string[] },
+  job: Position & { attempt: number; jobAttempt: number; round?: number; avoid?: string[]; executionAttempt?: number },
 ) => Draft<JobSpec>;
 
 /** Renders the Jobs at `positions` from the spec that the fence has read. */
@@ -19,6 +19,12 @@ export async function rendererFor(fenced: FencedTask, positions: Position[]): Pr
   }
   const render = jobRenderer(fenced.owner, fenced.spec);
   return (job) => render({ ...job, round: job.round ?? 0, priority: priorities.get(job.role) ?? 0 });
+}
+
+export function roleOf({ spec }: FencedTask, target: Position): Role {
+  const role = spec.replicatedJobs.find(({ name }) => name === target.role);
+  if (!role) throw new Error(`the JobSet has no role called ${target.role}`);
+  return role;
 }
 
 const KEPT_MS = 10_000;

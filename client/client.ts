@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import { DEFAULT_TASK_QUEUE } from '../model/api/names.js';
 import type { JobSetChange, Selection } from '../model/api/requests.js';
-import type { JobSet, JobSetManifest } from '../model/api/types.js';
+import type { JobSet, JobSetInput, JobSetManifest } from '../model/api/types.js';
 import { quote } from '../model/validation/problems.js';
 import type { TemporalSource } from '../temporal/settings.js';
 import type { Abortable } from './abort.js';
@@ -73,17 +73,20 @@ export class JobSetClient {
   }
 
   /** Creates the JobSet, or edits the one that has its name. Resolves once the cluster has accepted it. */
-  async apply(manifest: JobSetManifest, options: ApplyOptions = {}): Promise<AppliedJobSet> {
-    const ready = prepare(manifest, { namespace: options.namespace, defaultNamespace: this.namespace });
+  async apply(manifest: JobSetInput, options: ApplyOptions = {}): Promise<AppliedJobSet> {
+    const ready = prepare(manifest as JobSetManifest, {
+      namespace: options.namespace,
+      defaultNamespace: this.namespace,
+    });
     const { verdict, warnings = [], ...identity } = await apply(this.#temporal, ready, options);
     const { namespace, name } = ready.metadata;
     return Object.assign(new JobSetHandle(this.#temporal, { namespace, name, ...identity }), { verdict, warnings });
   }
 
   /** Runs the manifest at the given times, each run under a name of its own and never two at once. */
-  async schedule(manifest: JobSetManifest, { cron, namespace, signal }: ScheduleOptions): Promise<JobSetSchedule> {
+  async schedule(manifest: JobSetInput, { cron, namespace, signal }: ScheduleOptions): Promise<JobSetSchedule> {
     if (!cron?.trim()) throw invalid('a schedule needs a cron expression, such as "0 2 * * *"');
-    const ready = prepareSchedule(manifest, { namespace, defaultNamespace: this.namespace });
+    const ready = prepareSchedule(manifest as JobSetManifest, { namespace, defaultNamespace: this.namespace });
     await apply(this.#temporal, ready.sample, { dryRun: true, signal });
     return schedule(this.#temporal, ready.manifest, cron, signal);
   }

@@ -14,7 +14,7 @@ export {
 
 export type { Attempt, FailureCause, JobSetReport, JobSetState } from '../model/api/report.js';
 export type { JobSetChange } from '../model/api/requests.js';
-export type { JobSet, JobSetManifest, JobSetSpec, Problem, ReplicatedJob } from '../model/api/types.js';
+export type { JobSet, JobSetInput, JobSetManifest, JobSetSpec, Problem, ReplicatedJob } from '../model/api/types.js';
 export type { AppliedJobSet, ApplyOptions, ConnectOptions, ListOptions, ScheduleOptions } from './client.js';
 export type { WaitGoal } from './goals.js';
 export type { DeleteOptions, JobSetHandle, WaitOptions } from './handle.js';

@@ -1,10 +1,9 @@
 /** Makes a manifest ready to send. Needs no server. */
-import { randomInt } from 'node:crypto';
 import type { JobSetManifest, JobSetName } from '../model/api/types.js';
 import { isObject } from '../model/json.js';
 import { quote } from '../model/validation/problems.js';
 import { validate } from '../model/validation/validate.js';
-import { SCHEDULED_SUFFIX_LENGTH } from '../workflows/messages.js';
+import { generatedName, SCHEDULED_SUFFIX_LENGTH } from '../workflows/messages.js';
 import { invalid, JobSetInvalidError } from './errors.js';
 
 export type NamedManifest = JobSetManifest & { metadata: JobSetName };
@@ -16,15 +15,11 @@ export interface Placement {
   defaultNamespace: string;
 }
 
-/** Kubernetes' own alphabet for generated names: with no vowels, it spells no words. */
-const ALPHABET = 'bcdfghjklmnpqrstvwxz2456789';
-
 /** Gives it a name and a namespace, and checks it. */
 export function prepare(manifest: JobSetManifest, placement: Placement): NamedManifest {
   const placed = place(manifest, placement);
   const { name, generateName } = placed.metadata;
-  // The workflow's id holds the name, so it cannot be left to the API server.
-  return checked(!name && typeof generateName === 'string' ? named(placed, generateName + randomText(5)) : placed);
+  return checked(!name && typeof generateName === 'string' ? named(placed, generatedName(generateName)) : placed);
 }
 
 /** `manifest` bears the Schedule's name; `sample` is named as one of its runs would be. */
@@ -36,7 +31,7 @@ export function prepareSchedule(
   const { name, generateName } = placed.metadata;
   const stem = !name && typeof generateName === 'string' ? named(placed, generateName.replace(/-+$/, '')) : placed;
   const valid = checked(stem);
-  const sample = named(valid, `${valid.metadata.name}-${randomText(SCHEDULED_SUFFIX_LENGTH - 1)}`);
+  const sample = named(valid, generatedName(`${valid.metadata.name}-`, SCHEDULED_SUFFIX_LENGTH - 1));
   const remark = ` (each scheduled run adds ${SCHEDULED_SUFFIX_LENGTH} characters to the name)`;
   return { manifest: valid, sample: checked(sample, remark) };
 }
@@ -59,8 +54,4 @@ function checked(manifest: JobSetManifest, remark = ''): NamedManifest {
   const problems = validate(manifest).map(({ path, message }) => ({ path, message: message + remark }));
   if (problems.length > 0) throw new JobSetInvalidError(problems);
   return manifest as NamedManifest;
-}
-
-function randomText(length: number): string {
-  return Array.from({ length }, () => ALPHABET[randomInt(ALPHABET.length)]).join('');
 }

@@ -1,4 +1,4 @@
-# The rules here let kubectl refuse at once; model/validate.ts and model/edits.ts hold them all, and the worker applies
+# The rules here let kubectl refuse at once; model/ holds them all, and the worker applies
 # those. They need Kubernetes 1.30 or later. Two things shape them:
 # - A rule that begins with `oldSelf.hasValue() ||` holds only at creation, so that it never blocks a write to an object
 #   that was stored under another schema.
@@ -1192,6 +1192,19 @@ spec:
                 suspend:
                   description: While true, no pod of the JobSet runs.
                   type: boolean
+                activeDeadlineSeconds:
+                  description: Fails the JobSet this long after its start, its last whole restart or its last resume.
+                  type: integer
+                  format: int32
+                  minimum: 1
+                scheduling:
+                  description: Not supported.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-validations:
+                    - rule: oldSelf.hasValue()
+                      optionalOldSelf: true
+                      message: is not supported; for gang scheduling, put the JobSet in a queue of Kueue
                 managedBy:
                   description: The controller that runs this JobSet, as a domain-prefixed path.
                   type: string
@@ -1252,6 +1265,14 @@ spec:
                   description: How many of those restarts count against maxRestarts.
                   type: integer
                   format: int32
+                executionAttempts:
+                  description: 0 when the JobSet first runs, and one more with each whole restart and each resume.
+                  type: integer
+                  format: int32
+                startTime:
+                  description: When that execution began. Absent while the JobSet is suspended or held.
+                  type: string
+                  format: date-time
                 currentInPlaceRestartAttempt:
                   description: Under InPlaceRestart, the attempt that all pods have reached, and so may run.
                   type: integer

@@ -57,7 +57,7 @@ spec:
       expression: |-
         '^spec[.]replicatedJobs.[0-9]+.[.](replicas|' + (variables.replacing ? 'template|' : '') +
         'template[.]spec[.](parallelism|completions' +
-        (variables.suspended ? '|template[.](metadata[.](labels|annotations)|spec[.](nodeSelector|tolerations|schedulingGates))' : '') + '))$'
+        (variables.suspended ? '|template[.](metadata[.](labels|annotations)|spec[.](nodeSelector|tolerations|schedulingGates|(containers|initContainers).[0-9]+.[.]resources[.](requests|limits)))' : '') + '))$'
     - name: changes
       expression: |-
         [[dyn('spec'), dyn({'replicatedJobs': dyn(oldObject.spec.?replicatedJobs.orValue([])), 'volumeClaimPolicies': dyn(oldObject.spec.?volumeClaimPolicies.orValue([]))}),
@@ -217,7 +217,7 @@ spec:
     - expression: oldObject == null || variables.changes == ''
       message: the templates cannot change once the JobSet exists
       messageExpression: |-
-        [variables.changes.split(' ')[0]].map(path, path + (path.matches('[.]template[.](metadata[.](labels|annotations)|spec[.](nodeSelector|tolerations|schedulingGates))') ?
+        [variables.changes.split(' ')[0]].map(path, path + (path.matches('[.]template[.](metadata[.](labels|annotations)|spec[.](nodeSelector|tolerations|schedulingGates|(containers|initContainers).[0-9]+.[.]resources[.](requests|limits)))') ?
         ' can change only while the JobSet is suspended' : ' cannot change once the JobSet exists'))[0]
     - expression: |-
         oldObject == null || object.spec.?failurePolicy.maxRestarts.orValue(0) ==

@@ -1,3 +1,4 @@
+export { jobSetEnd } from './end.js';
 export { jobSet } from './job-set/index.js';
 export { jobSetRequest } from './request.js';
 export { scheduledJobSet } from './scheduled.js';

@@ -43,6 +43,19 @@ export const SCHEDULED_WORKFLOW = 'scheduledJobSet';
 /** The length of what a scheduled run appends to the manifest's name. */
 export const SCHEDULED_SUFFIX_LENGTH = 7;
 
+/** Waits until the JobSet of a name has ended, and ends as its own workflow did. Null if there is none, or none is left. */
+export const END_WORKFLOW = 'jobSetEnd';
+export type EndInput = JobSetName & { delete?: boolean };
+export type EndWorkflow = (input: EndInput) => Promise<JobSetReport | null>;
+
+/** Kubernetes' own alphabet for generated names: with no vowels, it spells no words. */
+const ALPHABET = 'bcdfghjklmnpqrstvwxz2456789';
+
+/** A workflow's id holds the JobSet's name, so that cannot be left to the API server. A replay draws the same. */
+export function generatedName(prefix: string, length = 5): string {
+  return prefix + Array.from({ length }, () => ALPHABET[Math.floor(Math.random() * ALPHABET.length)]).join('');
+}
+
 function signal<Args extends unknown[] = []>(name: string): SignalDefinition<Args> {
   return { type: 'signal', name } as SignalDefinition<Args>;
 }
@@ -61,7 +74,8 @@ export const logsQuery = { type: 'query', name: 'logs' } as QueryDefinition<Kept
 export type KeptLogs = { uid: string; attempts: number[]; logs?: string };
 
 /** Resolves once the manifest that the workflow started with is accepted or refused. */
-export const verdictUpdate = { type: 'update', name: 'verdict' } as UpdateDefinition<Answer<JobSetRef>>;
+export const verdictUpdate = { type: 'update', name: 'verdict' } as UpdateDefinition<Verdict>;
+export type Verdict = Answer<JobSetRef>;
 
 /** From the watcher. Without an argument it says that the watcher knows no JobSet of this name. */
 export const newsSignal = signal<[News?]>('news');

@@ -27,6 +27,7 @@ export function withDefaults(spec: JobSetSpec, name: string): Spec {
       podIndex: coordinator.podIndex ?? 0,
     },
     suspend: given.suspend ?? false,
+    activeDeadlineSeconds: given.activeDeadlineSeconds,
     managedBy: given.managedBy,
     ttlSecondsAfterFinished: given.ttlSecondsAfterFinished,
     volumeClaimPolicies: list(given.volumeClaimPolicies).map((policy) => claimPolicyWithDefaults(mapping(policy))),

@@ -1,6 +1,7 @@
 /** What may change in a JobSet that exists. */
 import { digest } from '../digest.js';
 import { filterFields } from '../json.js';
+import { resourcesDigest, withResourcesOf } from '../render/resources.js';
 import { schedulingDigest, withSchedulingOf } from '../render/scheduling.js';
 import { firstProblems, quote } from '../validation/problems.js';
 import { canonical, differences, type Difference } from './differences.js';
@@ -11,6 +12,9 @@ const ROLE_FIELD = String.raw`^spec\.replicatedJobs\[\d+\]\.template\.spec\.`;
 const POD_COUNT = new RegExp(`${ROLE_FIELD}(parallelism|completions)$`);
 const SCHEDULING = new RegExp(
   String.raw`${ROLE_FIELD}template\.(metadata\.(labels|annotations)|spec\.(nodeSelector|tolerations|schedulingGates))\b`,
+);
+const RESOURCES = new RegExp(
+  String.raw`${ROLE_FIELD}template\.spec\.(containers|initContainers)\[\d+\]\.resources\.(requests|limits)\b`,
 );
 
 const isDefined = (value: unknown): boolean => value !== undefined;
@@ -25,6 +29,7 @@ export function judgeEdit(
   wanted: Spec,
   maybeSuspendedBetween = false,
   replacing = false,
+  mayResize = (): boolean => true,
 ): { spec: Spec; problems: Problem[] } {
   const held = replacing ? withTemplatesOf(wanted, before) : before;
   const mayReschedule = held.suspend || wanted.suspend || maybeSuspendedBetween;
@@ -33,20 +38,30 @@ export function judgeEdit(
     const edited = wantedRoles.get(role.name);
     if (!edited) return role;
     const rescheduled = mayReschedule && schedulingDigest(edited) !== schedulingDigest(role);
-    return withPodCountOf(edited, rescheduled ? withSchedulingOf(edited, role) : role);
+    const placed = rescheduled ? withSchedulingOf(edited, role) : role;
+    const resized = mayReschedule && resourcesDigest(edited) !== resourcesDigest(role) && mayResize();
+    return withPodCountOf(edited, resized ? withResourcesOf(edited, placed) : placed);
   });
-  const { suspend, ttlSecondsAfterFinished } = wanted;
-  const spec = filterFields({ ...held, replicatedJobs, suspend, ttlSecondsAfterFinished }, isDefined);
+  const { suspend, ttlSecondsAfterFinished, activeDeadlineSeconds } = wanted;
+  const spec = filterFields(
+    { ...held, replicatedJobs, suspend, ttlSecondsAfterFinished, activeDeadlineSeconds },
+    isDefined,
+  );
   return { spec, problems: firstProblems([...differences(spec, wanted, 'spec')].map(refusal)) };
 }
 
 /** Of the parts of a spec that no edit may change. It is stored, so the way it is made can never change. */
 export function fixedDigest(spec: Spec): string {
   const replicatedJobs = spec.replicatedJobs.map((role) => {
-    const { template } = withSchedulingOf({ ...role, template: { spec: { template: {} } } }, role);
+    const { template } = withSchedulingOf(
+      { ...role, template: { spec: { template: {} } } },
+      withResourcesOf(undefined, role),
+    );
     return { ...role, template: { ...template, spec: { ...template.spec, parallelism: 0, completions: 0 } } };
   });
-  return digest(canonical({ ...spec, replicatedJobs, suspend: false, ttlSecondsAfterFinished: 0 }));
+  return digest(
+    canonical({ ...spec, replicatedJobs, suspend: false, ttlSecondsAfterFinished: 0, activeDeadlineSeconds: 0 }),
+  );
 }
 
 /** Whether `spec` has an edit of a part that `accepted`, the ledger's `fixedDigest`, rules out. */
@@ -87,7 +102,8 @@ function withPodCountOf(edited: Role, role: Role): Role {
 }
 
 function refusal({ path, before, after }: Difference): Problem {
-  if (SCHEDULING.test(path)) return { path, message: 'can change only while the JobSet is suspended' };
+  if (SCHEDULING.test(path) || RESOURCES.test(path))
+    return { path, message: 'can change only while the JobSet is suspended' };
   if (POD_COUNT.test(path)) {
     const range = `from 1 to ${MAX_INDEXED_PARALLELISM}`;
     return {

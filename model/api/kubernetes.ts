@@ -2,8 +2,13 @@
 import type * as k8s from '@kubernetes/client-node';
 import type { Immutable } from '../json.js';
 
-/** The client library types timestamps as `Date`; on the wire they are strings. */
-export type Wire<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Wire<T[K]> } : T;
+/** The client library types timestamps as `Date`; on the wire they are strings. A quantity may be a number there. */
+export type Wire<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Field<K, T[K]> } : T;
+
+type Field<Key, T> = Key extends 'requests' | 'limits' | 'overhead' ? Record<string, string | number> : Wire<T>;
+
+/** As the client library types them. */
+export type { V1JobTemplateSpec, V1ObjectMeta } from '@kubernetes/client-node';
 
 export type Metadata = Wire<k8s.V1ObjectMeta>;
 

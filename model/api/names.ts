@@ -24,7 +24,10 @@ export const APPLIED_ANNOTATION = `${PREFIX}applied`;
 /** Annotations that we write on a Job. */
 export const TEMPLATE_ANNOTATION = `${PREFIX}template`;
 export const SCHEDULING_ANNOTATION = `${PREFIX}scheduling`;
+export const RESOURCES_ANNOTATION = `${PREFIX}resources`;
 export const ROUND_ANNOTATION = `${PREFIX}round`;
+/** Upstream's, on a Job and its pods. */
+export const EXECUTION_ATTEMPT_ANNOTATION = 'jobset.sigs.k8s.io/execution-attempt';
 
 /** Upstream's protocol for restarts in place: an agent writes the first on its pod, and heeds the second on the JobSet. */
 export const IN_PLACE_ATTEMPT_ANNOTATION = 'jobset.sigs.k8s.io/in-place-restart-attempt';

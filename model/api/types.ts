@@ -1,6 +1,6 @@
 /** The JobSet API, `jobset.x-k8s.io/v1alpha2`. */
 import type { Immutable } from '../json.js';
-import type { ClaimSpec, JobSpec, Metadata, StoredMetadata } from './kubernetes.js';
+import type { ClaimSpec, JobSpec, Metadata, StoredMetadata, V1JobTemplateSpec, V1ObjectMeta } from './kubernetes.js';
 
 export const FAILURE_ACTIONS = [
   'FailJobSet',
@@ -46,6 +46,7 @@ export interface JobSetSpec {
   startupPolicy?: { startupPolicyOrder?: 'AnyOrder' | 'InOrder' };
   coordinator?: { replicatedJob: string; jobIndex?: number; podIndex?: number };
   suspend?: boolean;
+  activeDeadlineSeconds?: number;
   managedBy?: string;
   ttlSecondsAfterFinished?: number;
   volumeClaimPolicies?: VolumeClaimPolicy[];
@@ -57,6 +58,14 @@ export interface JobSetManifest {
   kind: 'JobSet';
   metadata: Metadata;
   spec: JobSetSpec;
+}
+
+/** What may be submitted: a manifest, whose parts may also have the types of `@kubernetes/client-node`. */
+export interface JobSetInput extends Pick<JobSetManifest, 'apiVersion' | 'kind'> {
+  metadata: Metadata | V1ObjectMeta;
+  spec: Omit<JobSetSpec, 'replicatedJobs'> & {
+    replicatedJobs?: (Omit<ReplicatedJob, 'template'> & { template: ReplicatedJob['template'] | V1JobTemplateSpec })[];
+  };
 }
 
 /** A JobSet as the API server stores it. */
@@ -87,6 +96,10 @@ export interface RoleStatus {
 export interface JobSetStatus {
   restarts: number;
   restartsCountTowardsMax: number;
+  /** 0 when it first runs, and one more with each restart of the whole and each resume. */
+  executionAttempts?: number;
+  /** When that execution began. Absent while it is suspended or held. */
+  startTime?: string;
   /** Under `InPlaceRestart`: the attempt that the pods may run, and the latest that they must leave. */
   currentInPlaceRestartAttempt?: number;
   previousInPlaceRestartAttempt?: number;
@@ -113,6 +126,7 @@ export type Spec = Immutable<{
   startupPolicy: { startupPolicyOrder: 'AnyOrder' | 'InOrder' };
   coordinator?: { replicatedJob: string; jobIndex: number; podIndex: number };
   suspend: boolean;
+  activeDeadlineSeconds?: number;
   managedBy?: string;
   ttlSecondsAfterFinished?: number;
   volumeClaimPolicies: VolumeClaimPolicy[];

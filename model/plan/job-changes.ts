@@ -9,14 +9,17 @@ export interface Wanted {
   role: Role;
   /** The role's `schedulingDigest`. */
   template: string;
+  /** Its `resourcesDigest`. */
+  resources: string;
   suspended: boolean;
   /** The roles that it depends on have got far enough. */
   mayStart: boolean;
 }
 
-export function changeFor(job: JobView, { role, template, suspended, mayStart }: Wanted): JobChange | undefined {
+export function changeFor(job: JobView, wanted: Wanted): JobChange | undefined {
+  const { role, template, resources, suspended, mayStart } = wanted;
   // A running Job has an outdated template if the JobSet was suspended and resumed before we could act.
-  const outdated = job.template !== undefined && job.template !== template;
+  const outdated = (job.template ?? template) !== template || (job.resources ?? resources) !== resources;
   if (!job.suspended && (suspended || outdated)) return 'suspend';
   if (!job.tracked) return 'track';
   const { parallelism, completions, completionMode } = role.template.spec;

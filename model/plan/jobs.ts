@@ -3,6 +3,7 @@ import { RANKS_WITH_RESULTS } from '../api/limits.js';
 import type { JobSetRef } from '../api/types.js';
 import { avoidedNodes } from '../policy/bad-nodes.js';
 import { unmetDependencies } from '../policy/startup-order.js';
+import { resourcesDigest } from '../render/resources.js';
 import { schedulingDigest } from '../render/scheduling.js';
 import { childJobsOf, type RoleJobs, roleStatusesOf } from '../state/child-jobs.js';
 import type { Culprit } from '../state/decided.js';
@@ -34,10 +35,12 @@ export interface CreateJobs extends Preconditions {
   prepare: boolean;
   /** The nodes that their pods keep off. */
   avoid?: string[];
+  executionAttempt?: number;
 }
 
 export interface UpdateJobs extends Preconditions {
   jobs: (JobRef & { change: JobChange })[];
+  executionAttempt?: number;
 }
 
 export interface DeleteJobs extends Preconditions {
@@ -72,6 +75,11 @@ function summarise({ decided }: State, verb: string, jobs: readonly unknown[], n
   return `attempt ${decided.ledger.restarts}: ${verb} ${count(jobs.length, noun)}`;
 }
 
+/** Jobs that are made before the JobSet first runs have the number that it will then take. */
+function executionOf({ decided: { ledger } }: State): { executionAttempt: number } {
+  return { executionAttempt: ledger.execution?.attempt ?? ledger.restarts };
+}
+
 function rolesInOrder(state: State): (RoleJobs & { mayStart: boolean })[] {
   const unmet = unmetDependencies(state.desired.spec, roleStatusesOf(state));
   return childJobsOf(state).roles.map((role, i) => ({ ...role, mayStart: !unmet[i] }));
@@ -99,7 +107,7 @@ export function planCreate(state: State, context: Context): Batch<'createJobs', 
   const replacing = (attempt > 0 && !isBlocking(state)) || jobs.some(({ jobAttempt }) => jobAttempt > 0);
   const summary = jobs.length > 0 ? summarise(state, 'create', jobs) : 'create the Service and claims';
   const avoid = avoidedNodes(state.decided.ledger, state.desired.options, context.now);
-  const input = { ...preconditionsOf(state), attempt, round, jobs, replacing, prepare, avoid };
+  const input = { ...preconditionsOf(state), ...executionOf(state), attempt, round, jobs, replacing, prepare, avoid };
   return { ...batch, activity: 'createJobs', summary, input };
 }
 
@@ -108,7 +116,13 @@ export function planUpdate(state: State, context: Context): Batch<'updateJobs', 
   const { suspend: suspended } = state.desired.spec;
   const mayResume = (state.observed.contested?.until ?? 0) <= context.now && !awaitsSuspendedPods(state, context);
   const wanted = rolesInOrder(state).flatMap(({ role, slots, mayStart }) => {
-    const target = { role, template: schedulingDigest(role), suspended, mayStart: mayStart && mayResume };
+    const target = {
+      role,
+      template: schedulingDigest(role),
+      resources: resourcesDigest(role),
+      suspended,
+      mayStart: mayStart && mayResume,
+    };
     return slots.flatMap(({ live }) => {
       const change = live && changeFor(live, target);
       return change ? { ...refOf(live), change } : [];
@@ -118,7 +132,12 @@ export function planUpdate(state: State, context: Context): Batch<'updateJobs', 
   if (batch.skip) return batch;
   const { jobs } = batch;
   const summary = summarise(state, [...new Set(jobs.map(({ change }) => change))].join(' or '), jobs);
-  return { ...batch, activity: 'updateJobs', summary, input: { ...preconditionsOf(state), jobs } };
+  return {
+    ...batch,
+    activity: 'updateJobs',
+    summary,
+    input: { ...preconditionsOf(state), ...executionOf(state), jobs },
+  };
 }
 
 function planDelete(state: State, doomed: readonly JobView[], now: number): Batch<'deleteJobs', DeleteJobs> {

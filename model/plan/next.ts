@@ -1,6 +1,7 @@
 /** What a workflow turns to next, and when. */
 import { givesWayAt } from '../policy/bad-nodes.js';
 import { mustBeReadyAt } from '../policy/deadlines.js';
+import { activeDeadlineAt } from '../policy/executions.js';
 import { holdEndsAt } from '../policy/hold.js';
 import { inPlaceEndsAt } from '../policy/in-place.js';
 import { backoffEndsAt, deadlineAt } from '../policy/timeouts.js';
@@ -41,6 +42,7 @@ export function wakeTime(state: State, { now }: Context): number {
   const starting = options.startupTimeout === undefined ? [] : childJobsOf(state).slots;
   return [
     deadlineAt(ledger, options),
+    activeDeadlineAt(state),
     backoffEndsAt(ledger, options),
     holdEndsAt(ledger, options),
     givesWayAt(state),

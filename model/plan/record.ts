@@ -66,9 +66,9 @@ function summaryOf({ decided: { ledger, unstored }, recorded }: State): string {
   if (ledger.held) return `record the hold: ${ledger.held.reason}`;
   if (ledger.inPlace?.restart) return 'record the restart in place';
   if (ledger.hookAsked === recorded.status.restarts && ledger.teardown) return "record the hook's answer";
-  return ledger.restarts > recorded.status.restarts
-    ? `record the restart into attempt ${ledger.restarts}`
-    : 'record which Jobs are to be replaced';
+  if (ledger.restarts > recorded.status.restarts) return `record the restart into attempt ${ledger.restarts}`;
+  const resumed = (ledger.execution?.attempt ?? 0) > (recorded.status.executionAttempts ?? Infinity);
+  return resumed ? 'record the resume' : 'record which Jobs are to be replaced';
 }
 
 /** The cluster refuses our writes for good, so from now on decisions are acted on once Temporal has them. */

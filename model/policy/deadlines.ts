@@ -1,24 +1,32 @@
-/** The deadline and the start-up timeout. Neither fails anything until a live read bears it out: news may be late. */
+/** The deadlines and the start-up timeout. None fails anything until a live read bears it out: news may be late. */
 import { formatDuration } from '../duration.js';
 import { childJobsOf } from '../state/child-jobs.js';
 import { type JobView, keyOf, refOf } from '../state/job-view.js';
 import { type Context, isDismissed, type State } from '../state/state.js';
 import { decide } from './decide.js';
+import { activeDeadlineAt } from './executions.js';
 import { failOrHold } from './hold.js';
 import { bookTime } from './progress-notes.js';
 import { deadlineAt, startupEndsAt } from './timeouts.js';
 
 export function isPastDeadline(state: State, now: number): boolean {
   const { ledger } = state.decided;
-  return !ledger.end && !isDismissed(state) && deadlineAt(ledger, state.desired.options) <= now;
+  const at = Math.min(deadlineAt(ledger, state.desired.options), activeDeadlineAt(state));
+  return !ledger.end && !isDismissed(state) && at <= now;
 }
 
 /** What the Jobs have done meanwhile comes first. */
 export function failIfPastDeadline(before: State, context: Context): State {
   const state = decide(before, context);
   if (!isPastDeadline(state, context.now) || state.observed.stale) return state;
-  const message = `the JobSet ran past its deadline of ${formatDuration(state.desired.options.deadline ?? 0)}`;
-  return bookTime(failOrHold(state, { reason: 'DeadlineExceeded', message }, context.now, context.now), context.now);
+  const { now } = context;
+  const { spec, options } = state.desired;
+  const limit =
+    activeDeadlineAt(state) <= now
+      ? `activeDeadlineSeconds of ${spec.activeDeadlineSeconds}`
+      : `deadline of ${formatDuration(options.deadline ?? 0)}`;
+  const cause = { reason: 'DeadlineExceeded', message: `the JobSet ran past its ${limit}` };
+  return bookTime(failOrHold(state, cause, now, now), now);
 }
 
 export function mustBeReadyAt({ desired, observed }: State, job: JobView | undefined): number {

@@ -7,6 +7,7 @@ import { withObserved } from '../state/observed.js';
 import { type Context, isBehind, isUnread, type State } from '../state/state.js';
 import { giveWayIfNoRoom } from './bad-nodes.js';
 import { endJobSet, leaveAttempt } from './endings.js';
+import { activeDeadlineAt, countExecution } from './executions.js';
 import type { FailedJob } from './failure-policy.js';
 import { handleFailures } from './failures.js';
 import { failIfUnanswered } from './hold.js';
@@ -30,7 +31,8 @@ export function decide(before: State, context: Context, timedOut?: FailedJob): S
     countSuccesses,
     noteStart,
     dateRestarts,
-    (state) => handleFailures(state, now, timedOut),
+    // Past that deadline the JobSet has succeeded, or is about to fail for it.
+    (state) => (activeDeadlineAt(state) <= now ? state : handleFailures(state, now, timedOut)),
     completeIfSucceeded,
     stopIfAsked,
     restartIfAnnotated,
@@ -42,6 +44,7 @@ export function decide(before: State, context: Context, timedOut?: FailedJob): S
     (state) => (state.decided.ledger.inPlace && !state.decided.ledger.teardown ? noteStart(state, now) : state),
     discardIfSuspended,
     countRunningTime,
+    (state) => countExecution(state, context),
     (state) => notePendingPods(state, context),
   ];
   const decided = policies.reduce((state, policy) => (state.decided.ledger.end ? state : policy(state, now)), state);

@@ -6,7 +6,7 @@ export const EXCLUSIVE_TOPOLOGY = 'alpha.jobset.sigs.k8s.io/exclusive-topology';
 const NODE_SELECTOR = 'alpha.jobset.sigs.k8s.io/node-selector';
 const NAMESPACED_JOB = 'alpha.jobset.sigs.k8s.io/namespaced-job';
 const NO_SCHEDULE = 'alpha.jobset.sigs.k8s.io/no-schedule';
-const PRIORITY = 'jobset.sigs.k8s.io/priority';
+export const PRIORITY = 'jobset.sigs.k8s.io/priority';
 
 type Strings = Record<string, string>;
 
@@ -42,7 +42,7 @@ export function place(pod: PodSpec, job: PlacedJob): { spec: PodSpec; labels: St
     return { spec: { ...pod, nodeSelector, tolerations }, labels: {} };
   }
   // A label's value cannot begin with a dash.
-  const priority = String(job.priority).replace('-', 'minus-');
+  const priority = String(job.priority).replace('-', 'n');
   const topologyKey = job.annotations[EXCLUSIVE_TOPOLOGY];
   const spec = topologyKey === undefined ? pod : withAffinity(pod, topologyKey, job.key, priority);
   return { spec, labels: { [PRIORITY]: priority } };
@@ -60,10 +60,11 @@ function withAffinity(pod: PodSpec, topologyKey: string, jobKey: string, priorit
   });
   const podAffinity = requiring(pod.affinity?.podAffinity, [{ key: Label.jobKey, operator: 'In', values: [jobKey] }]);
   // Only equals are kept out, so that a Job of higher priority can enter the domain and preempt.
+  // The pods of the first release spell -5 as minus-5.
   const podAntiAffinity = requiring(pod.affinity?.podAntiAffinity, [
     { key: Label.jobKey, operator: 'Exists' },
     { key: Label.jobKey, operator: 'NotIn', values: [jobKey] },
-    { key: PRIORITY, operator: 'In', values: [priority] },
+    { key: PRIORITY, operator: 'In', values: [...new Set([priority, priority.replace('n', 'minus-')])] },
   ]);
   return { ...pod, affinity: { ...pod.affinity, podAffinity, podAntiAffinity } };
 }

@@ -4,9 +4,11 @@ import { bytesToHex } from '@noble/hashes/utils';
 import type { ClaimSpec, Draft, JobSpec, Metadata, PodSpec, ServiceSpec } from '../api/kubernetes.js';
 import {
   API_VERSION,
+  EXECUTION_ATTEMPT_ANNOTATION,
   FINALIZER,
   jobName,
   Label,
+  RESOURCES_ANNOTATION,
   ROUND_ANNOTATION,
   SCHEDULING_ANNOTATION,
   TEMPLATE_ANNOTATION,
@@ -15,6 +17,8 @@ import type { Target } from '../api/requests.js';
 import type { Role, Spec } from '../api/types.js';
 import { claimName, mountedNames } from './claims.js';
 import { keepingOff, place, placementAnnotations } from './placement.js';
+import { servicePorts } from './ports.js';
+import { resourcesDigest } from './resources.js';
 import { schedulingDigest, schedulingKeys } from './scheduling.js';
 
 /** Without a `uid`, as before the JobSet exists, nothing is tied to it. */
@@ -28,6 +32,7 @@ interface JobToRender {
   round: number;
   priority: number;
   avoid?: readonly string[];
+  executionAttempt?: number;
 }
 
 type RenderJob = (job: JobToRender) => Draft<JobSpec>;
@@ -58,9 +63,10 @@ function roleRenderer(owner: Owner, spec: Spec, role: Role): RenderJob {
   const placement = placementAnnotations(owner.annotations, metadata?.annotations);
   const coordinator = coordinatorAddress(owner.name, spec);
   const template = schedulingDigest(role);
+  const resources = resourcesDigest(role);
   const keys = JSON.stringify(schedulingKeys(pod));
 
-  return ({ index, attempt, jobAttempt, round, priority, avoid = [] }) => {
+  return ({ index, attempt, jobAttempt, round, priority, avoid = [], executionAttempt = attempt }) => {
     const name = jobName(owner.name, role.name, index);
     const key = bytesToHex(sha1(`${namespace}/${name}`));
     const identity = {
@@ -79,8 +85,10 @@ function roleRenderer(owner: Owner, spec: Spec, role: Role): RenderJob {
       [Label.jobKey]: key,
       ...(coordinator && { [Label.coordinator]: coordinator }),
     };
-    const annotations: Record<string, string> = { ...metadata?.annotations, ...identity, ...placement };
+    const common = { ...identity, ...placement, [EXECUTION_ATTEMPT_ANNOTATION]: String(executionAttempt) };
+    const annotations: Record<string, string> = { ...metadata?.annotations, ...common };
     if (uid) annotations[TEMPLATE_ANNOTATION] = template;
+    if (uid) annotations[RESOURCES_ANNOTATION] = resources;
     if (uid && keys !== '{}') annotations[SCHEDULING_ANNOTATION] = keys;
     if (uid && round > 0) annotations[ROUND_ANNOTATION] = String(round);
     const placed = place(keepingOff(podSpec, avoid), { namespace, name, key, priority, annotations });
@@ -103,7 +111,7 @@ function roleRenderer(owner: Owner, spec: Spec, role: Role): RenderJob {
           metadata: {
             ...pod.metadata,
             labels: { ...pod.metadata?.labels, ...identity, ...placed.labels },
-            annotations: { ...pod.metadata?.annotations, ...identity, ...placement },
+            annotations: { ...pod.metadata?.annotations, ...common },
           },
           spec: placed.spec,
         },
@@ -133,14 +141,20 @@ export function coordinatorAddress(jobSet: string, { coordinator, network }: Spe
   return `${jobName(jobSet, replicatedJob, jobIndex)}-${podIndex}.${network.subdomain}`;
 }
 
-export function renderService(owner: Owner, { network }: Spec): Draft<ServiceSpec> | undefined {
+export function renderService(owner: Owner, { network, replicatedJobs }: Spec): Draft<ServiceSpec> | undefined {
   if (!network.enableDNSHostnames) return undefined;
   const labels = { [Label.jobSetName]: owner.name };
+  const ports = servicePorts(replicatedJobs);
   return {
     apiVersion: 'v1',
     kind: 'Service',
     metadata: { name: network.subdomain, namespace: owner.namespace, labels, ...ownedBy(owner) },
-    spec: { clusterIP: 'None', selector: labels, publishNotReadyAddresses: network.publishNotReadyAddresses },
+    spec: {
+      clusterIP: 'None',
+      selector: labels,
+      publishNotReadyAddresses: network.publishNotReadyAddresses,
+      ...(ports.length > 0 && { ports }),
+    },
   };
 }
 

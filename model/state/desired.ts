@@ -81,7 +81,8 @@ export function adoptSpec(before: State, written: Spec, skipped: boolean, contex
   const cameIn = holdsRefusedEdit(desired.spec, accepted) && !holdsRefusedEdit(written, accepted);
   const replacing = cameIn || mayReplaceTemplates(before);
   const invalid = replacing ? problemsOfSpec(before, written) : [];
-  let { spec, problems } = judgeEdit(desired.spec, written, skipped, replacing && invalid.length === 0);
+  const mayResize = (): boolean => context.patched();
+  let { spec, problems } = judgeEdit(desired.spec, written, skipped, replacing && invalid.length === 0, mayResize);
   if (problems.length > 0 && invalid.length > 0) problems = invalid;
   // A workflow that took the JobSet up after a refused edit has never seen the spec that was accepted.
   if (desired.refusedEdit.length > 0 && holdsRefusedEdit(desired.spec, accepted) && context.patched()) {

@@ -1,6 +1,13 @@
 /** The little that a workflow needs to know of a Job. */
 import type { Job, Metadata } from '../api/kubernetes.js';
-import { API_GROUP, FINALIZER, Label, ROUND_ANNOTATION, TEMPLATE_ANNOTATION } from '../api/names.js';
+import {
+  API_GROUP,
+  FINALIZER,
+  Label,
+  RESOURCES_ANNOTATION,
+  ROUND_ANNOTATION,
+  TEMPLATE_ANNOTATION,
+} from '../api/names.js';
 import { isOlder, type Version } from '../api/versions.js';
 import { digest } from '../digest.js';
 import type { Immutable } from '../json.js';
@@ -32,6 +39,8 @@ export type JobView = JobRef &
     parallelism: number;
     /** The digest of the pod template's changeable fields, if we set them. */
     template?: string;
+    /** The same of its containers' requests and limits. */
+    resources?: string;
     startedAt?: number;
     /** It has our finalizer. */
     tracked?: true;
@@ -87,6 +96,7 @@ export function viewJob(job: Job): JobView {
     round: Number(annotations[ROUND_ANNOTATION]) || undefined,
     parallelism,
     template: annotations[TEMPLATE_ANNOTATION],
+    resources: annotations[RESOURCES_ANNOTATION],
     startedAt: time(startTime),
     tracked: flag(finalizers?.includes(FINALIZER)),
     suspended: flag(suspend),

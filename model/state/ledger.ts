@@ -40,6 +40,15 @@ export type InPlaceLedger = Immutable<{
   restart?: { since: number; forFailure: boolean; counted: boolean };
 }>;
 
+/** An execution lasts from a start, a restart of the whole or a resume until the next. */
+export type Execution = Immutable<{
+  /** As `status.executionAttempts`. */
+  attempt: number;
+  /** The ledger's, as far as they are counted in `attempt`. */
+  restarts: number;
+  startedAt?: number;
+}>;
+
 export type Ledger = Immutable<{
   restarts: number;
   restartsCountTowardsMax: number;
@@ -75,6 +84,7 @@ export type Ledger = Immutable<{
   /** The attempt before which the recovery hook was last asked. */
   hookAsked?: number;
   inPlace?: InPlaceLedger;
+  execution?: Execution;
   end?: Cause & { state: 'Completed' | 'Failed' };
 }>;
 
@@ -117,6 +127,8 @@ export function ledgerOf(jobSet: JobSet, spec: Spec): Ledger {
   }
   const { restarts = 0, restartsCountTowardsMax = 0, replicatedJobsStatus = [], conditions = [] } = status;
   const { currentInPlaceRestartAttempt: current, previousInPlaceRestartAttempt: previous } = status;
+  const { executionAttempts: attempt, startTime } = status;
+  const startedAt = startTime ? Date.parse(startTime) : undefined;
   const resumedAt = conditions.find(({ type }) => type === 'Suspended')?.lastTransitionTime;
   const hasRun = replicatedJobsStatus.length > 0 && !spec.suspend;
   return {
@@ -132,6 +144,7 @@ export function ledgerOf(jobSet: JobSet, spec: Spec): Ledger {
     ranMs: 0,
     runningSince: hasRun ? Date.parse(resumedAt ?? jobSet.metadata.creationTimestamp ?? '') : undefined,
     ...(current !== undefined && { inPlace: { current, previous, restarts: 0, counted: 0 } }),
+    ...(attempt !== undefined && { execution: { attempt, restarts, startedAt } }),
     ...end,
   };
 }

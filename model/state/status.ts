@@ -53,7 +53,7 @@ export function nextStatus(
       notices.push({ type: holds && isTrouble(type, reason) ? 'Warning' : 'Normal', reason, message });
     }
   }
-  const { restarts, restartsCountTowardsMax, inPlace, end } = situation.ledger;
+  const { restarts, restartsCountTowardsMax, inPlace, execution, end } = situation.ledger;
   const attempts = inPlace && {
     currentInPlaceRestartAttempt: inPlace.current,
     previousInPlaceRestartAttempt: inPlace.previous,
@@ -67,6 +67,8 @@ export function nextStatus(
   const status = {
     restarts,
     restartsCountTowardsMax,
+    ...(execution && { executionAttempts: execution.attempt }),
+    ...(execution?.startedAt !== undefined && { startTime: timestamp(execution.startedAt) }),
     ...attempts,
     ...terminal,
     conditions,

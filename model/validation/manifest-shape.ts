@@ -1,9 +1,9 @@
 /** The fields of a JobSet, and what each may hold when looked at alone. */
-import { MAX_ROLES, MAX_RULES } from '../api/limits.js';
+import { MAX_INT32, MAX_ROLES, MAX_RULES } from '../api/limits.js';
 import { API_VERSION } from '../api/names.js';
 import { FAILURE_ACTIONS } from '../api/types.js';
 import { dns1035Label, dnsLabel, managerName, orEmpty, ruleName } from './formats.js';
-import { anything, count, flag, list, object, oneOf, text } from './shape.js';
+import { anything, count, flag, list, object, oneOf, text, unsupported } from './shape.js';
 import { claimTemplate, jobTemplate, metadata } from './template-shapes.js';
 
 const roleNames = list(text(), '', { max: MAX_ROLES });
@@ -62,6 +62,8 @@ const spec = object({
   startupPolicy: object({ startupPolicyOrder: oneOf(['AnyOrder', 'InOrder']) }),
   coordinator: object({ replicatedJob: text(), jobIndex: count(), podIndex: count() }, { required: ['replicatedJob'] }),
   suspend: flag,
+  activeDeadlineSeconds: count(MAX_INT32, 1),
+  scheduling: unsupported('is not supported; for gang scheduling, put the JobSet in a queue of Kueue'),
   managedBy: text(managerName),
   ttlSecondsAfterFinished: count(),
   volumeClaimPolicies: list(claimPolicy, {}, { max: 50 }),

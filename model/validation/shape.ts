@@ -19,6 +19,10 @@ function refuse(problems: Problem[], path: string, message: string): undefined {
 
 export const anything: Shape = (value) => value;
 
+export function unsupported(why: string): Shape {
+  return (_, path, problems) => refuse(problems, path, why);
+}
+
 export const flag: Shape = (value, path, problems) =>
   typeof value === 'boolean' ? value : refuse(problems, path, `must be true or false, not ${quote(value)}`);
 
@@ -45,13 +49,14 @@ export function oneOf(known: readonly string[]): Shape {
   };
 }
 
-export function count(max = MAX_INT32): Shape {
+export function count(max = MAX_INT32, min = 0): Shape {
   return (value, path, problems) => {
     if (typeof value !== 'number' || !Number.isInteger(value)) {
       const advice = typeof value === 'string' && /^\d+$/.test(value) ? '; remove the quotes' : '';
       return refuse(problems, path, `must be a whole number, not ${quote(value)}${advice}`);
     }
     if (value < 0) return refuse(problems, path, 'must not be negative');
+    if (value < min) return refuse(problems, path, `must be at least ${min}`);
     return value > max ? refuse(problems, path, `must be at most ${max}, not ${value}`) : value;
   };
 }

@@ -5,6 +5,7 @@ import { Kube } from '../../kube/client.js';
 import { jobSets } from '../../model/api/resources.js';
 import { CRD_FILE, generatedCrd } from '../generate/crd.js';
 import { generatedPolicy, POLICY_FILE } from '../generate/policy.js';
+import { MANIFEST_SCHEMA_FILE, manifestSchema, PAYLOADS_SCHEMA_FILE, payloadsSchema } from '../generate/schema.js';
 import { jobSet, sharedSite } from '../support/harness.js';
 import { blocking } from '../support/recovery.js';
 import { claimPolicy } from '../support/refusals.js';
@@ -17,9 +18,12 @@ const withImage = (image: string) => jobSet({ a: { pod: { containers: [{ name: '
 const podOf = (spec) => spec.replicatedJobs[0].template.spec.template;
 const mainOf = (spec) => podOf(spec).spec.containers[0];
 
-test('the generated parts of deploy/ are current: `npm run generate` writes them', async () => {
+test('the generated parts of deploy/ and schema/ are current: `npm run generate` writes them', async () => {
   const kube = new Kube({ kubeconfig: sandbox().info.kubeconfig });
-  expect(readFileSync(CRD_FILE, 'utf8')).toBe(await generatedCrd(kube).finally(() => kube.close()));
+  const [crd, schema] = await Promise.all([generatedCrd(kube), manifestSchema(kube)]).finally(() => kube.close());
+  expect(readFileSync(CRD_FILE, 'utf8')).toBe(crd);
+  expect(readFileSync(MANIFEST_SCHEMA_FILE, 'utf8')).toBe(schema);
+  expect(readFileSync(PAYLOADS_SCHEMA_FILE, 'utf8')).toBe(payloadsSchema());
   expect(readFileSync(POLICY_FILE, 'utf8')).toBe(generatedPolicy());
 });
 
@@ -62,7 +66,12 @@ scenario('the API server refuses each edit of a template by its path, and takes 
     [(spec) => (mainOf(spec).env[0].value = '1.0'), fixed('template.spec.containers[0].env[0].value')],
     [(spec) => (mainOf(spec).args = ['-v']), fixed('template.spec.containers[0].args')],
     [(spec) => delete mainOf(spec).env, fixed('template.spec.containers[0].env')],
-    [(spec) => (mainOf(spec).resources.requests.cpu = 2), fixed('template.spec.containers[0].resources.requests.cpu')],
+    [
+      (spec) => (mainOf(spec).resources.requests.cpu = 2),
+      'template.spec.containers[0].resources.requests.cpu can change only while the JobSet is suspended',
+    ],
+    [(spec) => ((spec.suspend = true), (mainOf(spec).resources = { limits: { cpu: 2 } })), 'accepted'],
+    [(spec) => (spec.activeDeadlineSeconds = 5), 'accepted'],
     [(spec) => (spec.replicatedJobs[0].template.spec.backoffLimit = 3), fixed('backoffLimit')],
     [
       (spec) =>

@@ -34,11 +34,15 @@ for (const release of releases()) {
       ]);
       const { uid } = running.job('a').metadata;
 
+      const handedOverAt = Date.now();
       await released.terminate();
       await site.startWorker();
       await site.watchingWorker();
       expect((await backingOff.status()).waitingFor).toMatch(/backoff/);
       expect((await barred.status()).waitingFor).toContain(stuck.metadata.name);
+      const { status } = await running.until((js) => js.status.startTime && js, 'it has the newer status fields');
+      expect(status).toMatchObject({ executionAttempts: 0, restarts: 0 });
+      expect(Date.parse(status.startTime)).toBeLessThan(handedOverAt);
       expect([backingOff.timesCreated(), barred.timesCreated(), running.job('a').metadata.uid]).toEqual([1, 2, uid]);
 
       await Promise.all([
@@ -56,6 +60,7 @@ for (const release of releases()) {
         ['Completed', 'Restarted,Completed'],
         ['Completed', 'Restarted,Completed'],
       ]);
+      expect(results.map(({ executionAttempts }) => executionAttempts)).toEqual([0, 1, 1, 1]);
       expect(running.timesCreated('done')).toBe(1);
       expect(await replayFailures(await histories())).toEqual([]);
     });

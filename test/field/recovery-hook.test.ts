@@ -1,15 +1,11 @@
 /** `recovery-hook`, with the hooks on a worker of their own. */
-import { afterAll, expect } from '@jest/globals';
-import { spawn } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
+import { expect } from '@jest/globals';
 import { jobSet, sharedSite, soloScenario } from '../support/harness.js';
 import { blocking, setOptions } from '../support/recovery.js';
 import type { Run } from '../support/run.js';
-import { sandbox } from '../support/sandbox.js';
+import { startOwnWorker } from './own-worker.js';
 
-const program = fileURLToPath(new URL('hook-worker.js', import.meta.url));
-const hookWorker = spawn(process.execPath, [program, sandbox().info.temporalAddress], { stdio: 'ignore' });
-afterAll(() => void hookWorker.kill('SIGKILL'));
+startOwnWorker('hooks');
 
 const flags = ['--recovery-hook', 'check=hooks/check', '--recovery-hook', 'absent=nobody/check'];
 const { scenario } = sharedSite({ flags });

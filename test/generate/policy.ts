@@ -42,7 +42,8 @@ type(${was}) != type(${is}) || !(type(${was}) == map || type(${was}) == list && 
 ${inside}`;
 }
 
-const SCHEDULING = 'template[.](metadata[.](labels|annotations)|spec[.](nodeSelector|tolerations|schedulingGates))';
+const RESOURCES = '(containers|initContainers).[0-9]+.[.]resources[.](requests|limits)';
+const SCHEDULING = `template[.](metadata[.](labels|annotations)|spec[.](nodeSelector|tolerations|schedulingGates|${RESOURCES}))`;
 const templatesOf = (object: string) =>
   `dyn({${['replicatedJobs', 'volumeClaimPolicies'].map((field) => `'${field}': dyn(${object}.spec.?${field}.orValue([]))`).join(', ')}})`;
 

@@ -1,7 +1,7 @@
 /** The package as others get it: installed outside the checkout. */
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { packageFile } from '../../sandbox/paths.js';
 import { succeeded, workplace } from '../support/commands.js';
@@ -11,10 +11,21 @@ const sh = async (cwd, program, ...args) => succeeded(await run(program, args, {
 const SLOW = 400_000;
 
 const CONSUMER = `
-import { JobSetClient, JobSetError, type JobSetManifest } from 'temporal-jobset';
+import type { V1JobTemplateSpec } from '@kubernetes/client-node';
+import { JobSetClient, JobSetError, type JobSetInput, type JobSetManifest } from 'temporal-jobset';
+import type { runJobSet } from 'temporal-jobset/workflow';
 
 // @ts-expect-error Were the types missing, anything would pass.
 export const wrong: JobSetManifest['spec'] = { replicatedJobs: 'many' };
+const theirs: V1JobTemplateSpec = { metadata: { creationTimestamp: new Date() } };
+const containers = [{ name: 'main', resources: { limits: { 'nvidia.com/gpu': 1 } } }];
+const manifest: JobSetInput = {
+  apiVersion: 'jobset.x-k8s.io/v1alpha2',
+  kind: 'JobSet',
+  metadata: { generateName: 'train-' },
+  spec: { replicatedJobs: [{ name: 'a', template: theirs }, { name: 'b', template: { spec: { template: { spec: { containers } } } } }] },
+};
+export const submit = (client: JobSetClient, run: typeof runJobSet) => [client.apply(manifest), run(manifest)];
 console.log(typeof JobSetClient.connect, JobSetError.name);
 `;
 
@@ -31,12 +42,34 @@ async function install(source: string) {
   return readdirSync(installed, { recursive: true }).sort();
 }
 
+/** Those of the installed manual, to files and to headings. */
+function deadLinks() {
+  const read = (page: string) => readFileSync(join(installed, page), 'utf8');
+  const anchorsOf = (page: string) =>
+    read(page)
+      .match(/(?<=^#+ ).*/gm)!
+      .map((title) =>
+        title
+          .toLowerCase()
+          .replace(/[^\w -]/g, '')
+          .replaceAll(' ', '-'),
+      );
+  const pages = readdirSync(join(installed, 'docs')).filter((name) => name.endsWith('.md'));
+  return ['README.md', ...pages.map((name) => `docs/${name}`)].flatMap((page) =>
+    (read(page).match(/(?<=\]\()(?!https:)[^)]+/g) ?? []).filter((link) => {
+      const [path, anchor] = link.split('#');
+      const target = path ? join(dirname(page), path) : page;
+      return !existsSync(join(installed, target)) || (anchor && !anchorsOf(target).includes(anchor));
+    }),
+  );
+}
+
 async function expectUsable() {
   writeFileSync(join(project, 'consumer.ts'), CONSUMER);
   const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
-  await sh(project, 'node', tsc, '--strict', '--skipLibCheck', '--module', 'nodenext', 'consumer.ts');
+  await sh(project, 'node', tsc, '--strict', '--module', 'nodenext', 'consumer.ts');
   expect(await sh(project, 'node', 'consumer.js')).toBe('function JobSetError\n');
-  expect(readdirSync(installed)).toContain('LICENSE');
+  expect(deadLinks()).toEqual([]);
   const story = await sh(project, join(project, 'node_modules/.bin/jobset'), 'demo', '--dir', 'sandbox');
   expect(story).toContain('result: 5761455 primes');
 }
@@ -74,12 +107,11 @@ test(
 );
 
 test(
-  'from a git URL, the package is built and has the same files',
+  'from a git URL, the package is built, has the same files, and works the same',
   async () => {
     const packed = await fromTarball();
     expect(await install(`git+file://${await snapshot()}`)).toEqual(packed);
-    const hello = packageFile('examples/hello.yaml');
-    expect(await sh(project, join(project, 'node_modules/.bin/jobset'), 'render', '-f', hello)).toContain('kind: Job');
+    await expectUsable();
   },
   SLOW,
 );

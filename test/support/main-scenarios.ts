@@ -1,6 +1,6 @@
 /** The behaviours that the project exists for. They run on an ordinary worker, and on one that always continues as new. */
 import { expect } from '@jest/globals';
-import { Label } from '../../model/api/names.js';
+import { EXECUTION_ATTEMPT_ANNOTATION, Label } from '../../model/api/names.js';
 import type { Cascade } from '../../model/api/requests.js';
 import { jobSet, POOL_LABEL } from './manifests.js';
 import { attemptOf, countersOf, hasFailed, holds, isDeleting, isReady, isTracked, jobAttemptOf } from './objects.js';
@@ -97,7 +97,7 @@ async function exactResume(scene: Scene) {
   const uids = uidsOf(run.jobs());
   const original = run.job('a').spec.template;
 
-  for (const pod of [admittedTo('a'), admittedTo('b'), {}]) {
+  for (const [execution, pod] of [admittedTo('a'), admittedTo('b'), {}].entries()) {
     await run.apply(manifest(pod, true));
     await run.resume();
     await run.until((js) => countersOf(js, 'a').active === 2 && run.pods().length === 2);
@@ -105,7 +105,11 @@ async function exactResume(scene: Scene) {
     expect(run.job('a').spec.template).toEqual({
       metadata: {
         labels: { ...original.metadata.labels, ...labels },
-        annotations: { ...original.metadata.annotations, ...annotations },
+        annotations: {
+          ...original.metadata.annotations,
+          ...annotations,
+          [EXECUTION_ATTEMPT_ANNOTATION]: `${execution}`,
+        },
       },
       spec: { ...original.spec, ...spec },
     });

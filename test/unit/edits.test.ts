@@ -139,8 +139,18 @@ test('a retained claim agrees with its template, whatever the server filled in',
 });
 
 test('the digest of what is fixed is the stored one, whatever else changes and however it is spelled', () => {
-  const stored = 'a52b5db25a844604';
+  const stored = 'f35adfa3cc732cb3';
   const respelled = (spec) => Object.assign(podOf(spec, 0), { hostNetwork: false, volumes: [] });
   expect([specAfter(), specAfter(respelled), onPool('a', true)].map(fixedDigest)).toEqual([stored, stored, stored]);
   expect(fixedDigest(specAfter((spec) => (podOf(spec, 0).containers[0].image = 'other')))).not.toBe(stored);
+});
+
+test('requests and limits change around a suspension, and the deadline at any time', () => {
+  const resize = (spec) => (podOf(spec).containers[0].resources = { limits: { 'nvidia.com/gpu': 2 } });
+  const wanted = specAfter(resize, { suspend: true });
+  expect(judgeEdit(specAfter(), wanted)).toEqual({ spec: wanted, problems: [] });
+  expect(judgeEdit(wanted, specAfter())).toEqual({ spec: specAfter(), problems: [] });
+  const limited = specAfter(undefined, { activeDeadlineSeconds: 5 });
+  expect(judgeEdit(specAfter(), limited)).toEqual({ spec: limited, problems: [] });
+  expect([wanted, limited].map(fixedDigest)).toEqual([specAfter(), specAfter()].map(fixedDigest));
 });

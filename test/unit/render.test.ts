@@ -3,6 +3,7 @@ import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { withDefaults } from '../../model/api/defaults.js';
 import { jobRenderer, renderClaims, renderService } from '../../model/render/render.js';
+import { resourcesDigest } from '../../model/render/resources.js';
 import { schedulingDigest } from '../../model/render/scheduling.js';
 import { validate } from '../../model/validation/validate.js';
 import { jobSet, prefixed } from '../support/manifests.js';
@@ -49,7 +50,14 @@ test('a Job is its template, with its identity on it and on its pods', () => {
     pod: { labels: { on: 'pod' } },
   };
   const manifest = jobSet({ v: {}, w }, { suspend: true, coordinator: { replicatedJob: 'w', podIndex: 2 } });
-  const { spec, jobs } = render(manifest, { uid: 'u', attempt: 4, jobAttempt: 5, round: 6, priority: 7 });
+  const { spec, jobs } = render(manifest, {
+    uid: 'u',
+    attempt: 4,
+    jobAttempt: 5,
+    round: 6,
+    priority: 7,
+    executionAttempt: 8,
+  });
   const identity = prefixed(KEY, {
     'jobset-name': 'js',
     'jobset-uid': 'u',
@@ -68,9 +76,11 @@ test('a Job is its template, with its identity on it and on its pods', () => {
   });
   const ours = prefixed('temporal-jobset.dev/', {
     template: schedulingDigest(spec.replicatedJobs[1]),
+    resources: resourcesDigest(spec.replicatedJobs[1]),
     scheduling: '{"labels":["on"]}',
     round: 6,
   });
+  const annotations = { ...identity, [`${KEY}execution-attempt`]: '8' };
   expect(jobs[2]).toEqual({
     apiVersion: 'batch/v1',
     kind: 'Job',
@@ -78,7 +88,7 @@ test('a Job is its template, with its identity on it and on its pods', () => {
       name: 'js-w-1',
       namespace: 'ns',
       labels: { on: 'job', ...identity },
-      annotations: { ...identity, ...ours },
+      annotations: { ...annotations, ...ours },
       ownerReferences: [OWNER],
       finalizers: ['temporal-jobset.dev/job-tracking'],
     },
@@ -90,7 +100,7 @@ test('a Job is its template, with its identity on it and on its pods', () => {
       suspend: true,
       future: [0],
       template: {
-        metadata: { labels: { on: 'pod', ...identity, [`${KEY}priority`]: '7' }, annotations: identity },
+        metadata: { labels: { on: 'pod', ...identity, [`${KEY}priority`]: '7' }, annotations },
         spec: { containers: [{ name: 'main', image: 'busybox' }], restartPolicy: 'Never', subdomain: 'js' },
       },
     },
@@ -149,12 +159,12 @@ test("exclusive placement adds affinity to the pod's own, and a role's topology 
     topologyKey: 'rack',
   });
   const [key, values] = [`${KEY}job-key`, [sha1('ns/js-w-0')]];
-  const equals = { key: `${KEY}priority`, operator: 'In', values: ['minus-5'] };
+  const equals = { key: `${KEY}priority`, operator: 'In', values: ['n5', 'minus-5'] };
   expect(pod.spec.affinity).toEqual({
     podAffinity: { [REQUIRED]: [{ topologyKey: 'own' }, term({ key, operator: 'In', values })] },
     podAntiAffinity: { [REQUIRED]: [term({ key, operator: 'Exists' }, { key, operator: 'NotIn', values }, equals)] },
   });
-  expect(pod.metadata).toMatchObject({ labels: { [equals.key]: 'minus-5' }, annotations: { [TOPOLOGY]: 'rack' } });
+  expect(pod.metadata).toMatchObject({ labels: { [equals.key]: 'n5' }, annotations: { [TOPOLOGY]: 'rack' } });
 });
 
 test('its node-selector form is inherited, and selects and tolerates instead', () => {
@@ -214,4 +224,22 @@ test('whatever is accepted renders to unique names, indexes without gaps and val
     },
   );
   fc.assert(property, { seed: 1, numRuns: 100 });
+});
+
+test('the Service lists each port once, under a name that is free', () => {
+  const serving = (...ports) => ({ name: 'main', image: 'busybox', ports });
+  const initContainers = [
+    serving({ containerPort: 1 }),
+    { ...serving({ containerPort: 2, name: 'tcp-80' }), restartPolicy: 'Always' },
+  ];
+  const roles = {
+    a: { pod: { containers: [serving({ containerPort: 80, name: 'http' }, { containerPort: 80, protocol: 'UDP' })] } },
+    b: { pod: { containers: [serving({ containerPort: 80 }, { containerPort: 81, name: 'http' })], initContainers } },
+  };
+  expect(render(jobSet(roles)).service.spec.ports).toEqual([
+    { name: 'http', port: 80, protocol: 'TCP' },
+    { name: 'udp-80', port: 80, protocol: 'UDP' },
+    { name: 'tcp-81', port: 81, protocol: 'TCP' },
+    { name: 'tcp-2', port: 2, protocol: 'TCP' },
+  ]);
 });

@@ -111,6 +111,7 @@ describe('a suspension', () => {
     suspend the JobSet
     attempt 0: suspend 2 Jobs
     > resume
+    record the resume
     attempt 0: see which old pods are left
     > wait 1s
     attempt 0: see which old pods are left
@@ -123,6 +124,7 @@ describe('a suspension', () => {
     attempt 0: delete 2 old Jobs
     attempt 0: confirm that the old pods are gone
     > resume
+    record the resume
     attempt 0: create 2 Jobs`);
 });
 
@@ -143,11 +145,62 @@ describe('the recovery controls', () => {
     attempt 0: suspend 1 Job
     > wait 1h
     > resume
+    record the resume
     attempt 0: resume 1 Job
     > wait 40s
     > wait 1s
     record the end: Failed, DeadlineExceeded
     attempt 0: delete 1 Job
+    = DeadlineExceeded`);
+
+  scenario('activeDeadlineSeconds starts over with a resume and with a restart', jobSet({ a: {} }, { ...policy(blocking), activeDeadlineSeconds: 60 }), `
+    attempt 0: create 1 Job
+    > wait 40s
+    > suspend
+    attempt 0: suspend 1 Job
+    > wait 1h
+    > resume
+    record the resume
+    attempt 0: resume 1 Job
+    > wait 40s
+    > fail a
+    record the restart into attempt 1
+    attempt 1: delete 1 old Job
+    attempt 1: confirm that the old pods are gone
+    attempt 1: create 1 Job
+    > wait 45s
+    > wait 3s
+    record the end: Failed, DeadlineExceeded
+    attempt 1: delete 1 Job
+    = DeadlineExceeded`);
+
+  scenario('activeDeadlineSeconds runs on through a RestartJob', jobSet({ a: {} }, { ...policy({ rules: [{ action: 'RestartJob' }] }), activeDeadlineSeconds: 60 }), `
+    attempt 0: create 1 Job
+    > wait 40s
+    > fail a
+    record which Jobs are to be replaced
+    attempt 0: delete 1 old Job
+    attempt 0: create 1 Job
+    > wait 3s
+    record the end: Failed, DeadlineExceeded
+    attempt 0: delete 1 Job
+    = DeadlineExceeded`);
+
+  scenario('past activeDeadlineSeconds a success still counts', jobSet({ a: {} }, { activeDeadlineSeconds: 20 }), `
+    attempt 0: create 1 Job
+    > crash 30s
+    > succeed a
+    > wait 40s
+    record the end: Completed, AllJobsCompleted
+    attempt 0: release 1 Job
+    = Completed`);
+
+  scenario('past activeDeadlineSeconds a failure restarts nothing', jobSet({ a: {} }, { ...policy(blocking), activeDeadlineSeconds: 20 }), `
+    attempt 0: create 1 Job
+    > crash 30s
+    > fail a
+    > wait 40s
+    record the end: Failed, DeadlineExceeded
     = DeadlineExceeded`);
 
   scenario('a Job that does not start fails', jobSet({ a: {} }, { suspend: true, options: { 'startup-timeout': '30s' } }), `
@@ -336,6 +389,7 @@ describe('a restart in place', () => {
     > suspend
     attempt 0: suspend 2 Jobs
     > resume
+    record the resume
     attempt 0: resume 2 Jobs
     > succeed all
     record the end: Completed, AllJobsCompleted

@@ -2,6 +2,7 @@
 import { allHandlersFinished, ApplicationFailure, CancelledFailure, condition } from '@temporalio/workflow';
 import type { JobSetReport } from '../../model/api/report.js';
 import { culpritClause } from '../../model/api/words.js';
+import { holds } from '../../model/state/status.js';
 import { printable } from '../../model/text.js';
 import { FAILED } from '../messages.js';
 import { refusalFailure } from './admit.js';
@@ -28,11 +29,11 @@ export async function finish(store: Store): Promise<JobSetReport> {
   if (report.state === 'Completed' || report.state === 'Deleted') return report;
   const stopped = report.state !== 'Failed' || end?.reason === 'Stopped';
   if (stopped && store.state.desired.signals.stop) throw new CancelledFailure('the JobSet was stopped');
-  if (report.state === 'Failed')
-    throw ApplicationFailure.nonRetryable(
-      printable(`${end?.reason}: ${end?.message}${culpritClause(report)}`),
-      FAILED,
-      report,
-    );
+  if (report.state === 'Failed') throw failureOf(report);
   throw refusalFailure({ kind: 'notAllowed', message: 'another controller is in charge of the JobSet' });
+}
+
+export function failureOf(report: JobSetReport): ApplicationFailure {
+  const { reason, message } = holds(report, 'Failed') ?? {};
+  return ApplicationFailure.nonRetryable(printable(`${reason}: ${message}${culpritClause(report)}`), FAILED, report);
 }

@@ -1,6 +1,9 @@
-// The recovery hooks of recovery-hook.test.ts. What each answers is in its JobSet's name.
+// Workflows such as a user would write.
 import { ApplicationFailure, condition, defineSignal, setHandler } from '@temporalio/workflow';
 
+export { runJobSet } from 'temporal-jobset/workflow';
+
+/** A recovery hook. What it answers is in its JobSet's name. */
 export async function check({ name, attempt: { cause } }) {
   if (name === 'throws') throw ApplicationFailure.nonRetryable('the pager is down');
   if (name === 'babbles') return { action: 'retry' };
