@@ -4,7 +4,7 @@ import { FAULTS } from '../support/faults.js';
 import { Random } from '../support/random.js';
 import type { Door } from '../support/run.js';
 import { type Counts, Oracle } from './oracle.js';
-import { randomShape, type Shape } from './shape.js';
+import { randomShape, restartingInPlace, type Shape } from './shape.js';
 
 export type ProcessFault = 'kill' | 'freeze' | 'terminate';
 
@@ -12,6 +12,8 @@ export type Action =
   | { do: 'succeed'; job: string }
   /** The Jobs fail at the same moment. */
   | { do: 'fail'; jobs: string[] }
+  /** Under `InPlaceRestart`: a command fails, and its pod stays. */
+  | { do: 'failCommand'; job: string }
   | { do: 'suspend'; awaited: boolean }
   | { do: 'resume' | 'edit'; placement: string }
   | { do: 'resize'; role: number; pods: number }
@@ -54,7 +56,7 @@ const REFUSABLE = [
 
 export function historyOf(seed: number): History {
   const random = new Random(seed);
-  const shape = randomShape(random);
+  const shape = seed % 5 === 3 ? inPlaceOnly(randomShape(random)) : randomShape(random);
   const oracle = new Oracle(shape);
   const steps: Step[] = [];
   const take = (action: Action) => {
@@ -73,13 +75,29 @@ export function historyOf(seed: number): History {
   return { seed, shape, door: random.pick(['client', 'kubectl']), steps, end: oracle.end, counts: oracle.counts() };
 }
 
+/** Without what turns a restart in place into a blocking one, at a time that the oracle cannot foresee. */
+function inPlaceOnly(given: Shape): Shape {
+  const shape = restartingInPlace(given);
+  return { ...shape, options: { ...shape.options, 'in-place-timeout': '1h', 'avoid-node-after': 'off' } };
+}
+
 function randomEvent(random: Random, oracle: Oracle): Action {
   const { roles } = oracle.shape;
   const placement = random.pick(['a', 'b', 'none']);
   const job = random.pick(oracle.running);
+  // In place, a pod that joins counts as a failure only if it comes after the barrier has lifted.
+  const [joining, failCommand] = oracle.shape.inPlace ? [0, 12] : [1, 0];
   const kind = oracle.suspended
-    ? random.weighted({ resume: 6, edit: 2, resize: 1, deleteJob: 1 })
-    : random.weighted({ fail: 6, succeed: 3, suspend: 4, restart: 1, resize: 1, deleteJob: 2 });
+    ? random.weighted({ resume: 6, edit: 2, resize: joining, deleteJob: 1 })
+    : random.weighted({
+        fail: 6,
+        succeed: 3,
+        suspend: 4,
+        restart: 1,
+        resize: joining,
+        deleteJob: 2 * joining,
+        failCommand,
+      });
   switch (kind) {
     case 'fail': {
       // Two failures that each restart the whole JobSet must cost one restart.
@@ -88,10 +106,11 @@ function randomEvent(random: Random, oracle: Oracle): Action {
       return { do: 'fail', jobs: together ? alike : [job] };
     }
     case 'succeed':
+    case 'failCommand':
       return { do: kind, job };
     case 'suspend':
       // Whether Jobs are discarded depends on whether the suspension is seen at all.
-      return { do: kind, awaited: oracle.recreates || random.chance(0.5) };
+      return { do: kind, awaited: oracle.recreates || oracle.shape.inPlace || random.chance(0.5) };
     case 'resume':
     case 'edit':
       return { do: kind, placement };
@@ -141,7 +160,7 @@ function randomFault(random: Random): Action {
 }
 
 function randomEnding(random: Random, oracle: Oracle): Action {
-  const canStarve = oracle.shape.roles.every(({ action }) => !action);
+  const canStarve = !oracle.shape.inPlace && oracle.shape.roles.every(({ action }) => !action);
   const kind = oracle.suspended
     ? random.weighted({ delete: 3, stop: 1 })
     : random.weighted({ delete: 4, stop: 1, expire: 1, starve: canStarve ? 3 : 0 });
@@ -151,6 +170,7 @@ function randomEnding(random: Random, oracle: Oracle): Action {
 function foresee(oracle: Oracle, action: Action) {
   if (action.do === 'succeed') oracle.succeed(action.job);
   if (action.do === 'fail') oracle.fail(action.jobs[0]!);
+  if (action.do === 'failCommand') oracle.failCommand();
   if (action.do === 'suspend') oracle.suspend();
   if (action.do === 'resume') oracle.suspended = false;
   if (action.do === 'restart') oracle.restart();

@@ -62,6 +62,14 @@ export class Oracle {
     }
   }
 
+  /** A role that has finished in part needs new pods. */
+  failCommand() {
+    if (this.restartsLeft === 0) return this.giveUp('ReachedMaxRestarts');
+    this.budgetUsed++;
+    const outcomes = this.shape.roles.map((role) => new Set(this.jobsOf(role).map((job) => this.succeeded.has(job))));
+    if (outcomes.some(({ size }) => size > 1)) this.restart();
+  }
+
   restart() {
     this.restarts++;
     this.succeeded.clear();

@@ -15,6 +15,7 @@ import type { Fault } from '../support/proxy.js';
 import type { Run } from '../support/run.js';
 import type { Scene } from '../support/scene.js';
 import { QUIET_MS } from '../support/site.js';
+import { Agents } from './agents.js';
 import type { Crew } from './crew.js';
 import type { History, Step } from './history.js';
 import { type Counts, countsOf } from './oracle.js';
@@ -25,6 +26,7 @@ const PATIENCE_MS = 150_000;
 
 export class Player {
   private run!: Run;
+  private agents?: Agents;
   private readonly injections: { remove: () => void }[] = [];
   /** The faults that are still to play out. */
   private readonly pending: Promise<unknown>[] = [];
@@ -37,10 +39,15 @@ export class Player {
 
   /** With a `restore`, a few steps in the middle are played, undone by it, and played again. */
   async play(history: History, restore?: Restore) {
-    const { steps, seed } = history;
     // One step can span several restarts, while the workers are busy with other histories or being killed.
     this.scene.stream.patienceMs = PATIENCE_MS;
     this.run = await this.scene.submit(manifestOf(history.shape), history.door);
+    if (history.shape.inPlace) this.agents = new Agents(this.run);
+    await this.playSteps(history, restore).finally(() => this.agents?.stop());
+  }
+
+  private async playSteps(history: History, restore?: Restore) {
+    const { steps, seed } = history;
     const half = steps.length >> 1;
     await this.takeAll(steps.slice(0, half), steps);
     if (restore) {
@@ -74,6 +81,15 @@ export class Player {
       case 'fail':
         await this.untilCounted(step.before, 'restarts');
         return this.endJobs(step.jobs, 1, hasFailed);
+      case 'failCommand': {
+        await this.untilCounted(step.before, 'restarts', 'succeeded', 'ready');
+        const running = step.before.ready.reduce((sum, count) => sum + count);
+        const attempt = await this.agents!.failCommand(step.job, running);
+        return run.until(
+          ({ status }) => status.terminalState ?? this.agents!.attempts.current > attempt,
+          'the barrier lifts',
+        );
+      }
       case 'suspend':
         // The client's own write would be refused too.
         if (run.door === 'client') await Promise.all(this.refusals);
