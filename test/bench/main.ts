@@ -1,16 +1,19 @@
 /** `npm run bench -- [--runs N] [--context NAME] [WORKLOAD...]`. It reports; it does not fail on a missed target. */
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
+import { actions } from './actions.js';
 import { floorWorker } from './floor.js';
 import { barrier, onRealNodes } from './in-place.js';
+import { latency, RELEASE } from './latency.js';
 import { openRig } from './rig.js';
-import { type Finding, scales as sizes } from './scale.js';
+import { type Finding, queue, scales as sizes } from './scale.js';
 import { Stage } from './stage.js';
+import { takeover } from './takeover.js';
 import { watching } from './watching.js';
 import { median, type Samples, STOP_SECONDS, workloads as ofJobs } from './workloads.js';
 
-const workloads = { ...ofJobs, barrier };
-const scales = { ...sizes, ...watching };
+const workloads = { ...ofJobs, ...latency, barrier };
+const scales = { actions, takeover, ...sizes, ...watching, queue };
 
 const TARGETS = {
   recover: (STOP_SECONDS + 4) / STOP_SECONDS,
@@ -19,6 +22,8 @@ const TARGETS = {
   create: 1.25,
   react: 1.5,
   burst: 1.25,
+  [`react, against ${RELEASE}`]: 0.7,
+  [`burst, against ${RELEASE}`]: 0.65,
   barrier: 1.2,
 };
 
@@ -36,7 +41,8 @@ const chosen = <T>(all: Record<string, T>) =>
   Object.entries(all).filter(([name]) => positionals.length === 0 || positionals.includes(name));
 const row = (...cells: unknown[]) => console.log(`| ${cells.join(' | ')} |`);
 const header = (...cells: string[]) => console.log(`\n| ${cells.join(' | ')} |\n|${'---|'.repeat(cells.length)}`);
-const tell = ({ what, measured, target, holds }: Finding) => row(what, measured, target, holds ? 'holds' : 'MISSED');
+const tell = ({ what, measured, target, holds }: Finding) =>
+  row(what, measured, ...(target ? [target, holds ? 'holds' : 'MISSED'] : ['-', '']));
 const duration = (seconds: number) => (seconds < 1 ? `${(seconds * 1000).toFixed(0)} ms` : `${seconds.toFixed(1)} s`);
 
 function summarize(name: string, samples: Samples[string][]) {
@@ -51,7 +57,9 @@ function summarize(name: string, samples: Samples[string][]) {
     middle(({ cost }) => cost.seconds, duration),
     middle(({ floor }) => floor, duration),
     middle(ratio, (value) => `${value.toFixed(2)} (${samples.map((sample) => ratio(sample)?.toFixed(2)).join(', ')})`),
-    middle(ratio, (value) => `${TARGETS[name]}: ${value <= TARGETS[name] ? 'holds' : 'MISSED'}`),
+    middle(ratio, (value) =>
+      TARGETS[name] ? `${TARGETS[name]}: ${value <= TARGETS[name] ? 'holds' : 'MISSED'}` : '-',
+    ),
     middle(({ cost }) => cost.calls, whole),
     middle(({ cost }) => cost.events, whole),
   );

@@ -6,6 +6,7 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
 import { Kube } from '../../kube/client.js';
 import { watcherWorkflowId, workflowId } from '../../model/api/names.js';
@@ -28,16 +29,24 @@ export class Ours {
     private readonly namespace: string,
   ) {}
 
-  async restartWorker(rate = UNLIMITED) {
+  /** `program` is the `jobset` command of another release. */
+  async restartWorker(rate = UNLIMITED, program?: string) {
     await this.worker?.terminate();
+    await this.addWorker(rate, program);
+  }
+
+  /** Gives the one that was there, which the caller must end. */
+  async addWorker(rate = UNLIMITED, program?: string) {
+    const first = this.worker;
     const server = createServer().listen(0, '127.0.0.1');
     await once(server, 'listening');
     this.metrics = `127.0.0.1:${(server.address() as AddressInfo).port}`;
     await once(server.close(), 'close');
     const flags = ['--namespaces', this.namespace, '--metrics', this.metrics, '--kube-rate', String(rate)];
     const env = { KUBECONFIG: this.info.workerKubeconfig, TEMPORAL_ADDRESS: this.info.temporalAddress };
-    this.worker = new WorkerProcess('worker', ['--task-queue', this.taskQueue, ...flags], env);
+    this.worker = new WorkerProcess('worker', ['--task-queue', this.taskQueue, ...flags], env, program);
     await this.worker.ready;
+    return first!;
   }
 
   /** The worker's requests so far, watches aside. */
@@ -45,6 +54,17 @@ export class Ours {
     const lines = (await (await fetch(`http://${this.metrics}/metrics`)).text()).split('\n');
     const counted = lines.filter((line) => line.startsWith('jobset_kube_requests_total') && methods.test(line));
     return counted.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+  }
+
+  /** Until the latest worker watches the cluster. */
+  async untilWatching() {
+    while (!this.worker!.log.some((line) => line.includes('this worker watches the cluster'))) await sleep(100);
+  }
+
+  /** Another release could not replay them. */
+  async untilNoWorkflows() {
+    const query = `TaskQueue = "${this.taskQueue}" AND WorkflowType = "jobSet" AND ExecutionStatus = "Running"`;
+    while ((await this.temporal.workflow.count(query)).count > 0) await sleep(250);
   }
 
   residentMiB() {

@@ -10,8 +10,8 @@ import { FOREVER, median, times } from './workloads.js';
 export interface Finding {
   what: string;
   measured: string;
-  target: string;
-  holds: boolean;
+  target?: string;
+  holds?: boolean;
 }
 
 export type Scale = (stage: Stage, ours: Ours) => Promise<Finding[]>;
@@ -21,8 +21,10 @@ export function atMost(what: string, value: number, limit: number, unit = '', de
   return { what, measured, target: `at most ${limit}${unit}`, holds: value <= limit };
 }
 
-/** Suspended, so that the time is the JobSet's and not that of 5,000 pods on a small machine. */
+/** Suspended, so that the time is the JobSet's and not that of their pods on a small machine. */
 const idleJobs = (name: string, replicas: number) => jobSet({ w: { replicas } }, { name, suspend: true });
+
+const MOST_JOBS = 20_000;
 
 const huge: Scale = async (stage, ours) => {
   const create = async (replicas: number) => {
@@ -35,22 +37,28 @@ const huge: Scale = async (stage, ours) => {
   };
   const small = await create(500);
   await stage.clear();
-  const big = await create(5000);
+  const big = await create(MOST_JOBS);
   // The largest payload is the state that crosses a continue-as-new, so signals fill the history until one happens.
-  const workflow = ours.temporal.workflow.getHandle(`${ours.taskQueue}/${stage.rig.namespace}/of5000`);
+  const workflow = ours.temporal.workflow.getHandle(`${ours.taskQueue}/${stage.rig.namespace}/of${MOST_JOBS}`);
   const { runId } = await workflow.describe();
   for (let i = 0; i < 100 && (await workflow.describe()).runId === runId; i++) {
     await Promise.all(times(50, () => workflow.signal('suspend')));
   }
-  const largest = Math.max(...(await ours.runs('of5000')).map((run) => run.largestPayload));
+  const largest = Math.max(...(await ours.runs(`of${MOST_JOBS}`)).map((run) => run.largestPayload));
   const events = ({ runs }: typeof big) => runs.reduce((sum, run) => sum + run.events, 0);
   const detail = `${big.seconds.toFixed(1)} s against ${small.seconds.toFixed(1)} s`;
   return [
-    atMost('5,000 Jobs: time per Job, against 500', big.seconds / 10 / small.seconds, 1.3, ' x', detail),
-    atMost('5,000 Jobs: largest payload', largest / 1024, 256, ' KiB'),
     atMost(
-      '5,000 Jobs: history events per Job',
-      events(big) / 5000,
+      '20,000 Jobs: time per Job, against 500',
+      big.seconds / MOST_JOBS / (small.seconds / 500),
+      1.3,
+      ' x',
+      detail,
+    ),
+    atMost('20,000 Jobs: largest payload', largest / 1024, 1024, ' KiB'),
+    atMost(
+      '20,000 Jobs: history events per Job',
+      events(big) / MOST_JOBS,
       0.25,
       '',
       `${events(big)} events; ${events(small)} for 500`,
@@ -61,54 +69,61 @@ const huge: Scale = async (stage, ours) => {
 const FLEET = 1000;
 const IDLE_SECONDS = 40;
 
+const submitRunning = (stage: Stage, name: string) =>
+  stage.create(jobSets, jobSet({ w: { simulate: FOREVER } }, { name, failurePolicy: { maxRestarts: 99 } }));
+
+/** From a failure of `js0` until its new Job, in milliseconds. */
+async function timeFailures(stage: Stage) {
+  const delays: number[] = [];
+  for (let i = 0; i < 5; i++) {
+    await stage.settle();
+    const job = () => stage.jobs.get('js0-w-0');
+    const { attempt } = job()!;
+    await stage.failPod('js0-w-0');
+    const failedAt = await stage.until(() => job()?.failure);
+    delays.push((await stage.until(() => job()?.attempt === attempt + 1)) - failedAt);
+    await stage.until(() => job()?.ready);
+  }
+  return median(delays);
+}
+
+async function untilNoCalls(ours: Ours) {
+  for (let before = -1, i = 0; i < 60 && before !== (before = await ours.calls()); i++) await sleep(3000);
+}
+
+const slowdown = (subject: string, among: number, alone: number) =>
+  atMost(
+    `${subject}: a failure until its new Job, against alone`,
+    among / alone,
+    2,
+    ' x',
+    `${among.toFixed(0)} ms against ${alone.toFixed(0)} ms`,
+  );
+
 const fleet: Scale = async (stage, ours) => {
   const names = times(FLEET, (i) => `js${i}`);
-  const submit = (name: string) =>
-    stage.create(jobSets, jobSet({ w: { simulate: FOREVER } }, { name, failurePolicy: { maxRestarts: 99 } }));
-  const handleFailures = async () => {
-    const delays: number[] = [];
-    for (let i = 0; i < 5; i++) {
-      await stage.settle();
-      const job = () => stage.jobs.get('js0-w-0');
-      const { attempt } = job()!;
-      await stage.failPod('js0-w-0');
-      const failedAt = await stage.until(() => job()?.failure);
-      delays.push((await stage.until(() => job()?.attempt === attempt + 1)) - failedAt);
-      await stage.until(() => job()?.ready);
-    }
-    return median(delays);
-  };
-  const untilNoCalls = async () => {
-    for (let before = -1, i = 0; i < 60 && before !== (before = await ours.calls()); i++) await sleep(3000);
-  };
-
+  const submit = (name: string) => submitRunning(stage, name);
   await submit('js0');
   await stage.untilAll(1, (job) => job.ready);
-  const alone = await handleFailures();
+  const alone = await timeFailures(stage);
   await Promise.all(names.slice(1).map(submit));
   await stage.untilAll(FLEET, (job) => job.ready);
-  await untilNoCalls();
+  await untilNoCalls(ours);
   const idle = await stage.measure(names, () => sleep(IDLE_SECONDS * 1000).then(() => performance.now()));
-  const among = await handleFailures();
+  const among = await timeFailures(stage);
   const memory = ours.residentMiB();
 
-  await untilNoCalls();
+  await untilNoCalls(ours);
   const before = await ours.events(names);
   await ours.restartWorker();
   // Every workflow is told how things stand, which takes four events.
   for (let i = 0; i < 60 && (await ours.events(names)) < before + 4 * FLEET; i++) await sleep(3000);
-  await untilNoCalls();
+  await untilNoCalls(ours);
   return [
     atMost(`1,000 JobSets: history events in ${IDLE_SECONDS} s of idling`, idle.events!, 0),
     atMost(`1,000 JobSets: API calls in ${IDLE_SECONDS} s of idling`, idle.calls!, 0),
     atMost('1,000 JobSets: resident memory of the worker', memory, 1024, ' MiB'),
-    atMost(
-      '1,000 JobSets: a failure until its new Job, against alone',
-      among / alone,
-      2,
-      ' x',
-      `${among.toFixed(0)} ms against ${alone.toFixed(0)} ms`,
-    ),
+    slowdown('1,000 JobSets', among, alone),
     atMost(
       '1,000 JobSets: writes after the worker restarts',
       await ours.calls(/POST|PUT|PATCH|DELETE/),
@@ -116,6 +131,29 @@ const fleet: Scale = async (stage, ours) => {
       '',
       `${await ours.calls()} calls in all`,
     ),
+  ];
+};
+
+const QUEUED = 10_000;
+
+export const queue: Scale = async (stage, ours) => {
+  await ours.restartWorker();
+  await submitRunning(stage, 'js0');
+  await stage.untilAll(1, (job) => job.ready);
+  const alone = await timeFailures(stage);
+  const names = times(QUEUED, (i) => `q${i}`);
+  // As a queue fills: by degrees.
+  for (let from = 0; from < QUEUED; from += 250) {
+    await Promise.all(names.slice(from, from + 250).map((name) => stage.create(jobSets, idleJobs(name, 1))));
+    await stage.until(() => stage.jobs.size > from + 250);
+  }
+  await untilNoCalls(ours);
+  const idle = await stage.measure(names, () => sleep(IDLE_SECONDS * 1000).then(() => performance.now()));
+  const subject = '10,000 suspended JobSets';
+  return [
+    atMost(`${subject}: history events and API calls in ${IDLE_SECONDS} s of idling`, idle.events! + idle.calls!, 0),
+    slowdown(subject, await timeFailures(stage), alone),
+    atMost(`${subject}: resident memory of the worker`, ours.residentMiB(), 1024, ' MiB'),
   ];
 };
 

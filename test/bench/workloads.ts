@@ -1,6 +1,6 @@
 /** Each workload, and beside it its floor. */
 import { Label } from '../../model/api/names.js';
-import { jobs, jobSets, services } from '../../model/api/resources.js';
+import { jobs, jobSets } from '../../model/api/resources.js';
 import { jobSet } from '../support/manifests.js';
 import { bareObjects, type Floor } from './floor.js';
 import type { Cost, Stage } from './stage.js';
@@ -80,78 +80,4 @@ const large: Workload = async (stage, _, run) => {
   return Object.fromEntries(Object.entries(costs).map(([name, cost]) => [name, { cost, floor: floor[name].seconds }]));
 };
 
-const LINKS = 7;
-
-/** A chain of roles, each of which waits for the one before it. */
-const react: Workload = async (stage, floor) => {
-  const link = (i: number) => ({
-    simulate: { 'run-for': '1s' },
-    dependsOn: i > 0 ? { [`r${i - 1}`]: 'Complete' } : undefined,
-  });
-  const manifest = jobSet(Object.fromEntries(times(LINKS + 1, (i) => [`r${i}`, link(i)])));
-  const follow = async (onComplete?: (next: string) => Promise<unknown>): Promise<[number, number]> => {
-    const delays: number[] = [];
-    for (let i = 0; i < LINKS; i++) {
-      const next = `js-r${i + 1}-0`;
-      const completedAt = await stage.until(() => stage.jobs.get(`js-r${i}-0`)?.succeeded);
-      const [createdAt] = await Promise.all([stage.until(() => stage.jobs.has(next)), onComplete?.(next)]);
-      delays.push(createdAt - completedAt);
-    }
-    return [0, median(delays)];
-  };
-
-  const bare = async (floor: Floor) => {
-    const drafts = bareObjects(manifest, stage.rig.namespace).jobs;
-    floor.createJob = (name) =>
-      stage.create(
-        jobs,
-        drafts.find(({ metadata }) => metadata.name === name),
-      );
-    const relay = await floor.start('relay', LINKS);
-    await stage.create(jobs, drafts[0]);
-    const { seconds } = await stage.measure([], () => follow((next) => relay.signal('next', next)));
-    await stage.clear();
-    return seconds;
-  };
-  const least = floor && (await bare(floor));
-  const { seconds, calls, events } = await stage.measure(['js'], () =>
-    stage.create(jobSets, manifest).then(() => follow()),
-  );
-  return {
-    react: { cost: { seconds, calls: calls && calls / LINKS, events: events && events / LINKS }, floor: least },
-  };
-};
-
-const BURST = 100;
-
-const burst: Workload = async (stage, floor, run) => {
-  const names = times(BURST, (i) => `js${i}`);
-  const manifests = names.map((name) => jobSet({ w: { replicas: 2, simulate: FOREVER } }, { name }));
-  const bare = async (floor: Floor) => {
-    const { seconds } = await stage.measure([], async () => {
-      await Promise.all(
-        manifests.map(async (manifest) => {
-          const { jobs: drafts, service } = bareObjects(manifest, stage.rig.namespace);
-          await stage.create(jobSets, { ...manifest, spec: { ...manifest.spec, managedBy: 'example.com/nobody' } });
-          await (await floor.start('empty')).result();
-          await Promise.all([stage.create(services, service), ...drafts.map((draft) => stage.create(jobs, draft))]);
-        }),
-      );
-      return stage.untilAll(2 * BURST);
-    });
-    await stage.clear();
-    return seconds;
-  };
-  const ours = async () => {
-    const cost = await stage.measure(names, async () => {
-      await Promise.all(manifests.map((manifest) => stage.create(jobSets, manifest)));
-      return stage.untilAll(2 * BURST);
-    });
-    await stage.clear();
-    return cost;
-  };
-  const [least, cost] = await inTurn(run, async () => floor && (await bare(floor)), ours);
-  return { burst: { cost, floor: least } };
-};
-
-export const workloads = { recover, large, react, burst };
+export const workloads = { recover, large };
