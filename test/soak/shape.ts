@@ -79,9 +79,12 @@ export const restartingInPlace = (shape: Shape): Shape => ({
   options: { ...shape.options, 'in-place-timeout': '30s' },
 });
 
+/** With no limit on its retries, only this fails a Job. */
+const FAIL_JOB = { rules: [{ action: 'FailJob', onExitCodes: { operator: 'In', values: [1] } }] };
+
 export function manifestOf({ roles, inOrder, suspend, maxRestarts, blocking, inPlace, success, options }: Shape) {
   const role = ({ replicas, pods, dependsOn, removedAtOnce, slowToStop }: RoleShape) => ({
-    ...(inPlace && IN_PLACE_JOB),
+    ...(inPlace && { ...IN_PLACE_JOB, podFailurePolicy: FAIL_JOB }),
     replicas,
     pods,
     dependsOn: dependsOn && [dependsOn],
