@@ -7,6 +7,7 @@ import { COMPLETION_INDEX, JOB_UID_LABEL, Label } from '../model/api/names.js';
 import { pods } from '../model/api/resources.js';
 import type { JobSetRef, Spec } from '../model/api/types.js';
 import { errorLinesOf, type LogEntry } from '../model/pods/error-lines.js';
+import { STARTING_IN_PLACE } from '../model/pods/in-place.js';
 import { containersOf } from '../model/pods/pod-view.js';
 import { type Suspect, suspectsOf } from '../model/pods/suspects.js';
 import type { Culprit } from '../model/state/decided.js';
@@ -109,7 +110,9 @@ async function readLog({ kube }: Task, { pod, cause, previous }: Suspect, waitMs
   } catch {
     // What came in time is better than nothing.
   }
-  return log.slice(0, log.findLastIndex(({ text }) => text.trim()) + 1);
+  // What an earlier attempt wrote in the same container is no cause of this one's failure.
+  const start = log.findLastIndex(({ text }) => text.includes(`jobset agent: ${STARTING_IN_PLACE}`)) + 1;
+  return log.slice(start, log.findLastIndex(({ text }) => text.trim()) + 1);
 }
 
 /** That a probe had the container killed shows in Events alone. */

@@ -8,7 +8,7 @@ import {
   Label,
 } from '../model/api/names.js';
 import type { JobSet } from '../model/api/types.js';
-import { formatExit } from '../model/pods/in-place.js';
+import { formatExit, STARTING_IN_PLACE } from '../model/pods/in-place.js';
 import { isFatalExit } from '../model/policy/fatal-exit.js';
 import { SetupError } from '../model/setup-error.js';
 import { Cluster, type Place } from './cluster.js';
@@ -91,7 +91,7 @@ export class Agent {
 
   /** Gives the command's exit code, or undefined if the attempt is over before that. */
   private async runAttempt(attempt: number, isOver: (jobSet: JobSet) => boolean): Promise<number | undefined> {
-    if (attempt > 0) say(`starting in-place attempt ${attempt}`);
+    if (attempt > 0) say(`${STARTING_IN_PLACE} ${attempt}`);
     this.workload = new Workload(this.command, { ...this.env, JOBSET_IN_PLACE_ATTEMPT: String(attempt) }, this.init);
     const done = new AbortController();
     // A command that has been told to stop is left its grace period.

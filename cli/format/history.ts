@@ -17,7 +17,10 @@ export function history({ attempts, time }: Pick<JobSetReport, 'attempts' | 'tim
       ...aftermathLines(attempt),
       ...suspensionLines(attempt),
     ];
-    return lines.length > 0 ? ['', `Attempt ${attempt.attempt}:`, ...lines.map((line) => `  ${line}`)] : [];
+    // Restarts in place share a number.
+    const isShared = attempts.some((other) => other !== attempt && other.attempt === attempt.attempt);
+    const title = `Attempt ${attempt.attempt}${isShared ? `, started ${row(attempt, now)[1]}` : ''}:`;
+    return lines.length > 0 ? ['', title, ...lines.map((line) => `  ${line}`)] : [];
   });
   const table = new Table().lines([HEADER, ...attempts.map((attempt) => row(attempt, now))]);
   return [...table, ...(time ? ['', `Time: ${timeLine(time)}`] : []), ...stories];

@@ -26,6 +26,9 @@ export type InPlaceNews = Readonly<{
 /** `at` is in ISO 8601. */
 export type CommandExit = Readonly<{ container: string; exitCode: number; at: string }>;
 
+/** Our agent logs this, and a number, before the command of each attempt but the first. */
+export const STARTING_IN_PLACE = 'starting in-place attempt';
+
 export function inPlaceAttemptOf({ metadata }: Pod): number | undefined {
   const text = metadata.annotations?.[IN_PLACE_ATTEMPT_ANNOTATION] ?? '';
   return /^\d{1,9}$/.test(text) ? Number(text) : undefined;

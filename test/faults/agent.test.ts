@@ -55,7 +55,8 @@ soloScenario(
   'processes restart in place without overlap, across the death of a worker, until the budget is spent',
   {},
   async (scene) => {
-    const run = await scene.submit(inPlace({ replicas: 2 }));
+    const log = 'RuntimeError: of an earlier attempt\njobset agent: starting in-place attempt 1\nstep 2';
+    const run = await scene.submit(inPlace({ replicas: 2, simulate: { log } }));
     await withAgents(scene, run, async ({ names, beats, untilAllRun, exit }) => {
       await untilAllRun(0);
       exit(0, 1, 3);
@@ -72,7 +73,11 @@ soloScenario(
         currentInPlaceRestartAttempt: 2,
       });
       expect(report.attempts).toMatchObject([
-        { restartedInPlace: true, cause: { pod: names[1], exitCode: 3 }, secondsLost: expect.any(Number) },
+        {
+          restartedInPlace: true,
+          cause: { pod: names[1], exitCode: 3, lastLines: ['step 2'] },
+          secondsLost: expect.any(Number),
+        },
         { restartedInPlace: true, cause: { pod: names[0], exitCode: 4 } },
         { outcome: 'Failed', cause: { pod: names[1], exitCode: 5 } },
       ]);
