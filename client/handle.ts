@@ -128,6 +128,8 @@ export class JobSetHandle {
     let asked: { restarts: number; firstRunId?: string } | undefined;
     return this.#command(options, false, async ({ report, run }, signal, stored) => {
       if (asked && report.restarts > asked.restarts) return true;
+      // The workflow may not have heard of a resume yet.
+      if (report.state === 'Suspended' && !(await this.get({ signal })).spec.suspend) return false;
       if (hasEnded(report) || report.state === 'Suspended') {
         const advice = hasEnded(report) ? 'delete it and apply it again' : 'resume it first';
         throw new JobSetNotAllowedError(`${titleOf(this)} is ${report.state} and cannot be restarted; ${advice}`);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect } from '@jest/globals';
 import { FAULTS, landsLate } from '../support/faults.js';
-import { jobSet, sharedSite } from '../support/harness.js';
+import { jobSet, sharedSite, soloScenario } from '../support/harness.js';
 import { attemptOf, awaitsCollector, isDeleting } from '../support/objects.js';
 import type { Fault } from '../support/proxy.js';
 import type { Call } from '../support/proxy-calls.js';
@@ -225,4 +225,19 @@ scenario('a worker waits as long as a 429 tells it to', async (scene) => {
   const hits = inject(scene, ({ kind }) => kind === 'create jobs', FAULTS['answered with 429'], 2);
   await (await scene.submit(jobSet({ a: {} }))).untilReady();
   expect(hits[1]!.at - hits[0]!.at).toBeGreaterThanOrEqual(990);
+});
+
+soloScenario('a restart waits for a resume that its workflow has not heard of', { proxy: true }, async (scene) => {
+  const run = await scene.submit(jobSet({ w: {} }, { suspend: true }));
+  await run.untilSuspended();
+  await run.untilQuiet(QUIET_MS);
+  const watches = scene.site.proxy.watchesOf(scene.namespace);
+  for (const watch of watches) watch.stall();
+  await run.resume();
+  expect((await run.status()).state).toBe('Suspended');
+  const restarted = run.handle.restart();
+  restarted.catch(() => undefined);
+  await run.untilQuiet(QUIET_MS);
+  for (const watch of watches) watch.flow();
+  expect(await restarted).toMatchObject({ restarts: 1 });
 });
