@@ -28,6 +28,8 @@ export function isDown(node: Node): boolean {
 export function topologyLabels(index: number): Record<string, string> {
   return {
     'topology.kubernetes.io/zone': `zone-${Math.floor(index / 2)}`,
+    // Manifests with exclusive placement mostly name this one.
+    'cloud.google.com/gke-nodepool': `pool-${Math.floor(index / 2)}`,
     [`${SANDBOX_PREFIX}pool`]: index < 4 ? 'a' : 'b',
   };
 }
