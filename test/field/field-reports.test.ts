@@ -1,4 +1,4 @@
-/** Faults that users have met with JobSets and their neighbours. Lost writes and dying workers are in faults-*. */
+/** Faults that users have met with JobSets and their neighbours. Lost writes and dying workers are in test/faults/. */
 import { expect } from '@jest/globals';
 import { Label } from '../../model/api/names.js';
 import { jobs, namespaces, pods, services } from '../../model/api/resources.js';
