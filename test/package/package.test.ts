@@ -56,7 +56,7 @@ function deadLinks() {
       );
   const pages = readdirSync(join(installed, 'docs')).filter((name) => name.endsWith('.md'));
   return ['README.md', ...pages.map((name) => `docs/${name}`)].flatMap((page) =>
-    (read(page).match(/(?<=\]\()(?!https:)[^)]+/g) ?? []).filter((link) => {
+    (read(page).match(/(?<=\]\()(?!https:)[\w.#][^)]*/g) ?? []).filter((link) => {
       const [path, anchor] = link.split('#');
       const target = path ? join(dirname(page), path) : page;
       return !existsSync(join(installed, target)) || (anchor && !anchorsOf(target).includes(anchor));
