@@ -31,6 +31,8 @@ export class Agents {
   }
 
   fail(pod) {
+    // Its pods can outlive the JobSet.
+    if (!this.jobSet) return;
     this.leave(pod, formatExit({ container: 'main', exitCode: 1, at: new Date(now()).toISOString() }));
   }
 

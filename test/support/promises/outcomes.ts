@@ -5,6 +5,7 @@ import {
   countersOf,
   hasFailed,
   hasSucceeded,
+  holds,
   isSuperseded,
   isTracked,
   jobAttemptOf,
@@ -86,6 +87,9 @@ function* miscounts(world: World, jobSet: Life) {
 function mayBeRecreated(world: World, job: Life, jobSet: Life) {
   if (jobSet.past.map(({ object }) => stateOf(object)).some(({ held, round }) => held && round > roundOf(job.object)))
     return true;
+  // While the annotation is refused, the status alone shows a hold.
+  const held = jobSet.past.map(({ object }) => Boolean(holds(object, 'Held')));
+  if (roundOf(job.object) < held.filter((is, i) => is && !held[i - 1]).length) return true;
   if (!world.option(jobSet, 'suspend-strategy').includes('Recreate')) return false;
   const suspensions = jobSet.past.filter(
     ({ object }, i) => object.spec.suspend && !jobSet.past[i - 1]?.object.spec.suspend,

@@ -74,7 +74,8 @@ function* wholeRestarts(world: World, jobSet: Life) {
 }
 
 /** By a signal, by the annotation, or by pods that had no room off the avoided nodes or could not restart in place. */
-function restartsAskedOf(world: World, { name, past }: Life) {
+function restartsAskedOf(world: World, jobSet: Life) {
+  const { name, past } = jobSet;
   const marks = past.map(({ object }) => object.metadata.annotations?.[RESTARTED_AT_ANNOTATION]);
   const states = past.map(({ object }) => stateOf(object));
   const cramped = new Set(
@@ -82,6 +83,11 @@ function restartsAskedOf(world: World, { name, past }: Life) {
       ['NoRoom', 'NewPodsNeeded'].includes(restarting?.reason) ? restarts : [],
     ),
   );
+  // Agents cannot restart without the status, and while it is refused nothing shows why they got new pods.
+  if (jobSet.object.spec.failurePolicy?.restartStrategy === 'InPlaceRestart') {
+    const unseen = world.jobsOf(jobSet).filter((job) => attemptOf(job.object) > 0 && world.wasUnrecorded(job.past[0]!));
+    for (const job of unseen) cramped.add(attemptOf(job.object));
+  }
   const annotated = marks.filter((mark, i) => i > 0 && mark && mark !== marks[i - 1]).length;
   return (world.context.manualRestarts?.[name] ?? 0) + annotated + cramped.size;
 }
