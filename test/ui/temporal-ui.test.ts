@@ -22,9 +22,12 @@ async function sendSignal(page: Page, name: string) {
 
 /** The timers alone tell the story. */
 async function photograph(page: Page, path: string) {
-  await page.setViewportSize({ width: 1280, height: 900 });
-  await page.goto(`${new URL(page.url()).pathname}?category=timer&sort=ascending`);
-  await page.locator('svg').getByText('attempt 1 started').first().waitFor();
+  await page.setViewportSize({ width: 1280, height: 1100 });
+  await page.getByRole('button', { name: 'Descending' }).click();
+  await page.getByRole('button', { name: 'Filter' }).click();
+  for (const name of [/^None/, /^Timer/]) await page.getByRole('menuitem', { name }).click();
+  await page.keyboard.press('Escape');
+  await page.getByRole('menuitem', { name: /^Timer/ }).waitFor({ state: 'hidden' });
   await page.screenshot({ path });
 }
 
