@@ -145,6 +145,8 @@ export async function judge(script: Script) {
   const ends = [api.downUntil, site.temporalDownUntil, cluster.nodes.logsBrokenUntil, ...NODES.map(cluster.nodes.upAt)];
   await advance(Math.max(now(), ...ends, ...api.refusals.map(({ until }) => until!)) - now());
   if (!site.worker) await advance(SETTLE_MS);
+  // A rotation counts as progress when it is seen, so a hang behind one takes up to two timeouts.
+  if (script.actions.includes('rotate-logs')) await advance(SETTLE_MS);
   await settle();
   if (isLive() && holds(jobSet(), 'Blocked')) problems.push(`it stays blocked: ${holds(jobSet(), 'Blocked').message}`);
   if (isLive() && holds(jobSet(), 'EditRefused')) problems.push(holds(jobSet(), 'EditRefused').message);
