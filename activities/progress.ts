@@ -21,7 +21,7 @@ export async function readProgress(
     kube.stream(
       pods,
       { namespace, name, subresource: 'log' },
-      { ...call, timeoutMs: SILENCE_MS, query: { container, ...query } },
+      { ...call, lane: `${call.lane}/logs`, timeoutMs: SILENCE_MS, query: { container, ...query } },
     );
   try {
     const recent = await open({ sinceSeconds: Math.ceil(ms / 1000) });

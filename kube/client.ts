@@ -157,8 +157,10 @@ export class Kube {
     }
   }
 
-  /** Opens a response that is read as it comes: a watch or a log. It is neither limited nor tried again. */
-  stream<T>(resource: Resource<T>, address: Address, options: CallOptions = {}): Promise<Readable> {
+  /** Opens a response that is read as it comes: a watch or a log. It is not tried again. */
+  async stream<T>(resource: Resource<T>, address: Address, options: CallOptions = {}): Promise<Readable> {
+    // A log in a lane keeps to the rate. It takes no place among those in flight, which a dead node would fill.
+    if (address.subresource === 'log' && options.lane) await this.gate.pass(options.lane, () => Promise.resolve());
     const exchange = {
       method: 'GET',
       path: pathOf(resource, address) + queryString(options.query),
