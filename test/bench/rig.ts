@@ -128,7 +128,9 @@ export async function openRig(context?: string): Promise<Rig> {
   const kube = new Kube({ ...limits, ...(info ? { kubeconfig: info.kubeconfig } : { context }) });
   const address = { apiVersion: 'v1', plural: 'namespaces' };
   const { metadata } = (await kube.create(address, {}, { metadata: { name: namespace } })) as any;
-  const connection = info && (await Connection.connect({ address: info.temporalAddress }));
+  // A page of the history of 20,000 Jobs is larger than gRPC's default.
+  const channelArgs = { 'grpc.max_receive_message_length': -1 };
+  const connection = info && (await Connection.connect({ address: info.temporalAddress, channelArgs }));
   const ours = info && new Ours(info, new Client({ connection }), namespace);
   await ours?.restartWorker();
 

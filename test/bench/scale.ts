@@ -68,6 +68,8 @@ const huge: Scale = async (stage, ours) => {
 
 const FLEET = 1000;
 const IDLE_SECONDS = 40;
+/** Each watch that has been silent for 30 s checks whether etcd was restored. */
+const IDLE_CALLS = 10;
 
 const submitRunning = (stage: Stage, name: string) =>
   stage.create(jobSets, jobSet({ w: { simulate: FOREVER } }, { name, failurePolicy: { maxRestarts: 99 } }));
@@ -121,7 +123,7 @@ const fleet: Scale = async (stage, ours) => {
   await untilNoCalls(ours);
   return [
     atMost(`1,000 JobSets: history events in ${IDLE_SECONDS} s of idling`, idle.events!, 0),
-    atMost(`1,000 JobSets: API calls in ${IDLE_SECONDS} s of idling`, idle.calls!, 0),
+    atMost(`1,000 JobSets: API calls in ${IDLE_SECONDS} s of idling`, idle.calls!, IDLE_CALLS),
     atMost('1,000 JobSets: resident memory of the worker', memory, 1024, ' MiB'),
     slowdown('1,000 JobSets', among, alone),
     atMost(
@@ -151,7 +153,8 @@ export const queue: Scale = async (stage, ours) => {
   const idle = await stage.measure(names, () => sleep(IDLE_SECONDS * 1000).then(() => performance.now()));
   const subject = '10,000 suspended JobSets';
   return [
-    atMost(`${subject}: history events and API calls in ${IDLE_SECONDS} s of idling`, idle.events! + idle.calls!, 0),
+    atMost(`${subject}: history events in ${IDLE_SECONDS} s of idling`, idle.events!, 0),
+    atMost(`${subject}: API calls in ${IDLE_SECONDS} s of idling`, idle.calls!, IDLE_CALLS),
     slowdown(subject, await timeFailures(stage), alone),
     atMost(`${subject}: resident memory of the worker`, ours.residentMiB(), 1024, ' MiB'),
   ];
