@@ -1,6 +1,7 @@
 /** The Temporal SDK's runtime and worker, tuned for many small workflows that must react at once. */
 import { existsSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
+import { setFlagsFromString } from 'node:v8';
 import { NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { SetupError } from '../model/setup-error.js';
@@ -11,6 +12,8 @@ import { packageFile } from './package-file.js';
 import type { Endpoint } from './settings.js';
 
 export function installRuntime(log: Logger, metrics: Endpoint | undefined): Runtime {
+  // Where there is memory to spare, V8 lets each of the two heaps grow to four times what is live.
+  setFlagsFromString('--heap-growing-percent=50');
   const bindAddress = metrics && `${isIPv6(metrics.host) ? `[${metrics.host}]` : metrics.host}:${metrics.port}`;
   try {
     return Runtime.install({
