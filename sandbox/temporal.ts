@@ -15,6 +15,8 @@ export function temporal(program: string, ports: Ports, database: string): Servi
       '--sqlite-pragma=journal_mode=WAL',
       '--sqlite-pragma=synchronous=NORMAL',
       '--dynamic-config-value=history.transferProcessorMaxPollRPS=1000',
+      // A worker that freezes keeps its polls open, and each swallows a task until it expires.
+      '--dynamic-config-value=matching.longPollExpirationInterval="5s"',
       ...attributes.map((name) => `--search-attribute=${name}=${searchAttributeType(name)}`),
     ],
     env: { TEMPORAL_VERSION_CHECK_DISABLED: 'true' },

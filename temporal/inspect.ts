@@ -3,7 +3,7 @@ import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError }
 import { clip } from '../model/text.js';
 import { promptly } from './connect.js';
 
-/** A poll lasts a minute, and Temporal goes on listing a poller that died for five. */
+/** A poll may last a minute, and Temporal goes on listing a poller that died for five. */
 const POLLER_SILENCE_MS = 75_000;
 
 /** Run ids by workflow id. */
