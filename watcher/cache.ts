@@ -106,6 +106,20 @@ export class Cache {
     return false;
   }
 
+  /** Whether the status counts the Jobs as they are. */
+  statusAgrees({ ref, view, status }: CachedJobSet): boolean {
+    const live = this.jobsOf(ref.uid)
+      .map(({ view }) => view)
+      .filter((job) => !job.deleting && !hasEnded(job));
+    // Under Kueue, `ready` also counts the Jobs that succeeded.
+    const counters = ['active', 'suspended', ...(view.underKueue ? [] : (['ready'] as const))] as const;
+    return counters.every(
+      (counter) =>
+        live.filter((job) => job[counter]).length ===
+        status?.replicatedJobsStatus?.reduce((sum, role) => sum + role[counter], 0),
+    );
+  }
+
   lacksService({ ref, service }: CachedJobSet): boolean {
     return service !== undefined && this.services?.has(`${ref.namespace}/${service}`) === false;
   }

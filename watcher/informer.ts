@@ -185,14 +185,19 @@ export class Informer implements Listener {
     return follow(kube, resource, { namespace }, follower, { query, metadataOnly, signal, opened });
   }
 
-  /** Events may have been missed, so every workflow is told how things stand. */
+  /** Events may have been missed, so every workflow is told how things stand, and first those with work to do. */
   private tellAll(): void {
     if (!this.listed.has(jobs.plural) || !this.listed.has(jobSets.plural)) return;
+    const takesOver = !this.synced;
     this.cache.listener = this;
-    for (const known of this.cache.jobSets.values()) {
+    const all = [...this.cache.jobSets.values()];
+    const isSettled = (known: CachedJobSet): boolean =>
+      this.cache.statusAgrees(known) && known.view.suspend === Boolean(holds(known.status, 'Suspended'));
+    const unsettled = new Set(all.filter((known) => !isSettled(known)));
+    for (const known of new Set([...unsettled, ...all])) {
       this.ensureTtl(known);
       if (!needsWorkflow(known.view)) continue;
-      this.signals.add(known.ref, 'soon', { census: true });
+      this.signals.add(known.ref, 'soon', { census: true, resetSticky: takesOver && unsettled.has(known) });
       this.signals.ensureWorkflow(known.ref);
       this.waits.jobChanged(known.ref);
       this.consider(known.ref);

@@ -27,6 +27,8 @@ interface UnsentNews {
   health?: boolean;
   inPlace?: boolean;
   killed?: KilledPod[];
+  /** The workflow's next task would first wait for the worker that has it cached, which may be the one that died. */
+  resetSticky?: boolean;
   pressing?: boolean;
   /** How long it has given way to more pressing work. */
   heldMs?: number;
@@ -135,10 +137,19 @@ export class SignalSender {
   }
 
   private async send({ namespace, name, uid }: JobSetRef, pending: UnsentNews): Promise<boolean> {
+    const id = workflowId(this.watch.taskQueue, namespace, name);
+    if (pending.resetSticky) await this.resetSticky(id);
     for (const news of this.pack(uid, pending)) {
-      if (!(await this.signal(workflowId(this.watch.taskQueue, namespace, name), news))) return false;
+      if (!(await this.signal(id, news))) return false;
     }
     return true;
+  }
+
+  /** It only saves time, so a failure is left for the signal to meet. */
+  private async resetSticky(workflowId: string): Promise<void> {
+    await callTemporal(this.watch, ({ workflowService, options: { namespace } }) =>
+      workflowService.resetStickyTaskQueue({ namespace, execution: { workflowId } }),
+    ).catch(() => undefined);
   }
 
   private pack(uid: string, pending: UnsentNews): News[] {

@@ -1,7 +1,6 @@
 /** Finds what no event reports: a workflow that was terminated or reset, or that outlived its JobSet. */
 import pLimit from 'p-limit';
 import { ttlWorkflowId, workflowId } from '../model/api/names.js';
-import { hasEnded } from '../model/state/job-view.js';
 import { runningWorkflows, type Runs } from '../temporal/inspect.js';
 import { JOB_SET_WORKFLOW } from '../workflows/messages.js';
 import type { Cache, CachedJobSet } from './cache.js';
@@ -32,8 +31,9 @@ export async function sweep(watch: Watch, informers: Informer[], last: Runs): Pr
       if (!needsWorkflow(view)) continue;
       const id = workflowId(taskQueue, ref.namespace, ref.name);
       unclaimed.delete(id);
+      // A status may be wrong with no workflow knowing, as when a workflow task was lost after it had written one.
       const sameRun = runs.has(id) && (last.get(id) ?? runs.get(id)) === runs.get(id);
-      if (!sameRun || !statusAgrees(informer.cache, known) || awaitsAnswer(informer.cache, known))
+      if (!sameRun || !informer.cache.statusAgrees(known) || awaitsAnswer(informer.cache, known))
         informer.signals.add(ref, 'soon', { census: true });
     }
   }
@@ -43,21 +43,6 @@ export async function sweep(watch: Watch, informers: Informer[], last: Runs): Pr
     if (name !== undefined && (informer?.synced || informer?.cache.watchFailure)) await informer.signals.question(id);
   });
   return runs;
-}
-
-/** A status may be wrong with no workflow knowing, as when a workflow task was lost after it had written one. */
-function statusAgrees(cache: Cache, { ref, view, status }: CachedJobSet): boolean {
-  const live = cache
-    .jobsOf(ref.uid)
-    .map(({ view }) => view)
-    .filter((job) => !job.deleting && !hasEnded(job));
-  // Under Kueue, `ready` also counts the Jobs that succeeded.
-  const counters = ['active', 'suspended', ...(view.underKueue ? [] : (['ready'] as const))] as const;
-  return counters.every(
-    (counter) =>
-      live.filter((job) => job[counter]).length ===
-      status?.replicatedJobsStatus?.reduce((sum, role) => sum + role[counter], 0),
-  );
 }
 
 /** The news may have been overtaken by older news, from a watcher that has been replaced. */

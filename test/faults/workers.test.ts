@@ -61,6 +61,17 @@ soloScenario('a second worker takes over from the one that watches', { workers: 
   expect(site.liveWorkers).toEqual([await site.watchingWorker()]);
 });
 
+soloScenario('an edit during a takeover does not wait for the dead worker', {}, async ({ submit, site }) => {
+  const run = await submit(jobSet({ w: {} }));
+  await run.untilReady();
+  await run.untilQuiet(QUIET_MS);
+  const before = (await run.workflow.describe()).historyLength;
+  await site.withoutWorkers(() => run.patch({ spec: { suspend: true } }));
+  await run.until(() => run.jobs().every((job) => job.spec.suspend));
+  const { events } = await run.workflow.fetchHistory();
+  expect(events!.slice(before).filter((event) => event.workflowTaskTimedOutEventAttributes)).toEqual([]);
+});
+
 soloScenario('a worker hands over on SIGTERM, and exits with 0', { workers: 2 }, async (scene) => {
   let stopping;
   const beforeStep = async (step) => {
@@ -74,8 +85,6 @@ soloScenario('a worker hands over on SIGTERM, and exits with 0', { workers: 2 },
 
 soloScenario('a worker that thaws does not act on what it had decided', { workers: 0, proxy: true }, async (scene) => {
   const { submit, site } = scene;
-  // A frozen worker's open polls swallow one retry after another, until they expire after a minute or so.
-  scene.stream.patienceMs *= 2.5;
   // With one request at a time, the other creates are still queued inside the process when it freezes.
   const sleeper = await site.startWorker(['--kube-concurrency', '1']);
   const { hits } = site.proxy.inject(

@@ -147,6 +147,11 @@ export class Installation implements Host {
       this.start(JSON.stringify(input));
     };
     const list = () => (isRunning() ? [{ workflowId: WORKFLOW_ID, runId: `r${this.runs}` }] : []);
-    return { withDeadline: (_, call) => call(), workflow: { getHandle: () => ({ signal }), start, list } };
+    return {
+      options: {},
+      withDeadline: (_, call) => call(),
+      workflow: { getHandle: () => ({ signal }), start, list },
+      workflowService: { resetStickyTaskQueue: () => Promise.resolve() },
+    };
   }
 }
