@@ -19,7 +19,7 @@ export function history({ attempts, time }: Pick<JobSetReport, 'attempts' | 'tim
     ];
     // Restarts in place share a number.
     const isShared = attempts.some((other) => other !== attempt && other.attempt === attempt.attempt);
-    const title = `Attempt ${attempt.attempt}${isShared ? `, started ${row(attempt, now)[1]}` : ''}:`;
+    const title = `Attempt ${attempt.attempt}${isShared ? `, started ${toSecond(attempt.startedAt)}` : ''}:`;
     return lines.length > 0 ? ['', title, ...lines.map((line) => `  ${line}`)] : [];
   });
   const table = new Table().lines([HEADER, ...attempts.map((attempt) => row(attempt, now))]);
