@@ -7,7 +7,7 @@ import { delimiter, join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, jest, test } from '@jest/globals';
 import { parse } from 'yaml';
 import { Kube } from '../../kube/client.js';
-import { namespaces } from '../../model/api/resources.js';
+import { namespaces, pods } from '../../model/api/resources.js';
 import { newAccount, writeKubeconfig } from '../support/accounts.js';
 import { runJobset } from '../support/programs.js';
 import { freeAddress, listen, Relay } from '../support/relay.js';
@@ -151,6 +151,15 @@ test('of several kubeconfigs, the first to name a thing wins, and a missing one 
 test('a server whose certificate is not trusted is refused', async () => {
   const kubeconfig = writeKubeconfig(folder, { cluster: { 'certificate-authority-data': undefined } });
   await expect(whoAmI(open({ kubeconfig }))).rejects.toThrow(/cannot reach the Kubernetes API at .*certificate/);
+});
+
+test("a worker's reads of logs keep to the rate", async () => {
+  const kube = open({ kubeconfig: info.kubeconfig, rate: 5 });
+  const read = () => kube.stream(pods, { namespace, name: 'absent', subresource: 'log' }, { lane: 'logs' });
+  const from = performance.now();
+  await Promise.all(Array.from({ length: 6 }, () => expect(read()).rejects.toMatchObject({ code: 404 })));
+  // The first goes at once, and the other five take a second.
+  expect(performance.now() - from).toBeGreaterThan(990);
 });
 
 test('a server that is down is named', async () => {
