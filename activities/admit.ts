@@ -6,6 +6,7 @@ import type { JobSet, JobSetManifest, Problem } from '../model/api/types.js';
 import type { Admission, Found } from '../model/state/replies.js';
 import { validate } from '../model/validation/validate.js';
 import { apply } from './apply.js';
+import { confirmStillAwaited } from './awaited.js';
 import type { Task } from './context.js';
 import { notAllowed, refuseNamespace } from './permission.js';
 import { preflight } from './preflight.js';
@@ -28,6 +29,7 @@ export async function admit(
 
   // A run that was reset has a new id. It never creates the object, which may have been deleted since.
   if (input.create?.runId === workflowExecution.runId) {
+    await confirmStillAwaited();
     const answer = await apply(task, input.create.manifest, { create: true, edit: true });
     if (answer.refusal) return answer;
     return answer.output.verdict === 'absent' ? { output: null } : admitted(describe(task, answer.output.jobSet), []);

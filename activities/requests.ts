@@ -6,6 +6,7 @@ import { jobSets } from '../model/api/resources.js';
 import { reportFromObject } from '../model/state/progress.js';
 import { clip } from '../model/text.js';
 import { apply } from './apply.js';
+import { confirmStillAwaited } from './awaited.js';
 import { listJobSets, trimmed, watchJobSets } from './browse.js';
 import type { Task } from './context.js';
 import { notAllowed, refuseChange, refuseNamespace } from './permission.js';
@@ -15,10 +16,12 @@ import { whyQueued } from './workload.js';
 
 export type AnyAnswer = Answer<Requests[RequestKind]['output']>;
 
+const WRITES: RequestKind[] = ['apply', 'suspend', 'delete'];
 const WARNINGS_KEPT = 20;
 const PROPAGATION = { background: 'Background', foreground: 'Foreground', orphan: 'Orphan' } as const;
 
 export async function answer(task: Task, request: Request): Promise<AnyAnswer> {
+  if (WRITES.includes(request.kind)) await confirmStillAwaited();
   try {
     return await dispatch(task, request);
   } catch (error) {
