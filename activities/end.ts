@@ -20,9 +20,10 @@ export async function readEnd(task: Task, input: JobSetRef & { untilGone?: true 
   const workflow = client.workflow.getHandle(workflowId(info.taskQueue, input.namespace, input.name));
   try {
     const { status } = await workflow.describe();
-    const report = await workflow.query<JobSetReport>('status');
-    if (report.uid === input.uid && status.name === 'RUNNING') throw notYet('its workflow has not closed');
-    if (report.uid === input.uid && report.terminalState) return report;
+    // A run that was terminated with events still to take up answers no query.
+    const report = status.name === 'TERMINATED' ? undefined : await workflow.query<JobSetReport>('status');
+    if (report?.uid === input.uid && status.name === 'RUNNING') throw notYet('its workflow has not closed');
+    if (report?.uid === input.uid && report.terminalState) return report;
   } catch (error) {
     if (!(error instanceof WorkflowNotFoundError)) throw error;
   }

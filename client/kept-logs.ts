@@ -1,15 +1,14 @@
 /** What a JobSet's workflow has kept of the logs of an attempt's failed pods. */
 import { gunzipSync } from 'node:zlib';
-import { workflowId } from '../model/api/names.js';
 import type { JobSet } from '../model/api/types.js';
 import type { KeptLog } from '../model/state/evidence.js';
 import { listSome } from '../model/text.js';
 import { quote } from '../model/validation/problems.js';
-import { unlessMissing } from '../temporal/inspect.js';
 import { logsQuery } from '../workflows/messages.js';
 import { invalid, JobSetNotFoundError, titleOf } from './errors.js';
 import { selectorOf } from './log-sources.js';
 import type { LogLine, LogOptions } from './logs.js';
+import { Runs } from './runs.js';
 import type { Temporal } from './temporal.js';
 
 /** Undefined unless an earlier attempt is asked for: the pods of the present one are in the cluster. */
@@ -27,10 +26,8 @@ export async function keptLogs(
   }
   // This refuses a filter that nothing can match.
   selectorOf(jobSet, options);
-  const id = workflowId(temporal.taskQueue, namespace, name);
-  const answer = await unlessMissing(
-    temporal.call(({ workflow }) => workflow.getHandle(id).query(logsQuery, attempt), { signal }),
-  );
+  const runs = new Runs(temporal, { namespace, name }, signal);
+  const answer = await runs.ask((workflow) => workflow.query(logsQuery, attempt), signal);
   const { logs, attempts = [] } = answer?.uid === uid ? answer : {};
   if (!logs && attempt === restarts) return undefined;
   if (!logs) {

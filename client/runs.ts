@@ -1,11 +1,17 @@
 /** Reads the workflow of a JobSet. */
-import { ApplicationFailure, CancelledFailure, QueryNotRegisteredError, WorkflowFailedError } from '@temporalio/client';
+import {
+  ApplicationFailure,
+  CancelledFailure,
+  QueryNotRegisteredError,
+  WorkflowFailedError,
+  type WorkflowHandle,
+} from '@temporalio/client';
 import { ttlWorkflowId, workflowId } from '../model/api/names.js';
 import type { JobSetReport } from '../model/api/report.js';
 import type { JobSetName } from '../model/api/types.js';
 import { hasGrpcCode } from '../temporal/errors.js';
 import { unlessMissing, whyWedged } from '../temporal/inspect.js';
-import { FAILED, statusQuery, UNRECORDED_MEMO } from '../workflows/messages.js';
+import { ASK_AGAIN, FAILED, statusQuery, UNRECORDED_MEMO } from '../workflows/messages.js';
 import { within } from './abort.js';
 import type { JobSetError } from './errors.js';
 import { Outage, type Temporal } from './temporal.js';
@@ -80,19 +86,28 @@ export class Runs {
 
   /** Undefined if the latest run has not taken up a JobSet yet. Needs a worker. */
   async query(parent?: AbortSignal, runId?: string): Promise<JobSetReport | undefined> {
+    const report = await this.ask((workflow) => workflow.query(statusQuery), parent, runId);
+    return report?.uid ? report : undefined;
+  }
+
+  /** Undefined if there is no such workflow, or it does not know the query yet. */
+  ask<T>(
+    query: (workflow: WorkflowHandle) => Promise<T>,
+    parent?: AbortSignal,
+    runId?: string,
+  ): Promise<T | undefined> {
     const late = (): Error => new Outage(`no worker answers for ${this.id}; run \`jobset doctor\``);
     return within(QUERY_MS, parent, late, async (signal) => {
       for (let pause = 50; ; pause = Math.min(pause * 2, 2000)) {
         try {
           const options = { signal, timeoutMs: Infinity, tries: 1 };
-          const query = this.temporal.call((c) => c.workflow.getHandle(this.id, runId).query(statusQuery), options);
-          const report = await unlessMissing(query);
-          return report?.uid ? report : undefined;
+          return await unlessMissing(this.temporal.call((c) => query(c.workflow.getHandle(this.id, runId)), options));
         } catch (error) {
-          if (error instanceof QueryNotRegisteredError) return undefined;
+          const tooEarly = (error as Error).message.includes(ASK_AGAIN);
+          if (error instanceof QueryNotRegisteredError && !tooEarly) return undefined;
           const latest = runId ? undefined : await this.latest();
           if (latest?.wedged) throw latest.wedged;
-          if (!hasGrpcCode(error, ...NOT_NOW)) throw error;
+          if (!tooEarly && !hasGrpcCode(error, ...NOT_NOW)) throw error;
         }
         await this.temporal.sleep(pause * (0.5 + Math.random()), signal);
       }

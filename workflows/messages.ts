@@ -67,6 +67,9 @@ export const restartSignal = signal<[attempt?: number, reason?: string]>('restar
 
 export const statusQuery = { type: 'query', name: 'status' } as QueryDefinition<JobSetReport>;
 
+/** In the message of a query's failure, if it may be asked again at once. */
+export const ASK_AGAIN = 'the workflow is about to take up new events; ask again';
+
 /** What was kept of the logs of an attempt's failed pods. */
 export const logsQuery = { type: 'query', name: 'logs' } as QueryDefinition<KeptLogs, [attempt: number]>;
 

@@ -1,5 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from '@jest/globals';
+import { tsToMs } from '@temporalio/common';
+import { PREFIX } from '../../model/api/names.js';
+import { FAULTS } from '../support/faults.js';
 import { jobSet, soloScenario } from '../support/harness.js';
+import { historiesOf, replayFailures } from '../support/histories.js';
 import { isDeleting, isTracked } from '../support/objects.js';
 import { QUIET_MS } from '../support/site.js';
 import { wholeLife } from '../support/whole-life.js';
@@ -106,4 +111,65 @@ soloScenario('a worker that thaws does not act on what it had decided', { worker
   await run.succeed('late');
   expect(await run.result()).toMatchObject({ terminalState: 'Completed', restarts: 0 });
   expect(run.timesCreated()).toBe(5);
+});
+
+soloScenario('a worker that thaws does not do a request that was withdrawn', {}, async ({ submit, site }) => {
+  const run = await submit(jobSet({ w: {} }));
+  await run.untilReady();
+  const sleeper = await site.watchingWorker();
+  sleeper.freeze();
+  const request = await site.temporal.workflow.start('jobSetRequest', {
+    taskQueue: site.taskQueue,
+    workflowId: `${site.taskQueue}/withdrawn`,
+    args: [{ kind: 'suspend', input: { namespace: run.namespace, name: run.name, suspend: true } }],
+  });
+  // Time for one of the open polls to swallow it.
+  await sleep(500);
+  await request.terminate();
+  sleeper.thaw();
+  await run.untilQuiet(QUIET_MS);
+  expect(run.object.metadata.generation).toBe(1);
+});
+
+soloScenario('a worker that thaws does not apply a manifest again', { proxy: true }, async (scene) => {
+  const { site } = scene;
+  const sleeper = await site.watchingWorker();
+  const fault = site.proxy.inject(({ kind }) => kind === 'create jobsets', FAULTS['answered with 503'], Infinity);
+  const submitted = scene.submit(jobSet({ w: {} }, { suspend: true }), 'client');
+  const workflow = site.temporal.workflow.getHandle(`${site.taskQueue}/${scene.namespace}/js`);
+  // Between two tries, so that one of the open polls swallows the next.
+  while (!(await workflow.describe().catch(() => undefined))?.raw.pendingActivities?.[0]?.lastFailure) await sleep(20);
+  sleeper.freeze();
+  fault.remove();
+  await site.startWorker();
+  const run = await submitted;
+  await run.patch({ spec: { suspend: false } });
+
+  sleeper.thaw();
+  await run.untilQuiet(QUIET_MS);
+  expect(run.object.metadata.generation).toBe(2);
+});
+
+soloScenario('a query that meets new events leaves a history that replays', {}, async ({ submit, site }) => {
+  const run = await submit(jobSet({ w: {} }));
+  await run.untilReady();
+  const first = await site.watchingWorker();
+  await site.startWorker();
+  const { startTime } = await run.workflow.describe();
+  const seconds = Math.ceil((Date.now() - startTime.getTime()) / 1000) + 4;
+  await run.patch({ metadata: { annotations: { [`${PREFIX}deadline`]: `${seconds}s` } } });
+  const timerOfDeadline = async () =>
+    (await run.workflow.fetchHistory()).events!.find(
+      (event) => Number(event.timerStartedEventAttributes?.startToFireTimeout?.seconds) <= seconds,
+    );
+  // On a very slow machine the deadline has passed before it needs a timer.
+  const timer: any = await run.until(async () => run.object.status.terminalState ?? (await timerOfDeadline()));
+  const firesAt = tsToMs(timer.eventTime ?? {}) + tsToMs(timer.timerStartedEventAttributes?.startToFireTimeout ?? {});
+
+  // Each waits a second for the dead worker, so the query reaches the other after the timer and before its task.
+  await sleep(Math.max(0, firesAt - 600 - Date.now()));
+  await first.kill();
+  expect((await run.handle.status()).attempts).toHaveLength(1);
+  await run.untilEnded();
+  expect(await replayFailures(await historiesOf(site.temporal, [run.workflow.workflowId]))).toEqual([]);
 });
