@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { SandboxInfo } from '../../sandbox/info.js';
 import type { SandboxControls } from '../../sandbox/sandbox.js';
-import { replayFailures, type RecordedRun } from '../support/histories.js';
+import { historiesOf, replayFailures, type RecordedRun } from '../support/histories.js';
 import { jobSet } from '../support/manifests.js';
 import type { Scene } from '../support/scene.js';
 import { Site } from '../support/site.js';
@@ -59,6 +59,9 @@ export async function playBlock(info: SandboxInfo, seeds: number[], options: Blo
       runs.push(...(await site.play(body)).judgedRuns);
     } catch (error: any) {
       failures.set(seed, error.message);
+      // The cause may be a history that does not replay.
+      const namespace = [...seedIn].find(([, each]) => each === seed)?.[0];
+      runs.push(...(await historiesOf(site.temporal, [`${site.taskQueue}/${namespace}/js`]).catch(() => [])));
       await restore?.leave(seed);
     }
     played.push(seed);
