@@ -150,26 +150,43 @@ soloScenario('a worker that thaws does not apply a manifest again', { proxy: tru
   expect(run.object.metadata.generation).toBe(2);
 });
 
-soloScenario('a query that meets new events leaves a history that replays', {}, async ({ submit, site }) => {
-  const run = await submit(jobSet({ w: {} }));
-  await run.untilReady();
-  const first = await site.watchingWorker();
-  await site.startWorker();
-  const { startTime } = await run.workflow.describe();
-  const seconds = Math.ceil((Date.now() - startTime.getTime()) / 1000) + 4;
-  await run.patch({ metadata: { annotations: { [`${PREFIX}deadline`]: `${seconds}s` } } });
-  const timerOfDeadline = async () =>
-    (await run.workflow.fetchHistory()).events!.find(
-      (event) => Number(event.timerStartedEventAttributes?.startToFireTimeout?.seconds) <= seconds,
-    );
-  // On a very slow machine the deadline has passed before it needs a timer.
-  const timer: any = await run.until(async () => run.object.status.terminalState ?? (await timerOfDeadline()));
-  const firesAt = tsToMs(timer.eventTime ?? {}) + tsToMs(timer.timerStartedEventAttributes?.startToFireTimeout ?? {});
+for (const how of ['kill', 'freeze'] as const) {
+  soloScenario(
+    `a query that meets new events after a ${how} leaves a history that replays`,
+    {},
+    async ({ submit, site }) => {
+      const run = await submit(jobSet({ w: {} }));
+      await run.untilReady();
+      const first = await site.watchingWorker();
+      await site.startWorker();
+      const { startTime } = await run.workflow.describe();
+      const seconds = Math.ceil((Date.now() - startTime.getTime()) / 1000) + 4;
+      await run.patch({ metadata: { annotations: { [`${PREFIX}deadline`]: `${seconds}s` } } });
+      const timerOfDeadline = async () =>
+        (await run.workflow.fetchHistory()).events!.find(
+          (event) => Number(event.timerStartedEventAttributes?.startToFireTimeout?.seconds) <= seconds,
+        );
+      // On a very slow machine the deadline has passed before it needs a timer.
+      const timer: any = await run.until(async () => run.object.status.terminalState ?? (await timerOfDeadline()));
+      const firesAt =
+        tsToMs(timer.eventTime ?? {}) + tsToMs(timer.timerStartedEventAttributes?.startToFireTimeout ?? {});
 
-  // Each waits a second for the dead worker, so the query reaches the other after the timer and before its task.
-  await sleep(Math.max(0, firesAt - 600 - Date.now()));
-  await first.kill();
-  expect((await run.handle.status()).attempts).toHaveLength(1);
-  await run.untilEnded();
-  expect(await replayFailures(await historiesOf(site.temporal, [run.workflow.workflowId]))).toEqual([]);
+      // Each waits a second for the lost worker, so the query reaches the other before the timer's task is done.
+      await sleep(Math.max(0, firesAt - 600 - Date.now()));
+      await first[how]();
+      expect((await run.handle.status()).attempts).toHaveLength(1);
+      await run.untilEnded();
+      expect(await replayFailures(await historiesOf(site.temporal, [run.workflow.workflowId]))).toEqual([]);
+    },
+  );
+}
+
+soloScenario('a worker that has not cached a run answers its query at the first try', {}, async ({ submit, site }) => {
+  const [running, ended] = await Promise.all(['running', 'ended'].map((name) => submit(jobSet({ w: {} }, { name }))));
+  await Promise.all([running!.untilReady(), ended!.succeed()]);
+  await ended!.result();
+  await running!.untilQuiet(QUIET_MS);
+  await site.withoutWorkers(() => Promise.resolve());
+  expect(await running!.workflow.query('status')).toMatchObject({ state: 'Running' });
+  expect(await ended!.workflow.query('status')).toMatchObject({ state: 'Completed' });
 });
