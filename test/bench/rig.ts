@@ -8,6 +8,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
+import pLimit from 'p-limit';
 import { Kube } from '../../kube/client.js';
 import { watcherWorkflowId, workflowId } from '../../model/api/names.js';
 import type { SandboxInfo } from '../../sandbox/info.js';
@@ -85,15 +86,14 @@ export class Ours {
 
   /** The history events of these JobSets' open runs. A closed one is that of an earlier JobSet of the name. */
   async events(names: string[]) {
-    let sum = 0;
-    for (const name of names) {
+    const lengths = await pLimit(8).map(names, (name) => {
       const handle = this.temporal.workflow.getHandle(workflowId(this.taskQueue, this.namespace, name));
-      sum += await handle.describe().then(
+      return handle.describe().then(
         ({ historyLength, closeTime }) => (closeTime ? 0 : historyLength),
         () => 0,
       );
-    }
-    return sum;
+    });
+    return lengths.reduce((sum, length) => sum + length, 0);
   }
 
   async stop() {
