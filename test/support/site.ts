@@ -141,7 +141,7 @@ export class Site {
       const { workflow } = this.temporal;
       if (process.env.JOBSET_TEST_HISTORIES) await this.saveHistories(process.env.JOBSET_TEST_HISTORIES);
       const problems = [
-        ...this.workers.filter((w) => w.crashed).map((w) => `a worker crashed: ${w.lastWords}`),
+        ...this.workers.filter((w) => w.crashed && !w.diedOfThaw).map((w) => `a worker crashed: ${w.lastWords}`),
         ...failedTasks(await historiesOf(this.temporal, [`${this.taskQueue}/watcher`])),
       ];
       const query = `TaskQueue = "${this.taskQueue}" AND ExecutionStatus = "Running"`;

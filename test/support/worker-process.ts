@@ -49,6 +49,12 @@ export class WorkerProcess {
     return !this.ending && (this.child.exitCode !== null || this.child.signalCode !== null);
   }
 
+  /** The SDK cuts off workflow code after 5 s, which a freeze can use up. Node.js does not always survive that. */
+  get diedOfThaw() {
+    const stoodStill = this.holds.some(({ from, until = from }) => until - from >= 5000);
+    return stoodStill && this.log.some((line) => line.includes('async hook stack has become corrupted'));
+  }
+
   get lastWords() {
     return `${this.name} ended with ${this.child.signalCode ?? this.child.exitCode}:\n${this.log.slice(-20).join('\n')}`;
   }
