@@ -5,6 +5,7 @@ import type { Answer, Target } from '../model/api/requests.js';
 import type { JobSet, JobSetManifest, Problem } from '../model/api/types.js';
 import type { Admission, Found } from '../model/state/replies.js';
 import { validate } from '../model/validation/validate.js';
+import { refuseTemporal } from './answer.js';
 import { apply } from './apply.js';
 import { confirmStillAwaited } from './awaited.js';
 import type { Task } from './context.js';
@@ -17,9 +18,9 @@ export async function admit(
   task: Task,
   input: Target & { create?: { manifest: JobSetManifest; runId: string } },
 ): Promise<Answer<Admission | null>> {
-  const { kubernetesOnly, maxHistoryEvents } = task.settings;
+  const { maxHistoryEvents } = task.settings;
   const admitted = (found: Found, problems: Problem[]): Answer<Admission> => ({
-    output: { ...found, problems, kubernetesOnly, maxHistoryEvents },
+    output: { ...found, problems, kubernetesOnly: false, maxHistoryEvents },
   });
 
   const { taskQueue, workflowExecution } = Context.current().info;
@@ -29,8 +30,10 @@ export async function admit(
 
   // A run that was reset has a new id. It never creates the object, which may have been deleted since.
   if (input.create?.runId === workflowExecution.runId) {
+    const refusal = await refuseTemporal(task, input.namespace);
+    if (refusal) return { refusal };
     await confirmStillAwaited();
-    const answer = await apply(task, input.create.manifest, { create: true, edit: true });
+    const answer = await apply(task, input.create.manifest, { create: true, edit: true, via: 'temporal' });
     if (answer.refusal) return answer;
     return answer.output.verdict === 'absent' ? { output: null } : admitted(describe(task, answer.output.jobSet), []);
   }
@@ -39,6 +42,7 @@ export async function admit(
   const jobSet = await getJobSet(task, input);
   if (!jobSet) return { output: null };
   const found = describe(task, jobSet);
+  if (found.view.closed) await task.keys.provide(input.namespace);
   const isNew = found.untouched && !found.view.deleting && !found.view.foreign && !found.view.finished;
   return admitted(found, isNew ? await judge(task, jobSet, found) : []);
 }

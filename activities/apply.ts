@@ -1,18 +1,28 @@
 /** A client's manifest becomes a JobSet object, or an edit of one. */
 import { hasCode, KubeError } from '../kube/errors.js';
-import { applyManifest, inUpstreamTerms, usersAnnotations } from '../model/api/apply.js';
+import { applyManifest, inUpstreamTerms, usersAnnotations, type Via } from '../model/api/apply.js';
 import { withDefaults } from '../model/api/defaults.js';
-import { holdsRefusedEdit, judgeEdit, REFUSED_EDIT } from '../model/api/edits.js';
-import { MANAGER, RESTARTED_AT_ANNOTATION } from '../model/api/names.js';
+import { holdsRefusedEdit, judgeEdit, REFUSED_EDIT, retentionOf } from '../model/api/edits.js';
+import { encodePlacement, isMultiKueueCopy, isUnderKueue, MENDED_COPY } from '../model/api/kueue.js';
+import {
+  MANAGER,
+  PLACEMENT_ANNOTATION,
+  RESTARTED_AT_ANNOTATION,
+  TASK_QUEUE_LABEL,
+  taskQueueLabel,
+} from '../model/api/names.js';
 import type { Answer, Refusal } from '../model/api/requests.js';
 import { jobSets } from '../model/api/resources.js';
 import type { JobSet, JobSetManifest, JobSetName, Problem, Spec } from '../model/api/types.js';
 import { same } from '../model/digest.js';
+import { withoutNulls } from '../model/json.js';
 import { storedLedger } from '../model/state/ledger.js';
 import { holds } from '../model/state/status.js';
 import { validate } from '../model/validation/validate.js';
-import type { Task } from './context.js';
+import { settleClaims } from './claims.js';
+import type { Caller } from './context.js';
 import { notAllowed, refuseChange, refuseNamespace } from './permission.js';
+import { orNothing } from './pods.js';
 import { checkJobs, dryRun, preflight, problemsIn } from './preflight.js';
 import { getJobSet, optionsOf } from './read.js';
 
@@ -22,15 +32,17 @@ export type Applied = { verdict: 'absent' } | { verdict: 'created' | 'configured
 export interface Writes {
   create: boolean;
   edit: boolean;
+  via: Via;
   /** For a JobSet that exists: a new value of the annotation, which restarts it. */
   restartedAt?: string;
 }
 
 const invalid = (problems: Problem[]): { refusal: Refusal } => ({ refusal: { kind: 'invalid', problems } });
 
-export async function apply(task: Task, manifest: JobSetManifest, writes: Writes): Promise<Answer<Applied>> {
-  const problems = validate(manifest);
+export async function apply(task: Caller, given: JobSetManifest, writes: Writes): Promise<Answer<Applied>> {
+  const problems = validate(given);
   if (problems.length > 0) return invalid(problems);
+  const manifest = withoutNulls(given);
   const { namespace, name } = manifest.metadata;
   if (!namespace || !name) return invalid([{ path: 'metadata', message: 'needs a name and a namespace' }]);
   const refusal = refuseNamespace(task, namespace);
@@ -39,13 +51,17 @@ export async function apply(task: Task, manifest: JobSetManifest, writes: Writes
   for (let tries = 1; ; tries++) {
     try {
       const live = await getJobSet(task, { namespace, name });
-      if (writes.create && live?.status?.terminalState && !live.metadata.deletionTimestamp) {
+      // A workflow that was started to run it has nothing to do.
+      if (
+        writes.create &&
+        writes.via === 'temporal' &&
+        live?.status?.terminalState &&
+        !live.metadata.deletionTimestamp
+      ) {
         const message = `the JobSet ${name} has ${live.status.terminalState.toLowerCase()} already; delete it, or use another name`;
         return { refusal: notAllowed(message) };
       }
-      return await (live
-        ? edit(task, manifest, live, writes)
-        : create(task, manifest, { namespace, name }, writes.create));
+      return await (live ? edit(task, manifest, live, writes) : create(task, manifest, { namespace, name }, writes));
     } catch (error) {
       if (hasCode(error, 409) && tries < 10) continue;
       if (!(error instanceof KubeError) || error.passing || error.code === 409) throw error;
@@ -58,29 +74,30 @@ export async function apply(task: Task, manifest: JobSetManifest, writes: Writes
 }
 
 async function create(
-  task: Task,
+  task: Caller,
   manifest: JobSetManifest,
   target: JobSetName,
-  real: boolean,
+  { create: real, via }: Writes,
 ): Promise<Answer<Applied>> {
-  const { kube, call, ownership } = task;
+  const { kube, call, ownership, settings } = task;
   const refusal = refuseChange(task, manifest, false);
   if (refusal) return { refusal };
   const owner = { ...target, annotations: manifest.metadata.annotations };
   const problems = await preflight(task, owner, withDefaults(manifest.spec, target.name));
   if (problems.length > 0) return invalid(problems);
 
-  const draft = forCluster(task, applyManifest(manifest));
+  const draft = forCluster(task, applyManifest(manifest, undefined, via));
+  draft.metadata.labels = { ...draft.metadata.labels, [TASK_QUEUE_LABEL]: taskQueueLabel(settings.taskQueue) };
   if (!ownership.isOurs(draft.spec.managedBy)) draft.spec = { ...draft.spec, managedBy: MANAGER };
   const jobSet = await kube.create(jobSets, { namespace: target.namespace }, draft, real ? call : dryRun(call));
   return { output: real ? { verdict: 'created', jobSet } : { verdict: 'absent' } };
 }
 
-async function edit(task: Task, manifest: JobSetManifest, live: JobSet, writes: Writes): Promise<Answer<Applied>> {
-  const { edit: real, restartedAt } = writes;
+async function edit(task: Caller, manifest: JobSetManifest, live: JobSet, writes: Writes): Promise<Answer<Applied>> {
+  const { edit: real, restartedAt, via } = writes;
   const { namespace, name, deletionTimestamp } = live.metadata;
   const finished = live.status?.terminalState !== undefined;
-  const edited = forCluster(task, applyManifest(manifest, live));
+  const edited = forCluster(task, applyManifest(manifest, live, via));
   if (restartedAt)
     edited.metadata.annotations = { ...edited.metadata.annotations, [RESTARTED_AT_ANNOTATION]: restartedAt };
   // The manifest of a JobSet that was created suspended still says so when the JobSet has finished.
@@ -111,15 +128,32 @@ async function edit(task: Task, manifest: JobSetManifest, live: JobSet, writes: 
   const sameSpec = same(before, accepted);
   if (sameSpec && same(metadataOf(live), metadataOf(edited))) return { output: { verdict: 'unchanged', jobSet: live } };
 
-  if (!same(before.replicatedJobs, accepted.replicatedJobs)) {
+  const mended = !same(before.replicatedJobs, accepted.replicatedJobs);
+  if (mended) {
+    if (isMultiKueueCopy(live.metadata)) return invalid([MENDED_COPY]);
     const objections = finished
       ? [{ path: 'spec.replicatedJobs', message: 'cannot change once the JobSet has finished' }]
       : await checkJobs(task, edited.metadata as JobSetName, after);
     if (objections.length > 0) return invalid(objections);
   }
-  const object = sameSpec ? { ...edited, spec: live.spec } : edited;
+  let object = sameSpec ? { ...edited, spec: live.spec } : edited;
+  if (mended && (replacing || before.suspend) && isUnderKueue(live.metadata, before)) {
+    object = queuedAgain(edited, applyManifest(manifest, { ...live, spec: { ...live.spec, suspend: true } }).spec);
+  }
   const jobSet = await task.kube.replace(jobSets, { namespace, name }, object, real ? task.call : dryRun(task.call));
+  // The watcher does the same, but a deletion may be next.
+  if (real && !same(retentionOf(before), retentionOf(accepted))) await orNothing(settleClaims(task, jobSet));
   return { output: { verdict: 'configured', jobSet } };
+}
+
+/**
+ * Kueue goes by the templates in its Workload, and writes their scheduling back when it suspends. So a mend gives up
+ * the admission, and leaves its own scheduling in an annotation for watcher/kueue.ts.
+ */
+function queuedAgain(jobSet: JobSetManifest, suspended: JobSetManifest['spec']): JobSetManifest {
+  const annotations = { ...jobSet.metadata.annotations, [PLACEMENT_ANNOTATION]: encodePlacement(suspended) };
+  const spec = { ...jobSet.spec, replicatedJobs: suspended.replicatedJobs, suspend: true };
+  return { ...jobSet, metadata: { ...jobSet.metadata, annotations }, spec };
 }
 
 /** The object may hold an edit that was refused, and that does not run. Then all that can be applied is its undoing. */
@@ -136,6 +170,6 @@ function judgeLiveEdit(live: JobSet, before: Spec, after: Spec): ReturnType<type
   return { spec: after, problems: same(before.replicatedJobs, after.replicatedJobs) ? [refused] : [] };
 }
 
-function forCluster({ ownership }: Task, jobSet: JobSetManifest): JobSetManifest {
+function forCluster({ ownership }: Caller, jobSet: JobSetManifest): JobSetManifest {
   return ownership.crdIsOurs ? jobSet : { ...jobSet, spec: inUpstreamTerms(jobSet.spec) };
 }

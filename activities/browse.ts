@@ -6,7 +6,7 @@ import { API_VERSION } from '../model/api/names.js';
 import type { JobSetChange, Requests, Selection } from '../model/api/requests.js';
 import { jobSets } from '../model/api/resources.js';
 import type { JobSet } from '../model/api/types.js';
-import type { Task } from './context.js';
+import type { Caller } from './context.js';
 
 const PIECE_BYTES = 400_000;
 const WATCH_SECONDS = 15;
@@ -23,7 +23,7 @@ export function trimmed({ metadata: { managedFields, ...metadata }, spec, status
   return { apiVersion: API_VERSION, kind: 'JobSet', metadata, spec, status };
 }
 
-function namespacesOf({ settings }: Task, { namespace }: Selection): (string | undefined)[] {
+function namespacesOf({ settings }: Caller, { namespace }: Selection): (string | undefined)[] {
   return namespace === undefined ? (settings.namespaces ?? [undefined]) : [namespace];
 }
 
@@ -32,7 +32,7 @@ function selectorsOf({ name, labelSelector }: Selection): Query {
   return { labelSelector, fieldSelector };
 }
 
-export async function listJobSets(task: Task, input: Requests['list']['input']): Promise<Requests['list']['output']> {
+export async function listJobSets(task: Caller, input: Requests['list']['input']): Promise<Requests['list']['output']> {
   const namespaces = namespacesOf(task, input);
   const bookmark: Bookmark = input.next ? (JSON.parse(input.next) as Bookmark) : { versions: [] };
   const items: JobSet[] = [];
@@ -58,7 +58,7 @@ export async function listJobSets(task: Task, input: Requests['list']['input']):
 }
 
 export async function watchJobSets(
-  task: Task,
+  task: Caller,
   input: Requests['watch']['input'],
 ): Promise<Requests['watch']['output']> {
   const namespaces = namespacesOf(task, input);

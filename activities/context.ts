@@ -1,16 +1,18 @@
 /** What activities are given to work with. */
 import type { CallOptions, Kube } from '../kube/client.js';
-import type { HookTarget, JobSetName, Options } from '../model/api/types.js';
-import type { WorkflowSettings } from '../model/state/jobset-view.js';
+import type { Installation } from '../model/api/requests.js';
+import type { JobSetName } from '../model/api/types.js';
+import type { Keys } from './keys.js';
+import type { Openness } from './openness.js';
 import type { Ownership } from './ownership.js';
 import type { Priorities } from './renderer.js';
 
-export interface ActivitySettings extends WorkflowSettings {
-  /** Absent for all of them. */
-  namespaces?: string[];
-  defaultController: boolean;
-  defaults: Options;
-  hooks: HookTarget[];
+export interface ActivitySettings extends Installation {
+  maxHistoryEvents: number;
+  /** Run only the JobSets whose label names this task queue. */
+  assignedOnly: boolean;
+  /** The user's codec is on. */
+  encrypted?: boolean;
 }
 
 export interface Observer {
@@ -23,6 +25,8 @@ export interface Cluster {
   kube: Kube;
   settings: ActivitySettings;
   ownership: Ownership;
+  openness: Openness;
+  keys: Keys;
   observer: Observer;
 }
 
@@ -30,4 +34,9 @@ export interface Cluster {
 export interface Task extends Cluster {
   call: CallOptions;
   priorities: Priorities;
+}
+
+/** As much of a task as answers a client's request. A client with a kubeconfig has one of its own. */
+export interface Caller extends Pick<Task, 'kube' | 'call' | 'ownership'> {
+  settings: Installation;
 }

@@ -13,16 +13,19 @@ import { oldPods, positionOf } from './old-pods.js';
 import { prepare } from './prepare.js';
 import { rendererFor } from './renderer.js';
 
-export function createJobs(task: Task, input: CreateJobs): Promise<Reply & { prepared?: boolean }> {
+export function createJobs(
+  task: Task,
+  input: CreateJobs,
+): Promise<Reply & { prepared?: boolean; reusedClaims?: string[] }> {
   return withFence(task, input, async (fenced) => {
     const refuse = (message: string): Reply => ({ obstacles: [{ cause: causeFrom('JobCreationFailed', message) }] });
-    if (input.spec && task.settings.kubernetesOnly) {
-      return refuse('under --kubernetes-only no Job is created while the spec holds a refused edit; undo it');
+    if (input.spec && fenced.view.closed) {
+      return refuse('no Job is created while the spec holds a refused edit; undo it');
     }
     if (holdsRefusedEdit(fenced.spec, storedLedger(fenced.jobSet)?.accepted)) {
       return refuse(`no Job is created, since the spec ${REFUSED_EDIT.message}`);
     }
-    const obstacles = input.prepare ? await prepare(fenced) : [];
+    const { obstacles = [], reusedClaims } = input.prepare ? await prepare(fenced) : {};
     if (obstacles.length > 0) return { obstacles };
 
     const render = await rendererFor(fenced, input.jobs);
@@ -36,7 +39,7 @@ export function createJobs(task: Task, input: CreateJobs): Promise<Reply & { pre
         ? { stuck: true }
         : create(fenced, render({ ...job, attempt, round, avoid, executionAttempt })),
     );
-    return { ...reply, prepared: input.prepare };
+    return { ...reply, prepared: input.prepare, reusedClaims };
   });
 }
 

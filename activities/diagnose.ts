@@ -79,7 +79,8 @@ export async function explain(task: Task, suspects: Suspect[], inquiry: Inquiry)
     cause: {
       ...cause,
       rank: rankOf(pod, spec),
-      podMessage: cause.podMessage ?? probe,
+      // A probe's Event quotes what it printed.
+      podMessage: cause.podMessage ?? (keepLogs ? probe : probe?.replace(/( probe \w+).*/s, '$1')),
       // A termination message can be the tail of the log.
       terminationMessage: keepLogs ? cause.terminationMessage : undefined,
       at: Number.isFinite(began) ? new Date(began).toISOString() : undefined,

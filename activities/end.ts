@@ -5,6 +5,7 @@ import { workflowId } from '../model/api/names.js';
 import type { JobSetReport } from '../model/api/report.js';
 import type { JobSetRef } from '../model/api/types.js';
 import { reportFromObject } from '../model/state/progress.js';
+import { refuseTemporal } from './answer.js';
 import type { Task } from './context.js';
 import { getJobSet } from './read.js';
 
@@ -12,6 +13,11 @@ const notYet = (message: string): Error => ApplicationFailure.create({ message, 
 
 /** Throws until it has. Gives null if nothing is left of it. */
 export async function readEnd(task: Task, input: JobSetRef & { untilGone?: true }): Promise<JobSetReport | null> {
+  // What this gives is not sealed.
+  if (!task.openness.isOpen(input.namespace)) {
+    const refusal = await refuseTemporal(task, input.namespace);
+    if (refusal) throw ApplicationFailure.nonRetryable('the namespace is closed to Temporal', 'JobSetRefused', refusal);
+  }
   const jobSet = await getJobSet(task, input);
   if (jobSet && (input.untilGone || !jobSet.status?.terminalState)) throw notYet('the JobSet has not ended');
   if (input.untilGone) return null;

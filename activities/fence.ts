@@ -70,8 +70,8 @@ export async function withFence<R extends Reply>(
     };
     const { view, spec } = inspect(task, jobSet);
     const { namespace, name, uid, annotations } = jobSet.metadata;
-    // Under --kubernetes-only, nothing that came through Temporal may say what runs.
-    const held = task.settings.kubernetesOnly ? undefined : expected.spec;
+    // In a closed namespace, nothing that came through Temporal may say what runs.
+    const held = view.closed ? undefined : expected.spec;
     const owner = { namespace, name, uid, annotations };
     return await work({ ...task, call: { ...task.call, before }, jobSet, view, spec: held ?? spec, owner });
   } catch (error) {

@@ -3,6 +3,8 @@ import { ApplicationFailure } from '@temporalio/activity';
 import { KubeError } from '../kube/errors.js';
 import type { JobSetName } from '../model/api/types.js';
 import { admit } from './admit.js';
+import { answer } from './answer.js';
+import { wasOurs } from './callers.js';
 import type { Cluster, Task } from './context.js';
 import { createJobs } from './create-jobs.js';
 import { deleteJobs } from './delete-jobs.js';
@@ -16,7 +18,6 @@ import { readJobs, readJobSet } from './read.js';
 import { record } from './record.js';
 import { releaseJobs } from './release.js';
 import { Priorities } from './renderer.js';
-import { answer } from './requests.js';
 import { checkStartup } from './startup.js';
 import { obeySignal } from './suspend.js';
 import { checkSymptom } from './symptom.js';
@@ -39,6 +40,7 @@ function confined<Input extends JobSetName, Output>(
 const implementations = {
   admit,
   answer,
+  wasOurs,
   readJobSet: confined(readJobSet),
   readJobs: confined(readJobs),
   readEnd: confined(readEnd),
@@ -69,8 +71,13 @@ export function createActivities(cluster: Cluster): Activities {
           return await work(task, input);
         } catch (error) {
           if (!(error instanceof KubeError)) throw error;
-          // For the workflow, which names the cause and decides how to go on.
-          throw ApplicationFailure.create({ type: await kindOf(task, error), message: error.explanation });
+          // For the workflow, which names the cause and decides how to go on. The API server may quote an object, and
+          // only the details are sealed or encrypted.
+          const { explanation, request = 'ask the API server', code } = error;
+          const { namespace = '' } = input as Partial<JobSetName>;
+          const isPublic = !cluster.settings.encrypted && (!namespace || cluster.openness.isOpen(namespace));
+          const message = isPublic || code === 0 ? explanation : `cannot ${request}: it answered ${code}`;
+          throw ApplicationFailure.create({ type: await kindOf(task, error), message, details: [{ explanation }] });
         }
       }),
   ]);

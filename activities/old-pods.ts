@@ -6,11 +6,14 @@ import type { JobSetRef } from '../model/api/types.js';
 import type { Position } from '../model/state/job-view.js';
 import { type Ledger, ledgerOf, roleLedger } from '../model/state/ledger.js';
 import type { Preconditions, Reply } from '../model/state/replies.js';
+import type { Obstacle } from '../model/state/retries.js';
 import { count, listSome } from '../model/text.js';
 import { causeFrom } from './batch.js';
 import type { Task } from './context.js';
 import { postEvent } from './events.js';
 import { type FencedTask, withFence } from './fence.js';
+
+const NAMESAKE_LOOK_MS = 2000;
 
 export function positionOf({ metadata: { labels = {} } }: Pod): Position {
   return { role: labels[Label.role] ?? '', index: Number(labels[Label.jobIndex]) };
@@ -58,12 +61,30 @@ export function mayRunFor(jobs: string[], { metadata, status }: Pod): boolean {
 export function checkOldPods(task: Task, input: Preconditions & { all: boolean; stopping?: string[] }): Promise<Reply> {
   return withFence(task, input, async (fenced) => {
     const left = await oldPods(fenced, input);
-    if (left.length === 0) return {};
-    const retryBy = await forceOverduePods(fenced, input, left, fenced.view.options.forceDeleteAfter);
-    const names = left.map(({ metadata, spec }) => `${metadata.name} on ${spec.nodeName ?? 'no node'}`).sort();
-    const cause = causeFrom('WaitingForPods', `${count(left.length, 'old pod')} to stop: ${listSome(names, 5)}`);
-    return { obstacles: [{ cause, retryBy }] };
+    return left.length === 0 ? {} : { obstacles: [await waitFor(fenced, left, '')] };
   });
+}
+
+/** A JobSet that was deleted in the background is gone before its pods are, and those may still write to its claims. */
+export async function awaitNamesakesPods(fenced: FencedTask): Promise<Obstacle | undefined> {
+  const { namespace, name, uid } = fenced.jobSet.metadata;
+  const query = {
+    labelSelector: `${Label.jobSetName}=${name},${Label.jobSetUid},${Label.jobSetUid}!=${uid}`,
+    fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed',
+  };
+  const { items } = await fenced.kube.list(pods, { namespace }, { ...fenced.call, query });
+  if (items.length === 0) return undefined;
+  const obstacle = await waitFor(fenced, items, ' of an earlier JobSet of this name');
+  // No news comes of another JobSet's pods.
+  const inGrace = items.some(({ metadata }) => Date.parse(metadata.deletionTimestamp ?? '') > Date.now());
+  return inGrace ? { ...obstacle, retryBy: Date.now() + NAMESAKE_LOOK_MS } : obstacle;
+}
+
+async function waitFor(fenced: FencedTask, left: Pod[], whose: string): Promise<Obstacle> {
+  const retryBy = await forceOverduePods(fenced, fenced.jobSet.metadata, left, fenced.view.options.forceDeleteAfter);
+  const names = left.map(({ metadata, spec }) => `${metadata.name} on ${spec.nodeName ?? 'no node'}`).sort();
+  const message = `${count(left.length, 'old pod')}${whose} to stop: ${listSome(names, 5)}`;
+  return { cause: causeFrom('WaitingForPods', message), retryBy };
 }
 
 /** Gives the time at which to look again. Finalizers stay: they are other parties'. */
@@ -77,7 +98,7 @@ export async function forceOverduePods(
   // A pod's deletionTimestamp is the end of its grace period.
   const dueAt = ({ metadata }: Pod): number => Date.parse(metadata.deletionTimestamp ?? '') + afterMs;
   const stopping = candidates.filter(
-    ({ metadata }) => metadata.deletionGracePeriodSeconds && metadata.labels?.[Label.jobSetUid] === ref.uid,
+    ({ metadata }) => metadata.deletionGracePeriodSeconds && metadata.labels?.[Label.jobSetUid],
   );
   const overdue = stopping.filter((pod) => dueAt(pod) <= Date.now());
   await Promise.all(

@@ -12,7 +12,7 @@ export function isOurCrd(crd: Crd): boolean {
 
 /** Dispatches `change` when the CRD becomes, or stops being, ours. */
 export class Ownership extends EventTarget {
-  private constructor(
+  constructor(
     private readonly defaultController: boolean,
     public crdIsOurs: boolean,
   ) {

@@ -1,31 +1,29 @@
-/** What a worker turns down, whoever asks. */
+/** What is turned down, whoever asks and by either way in. */
 import { withDefaults } from '../model/api/defaults.js';
 import { isUnderKueue } from '../model/api/kueue.js';
 import { KUEUE_LABEL } from '../model/api/names.js';
 import type { Refusal } from '../model/api/requests.js';
 import type { JobSet, JobSetManifest } from '../model/api/types.js';
-import type { Cluster } from './context.js';
+import { otherTaskQueue } from './assignment.js';
+import type { Caller } from './context.js';
 
 export const notAllowed = (message: string): Refusal => ({ kind: 'notAllowed', message });
 
-export function refuseNamespace({ settings: { namespaces } }: Cluster, namespace: string): Refusal | undefined {
+export function refuseNamespace({ settings: { namespaces } }: Caller, namespace: string): Refusal | undefined {
   if (!namespaces || namespaces.includes(namespace)) return undefined;
   return notAllowed(
     `the workers of this task queue do not serve the namespace "${namespace}"; they serve ${namespaces.join(', ')}`,
   );
 }
 
-/** For a change that comes through Temporal. */
 export function refuseChange(
-  { settings, ownership }: Cluster,
-  { spec }: JobSetManifest,
+  { settings, ownership }: Caller,
+  { metadata, spec }: JobSetManifest,
   exists = true,
 ): Refusal | undefined {
-  if (settings.kubernetesOnly) {
-    return notAllowed(
-      'the workers run with --kubernetes-only, so JobSets are created and changed through kubectl alone',
-    );
-  }
+  const other = otherTaskQueue(metadata, settings.taskQueue);
+  if (other)
+    return notAllowed(`the JobSet is run by the workers of the task queue "${other}"; give that as --task-queue`);
   if (ownership.isOurs(spec.managedBy) || (!exists && !spec.managedBy)) return undefined;
   return notAllowed(`the JobSet is managed by ${spec.managedBy ?? "upstream's controller"}, not by temporal-jobset`);
 }

@@ -9,9 +9,9 @@ import { jobRenderer, type Owner, renderClaims } from '../model/render/render.js
 import { ownerOf } from '../model/state/job-view.js';
 import { clip } from '../model/text.js';
 import { claimTemplatesOf, rolesOf } from '../model/validation/places.js';
-import { firstProblems } from '../model/validation/problems.js';
-import type { Task } from './context.js';
-import { claimConflict } from './prepare.js';
+import { firstProblems, mayBeSecret, withoutValues } from '../model/validation/problems.js';
+import { claimConflict } from './claims.js';
+import type { Caller } from './context.js';
 import { optionsOf } from './read.js';
 
 /** A request that fails or hangs, as at a webhook, is no objection. The real create will meet it. */
@@ -29,7 +29,7 @@ export function problemsIn(error: unknown, root: string): Problem[] {
     const causes = error.status.details?.causes?.filter(({ reason }) => reason?.startsWith('FieldValue')) ?? [];
     return causes.map(({ field = '', message = '' }) => ({
       path: below(field === '<nil>' ? '' : field),
-      message: clip(message, 400),
+      message: clip(mayBeSecret(field) ? withoutValues(message) : message, 400),
     }));
   }
   if (error.code !== 400 || !/strict decoding error|cannot be handled as/.test(error.message)) return [];
@@ -38,12 +38,12 @@ export function problemsIn(error: unknown, root: string): Problem[] {
   return unknown.map(([, field = '']) => ({ path: below(field), message: 'the API server does not know this field' }));
 }
 
-export async function preflight(task: Task, owner: Owner, spec: Spec): Promise<Problem[]> {
+export async function preflight(task: Caller, owner: Owner, spec: Spec): Promise<Problem[]> {
   const [ofJobs, ofClaims] = await Promise.all([checkJobs(task, owner, spec), checkClaims(task, owner, spec)]);
   return firstProblems([...optionsOf(task, owner.annotations, spec).problems, ...ofJobs, ...ofClaims]);
 }
 
-export async function checkJobs(task: Task, owner: Owner, spec: Spec): Promise<Problem[]> {
+export async function checkJobs(task: Caller, owner: Owner, spec: Spec): Promise<Problem[]> {
   const render = jobRenderer({ ...owner, uid: undefined }, spec);
   const perRole = await pLimit(10).map(rolesOf(spec), ({ role, path }) => {
     const index = Math.max(0, role.replicas - 1);
@@ -53,9 +53,9 @@ export async function checkJobs(task: Task, owner: Owner, spec: Spec): Promise<P
   return perRole.flat();
 }
 
-async function checkClaims(task: Task, owner: Owner, spec: Spec): Promise<Problem[]> {
+async function checkClaims(task: Caller, owner: Owner, spec: Spec): Promise<Problem[]> {
   const templates = claimTemplatesOf(spec);
-  const drafts = renderClaims({ ...owner, uid: owner.uid ?? 'to come' }, spec);
+  const drafts = renderClaims({ ...owner, uid: owner.uid ?? 'to-come' }, spec);
   const perClaim = await pLimit(10).map(drafts, async (draft, position): Promise<Problem[]> => {
     const path = templates[position]?.path ?? '';
     const existing = await task.kube
@@ -65,14 +65,15 @@ async function checkClaims(task: Task, owner: Owner, spec: Spec): Promise<Proble
     if (!existing) return objectionsTo(task, claims, unowned, path);
     // What is left of an earlier JobSet of this name is on its way out, and is waited for.
     if (existing.metadata.deletionTimestamp || ownerOf(existing.metadata)?.name === owner.name) return [];
-    const conflict = claimConflict(draft, existing, owner.uid);
+    const conflict = claimConflict(draft, existing, owner);
+    if (!conflict) task.call.onWarning?.(`the PVC ${draft.metadata.name} exists already, and its data is used again`);
     return conflict ? [{ path: `${path}.metadata.name`, message: `the PVC ${draft.metadata.name} ${conflict}` }] : [];
   });
   return perClaim.flat();
 }
 
 function objectionsTo(
-  { kube, call }: Task,
+  { kube, call }: Caller,
   kind: Resource<unknown>,
   draft: Draft<unknown>,
   path: string,

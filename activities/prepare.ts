@@ -1,17 +1,18 @@
-/** Creates what the pods need: the headless Service and the claims. */
+/** Sees to what the pods need: the headless Service, the claims, and that no pod of a namesake still runs. */
 import { KubeError, unless } from '../kube/errors.js';
-import type { Claim, ClaimSpec, Draft, ServiceSpec } from '../model/api/kubernetes.js';
+import type { ClaimSpec, Draft, ServiceSpec } from '../model/api/kubernetes.js';
 import { claims, services } from '../model/api/resources.js';
 import { same } from '../model/digest.js';
-import { claimsAgree } from '../model/render/claims.js';
 import { renderClaims, renderService } from '../model/render/render.js';
-import { ownerOf } from '../model/state/job-view.js';
 import type { Obstacle } from '../model/state/retries.js';
 import { causeFrom } from './batch.js';
+import { claimConflict, settleClaim, wasThereBefore } from './claims.js';
 import { postEvent } from './events.js';
 import type { FencedTask } from './fence.js';
+import { awaitNamesakesPods } from './old-pods.js';
 
-export async function prepare(fenced: FencedTask): Promise<Obstacle[]> {
+export async function prepare(fenced: FencedTask): Promise<{ obstacles: Obstacle[]; reusedClaims?: string[] }> {
+  const reused: string[] = [];
   const service = renderService(fenced.owner, fenced.spec);
   const attempt = (reason: string, work: Promise<Obstacle | undefined>): Promise<Obstacle | undefined> =>
     work.catch((error: unknown) => {
@@ -19,10 +20,14 @@ export async function prepare(fenced: FencedTask): Promise<Obstacle[]> {
       throw error;
     });
   const obstacles = await Promise.all([
+    attempt('RequestFailed', awaitNamesakesPods(fenced)),
     service && attempt('HeadlessServiceCreationFailed', ensureService(fenced, service)),
-    ...renderClaims(fenced.owner, fenced.spec).map((claim) => attempt('PVCCreationFailed', ensureClaim(fenced, claim))),
+    ...renderClaims(fenced.owner, fenced.spec).map((claim) =>
+      attempt('PVCCreationFailed', ensureClaim(fenced, claim, reused)),
+    ),
   ]);
-  return obstacles.filter((obstacle) => obstacle !== undefined).slice(0, 5);
+  const reusedClaims = reused.length > 0 ? reused.sort().slice(0, 10) : undefined;
+  return { obstacles: obstacles.filter((obstacle) => obstacle !== undefined).slice(0, 5), reusedClaims };
 }
 
 async function ensureService(fenced: FencedTask, draft: Draft<ServiceSpec>): Promise<Obstacle | undefined> {
@@ -43,21 +48,24 @@ async function ensureService(fenced: FencedTask, draft: Draft<ServiceSpec>): Pro
   return undefined;
 }
 
-async function ensureClaim({ kube, call, owner }: FencedTask, draft: Draft<ClaimSpec>): Promise<Obstacle | undefined> {
+async function ensureClaim(
+  fenced: FencedTask,
+  draft: Draft<ClaimSpec>,
+  reused: string[],
+): Promise<Obstacle | undefined> {
+  const { kube, call, owner, jobSet } = fenced;
+  const { name } = draft.metadata;
   // Reading first spares a claim that exists from being refused by a quota that it has itself used up.
-  const existing =
+  const claim =
     (await kube.get(claims, draft.metadata, call)) ??
     (await unless([409], kube.create(claims, { namespace: owner.namespace }, draft, call)));
-  if (!existing) return {};
-  const problem = existing.metadata.deletionTimestamp
-    ? 'is still being deleted'
-    : claimConflict(draft, existing, owner.uid);
-  return problem ? { cause: causeFrom('PVCCreationFailed', `the PVC ${draft.metadata.name} ${problem}`) } : undefined;
-}
-
-/** Why a claim that exists cannot serve as the one wanted. A draft has an owner unless it is to be retained. */
-export function claimConflict(draft: Draft<ClaimSpec>, existing: Claim, uid?: string): string | undefined {
-  if (uid !== undefined && ownerOf(existing.metadata)?.uid === uid) return undefined;
-  if (draft.metadata.ownerReferences) return 'exists already, and only the retention policy Retain uses a PVC again';
-  return claimsAgree(draft.spec, existing.spec ?? {}) ? undefined : 'exists already, with another spec';
+  if (!claim) return {};
+  const problem = claim.metadata.deletionTimestamp ? 'is still being deleted' : claimConflict(draft, claim, owner);
+  if (problem) return { cause: causeFrom('PVCCreationFailed', `the PVC ${name} ${problem}`) };
+  await unless([409], settleClaim(fenced, draft, claim, jobSet.metadata.uid));
+  if (!wasThereBefore(claim, jobSet)) return undefined;
+  reused.push(name);
+  const message = `the PVC ${name} was there before this JobSet, and its data is used again`;
+  await postEvent(fenced, jobSet.metadata, { id: claim.metadata.uid, type: 'Normal', reason: 'ClaimReused', message });
+  return undefined;
 }

@@ -1,8 +1,9 @@
 /** Live reads of a JobSet and its Jobs. */
 import { unless } from '../kube/errors.js';
+import { commandOn } from '../model/api/commands.js';
 import { withDefaults } from '../model/api/defaults.js';
 import { fixedDigest } from '../model/api/edits.js';
-import { isUnderKueue } from '../model/api/kueue.js';
+import { isMultiKueueCopy, isPinnedByKueue, isUnderKueue } from '../model/api/kueue.js';
 import { Label, RESTARTED_AT_ANNOTATION } from '../model/api/names.js';
 import { readOptions } from '../model/api/options.js';
 import type { Target } from '../model/api/requests.js';
@@ -14,10 +15,11 @@ import { type JobSetView, specDigest } from '../model/state/jobset-view.js';
 import { ledgerOf, storedLedger } from '../model/state/ledger.js';
 import type { Found, JobPage } from '../model/state/replies.js';
 import { NO_STATUS } from '../model/state/status.js';
-import type { Cluster, Task } from './context.js';
+import { otherTaskQueue, taskQueueOf } from './assignment.js';
+import type { Caller, Cluster, Task } from './context.js';
 
 export function optionsOf(
-  { settings: { defaults, hooks } }: Cluster,
+  { settings: { defaults, hooks } }: Pick<Caller, 'settings'>,
   annotations: Record<string, string> | undefined,
   spec: Spec,
 ): ReturnType<typeof readOptions> {
@@ -27,13 +29,19 @@ export function optionsOf(
   return readOptions(annotations, { ...defaults, progressRole }, { roles, hooks: hooks.map(({ name }) => name) });
 }
 
+/** Another installation runs it, or is about to. */
+export function isAnothers({ settings: { taskQueue, assignedOnly } }: Cluster, { metadata }: JobSet): boolean {
+  return taskQueueOf(metadata) ? otherTaskQueue(metadata, taskQueue) !== undefined : assignedOnly;
+}
+
 export function inspect(cluster: Cluster, jobSet: JobSet): { view: JobSetView; spec: Spec } {
-  const { settings, ownership } = cluster;
-  const { name, resourceVersion, generation = 1, annotations, deletionTimestamp } = jobSet.metadata;
+  const { settings, ownership, openness } = cluster;
+  const { namespace, name, resourceVersion, generation = 1, annotations, deletionTimestamp } = jobSet.metadata;
   const spec = withDefaults(jobSet.spec, name);
   const { options, problems } = optionsOf(cluster, annotations, spec);
   const hook = settings.hooks.find(({ name }) => name === options.recoveryHook);
   const restartedAt = annotations?.[RESTARTED_AT_ANNOTATION];
+  const command = commandOn(jobSet.metadata);
   const view: JobSetView = {
     version: resourceVersion,
     generation,
@@ -47,14 +55,20 @@ export function inspect(cluster: Cluster, jobSet: JobSet): { view: JobSetView; s
     ...(restartedAt && { restartedAt: digest(restartedAt) }),
     ...(deletionTimestamp && { deleting: true }),
     ...(jobSet.status?.terminalState && { finished: true }),
-    ...(!ownership.isOurs(spec.managedBy) && { foreign: true }),
+    ...((!ownership.isOurs(spec.managedBy) || isAnothers(cluster, jobSet)) && { foreign: true }),
     ...(isUnderKueue(jobSet.metadata, spec) && { underKueue: true }),
-    settings: { kubernetesOnly: settings.kubernetesOnly, maxHistoryEvents: settings.maxHistoryEvents },
+    ...(isPinnedByKueue(spec) && { pinned: true }),
+    ...(isMultiKueueCopy(jobSet.metadata) && { copy: true }),
+    blocksByDefault: true,
+    ...(command && { command }),
+    ...(!openness.isOpen(namespace) && { closed: true }),
+    ...(settings.encrypted && { encrypted: true }),
+    settings: { kubernetesOnly: false, maxHistoryEvents: settings.maxHistoryEvents },
   };
   return { view, spec };
 }
 
-export async function getJobSet({ kube, call }: Task, { namespace, name, uid }: Target): Promise<JobSet | undefined> {
+export async function getJobSet({ kube, call }: Caller, { namespace, name, uid }: Target): Promise<JobSet | undefined> {
   const jobSet = await kube.get(jobSets, { namespace, name }, call);
   return uid === undefined || jobSet?.metadata.uid === uid ? jobSet : undefined;
 }

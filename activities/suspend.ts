@@ -4,12 +4,12 @@ import type { Answer } from '../model/api/requests.js';
 import { jobSets } from '../model/api/resources.js';
 import type { JobSet } from '../model/api/types.js';
 import type { Preconditions, Reply } from '../model/state/replies.js';
-import type { Task } from './context.js';
+import type { Caller, Task } from './context.js';
 import { viewFor, withFence } from './fence.js';
 import { refuseChange, refuseSuspension } from './permission.js';
 
 /** The output is undefined if the object has changed since it was read. */
-export async function setSuspend(task: Task, jobSet: JobSet, suspend: boolean): Promise<Answer<JobSet | undefined>> {
+export async function setSuspend(task: Caller, jobSet: JobSet, suspend: boolean): Promise<Answer<JobSet | undefined>> {
   const refusal = refuseChange(task, jobSet) ?? refuseSuspension(jobSet, suspend);
   if (refusal) return { refusal };
   if ((jobSet.spec.suspend ?? false) === suspend) return { output: jobSet };
@@ -22,7 +22,8 @@ export function obeySignal(
   input: Preconditions & { suspend: boolean },
 ): Promise<Reply & { refused?: string }> {
   return withFence(task, input, async (fenced) => {
-    const answer = await setSuspend(fenced, fenced.jobSet, input.suspend);
+    const { closed } = await task.openness.check(input.namespace, task.call);
+    const answer = closed ? { refusal: closed } : await setSuspend(fenced, fenced.jobSet, input.suspend);
     if (answer.refusal)
       return { refused: 'message' in answer.refusal ? answer.refusal.message : 'the edit is invalid' };
     return answer.output ? { jobSet: viewFor(task, input, answer.output) } : { obstacles: [{}] };

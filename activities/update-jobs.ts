@@ -38,6 +38,8 @@ export function updateJobs(task: Task, input: UpdateJobs): Promise<Reply> {
           return patch({}, { parallelism, completions }, (job) => job.parallelism === parallelism);
         }
         case 'resume':
+          if (input.spec && fenced.view.closed)
+            return { stuck: 'no Job is resumed while the spec holds a refused edit; undo it' };
           return barred
             ? { stuck: true }
             : resume(fenced, target, address, (job) => render({ ...job, executionAttempt: input.executionAttempt }));

@@ -5,8 +5,10 @@ import { Kube } from '../kube/client.js';
 import { hasCode, KubeError } from '../kube/errors.js';
 import { follow, type WatchOptions } from '../kube/watch.js';
 import type { Pod } from '../model/api/kubernetes.js';
+import { EXIT_ANNOTATION } from '../model/api/names.js';
 import { jobSets, pods } from '../model/api/resources.js';
 import type { JobSet } from '../model/api/types.js';
+import { without } from '../model/json.js';
 
 /** All the agents of a JobSet together make about so many requests a second, in a restart and after an outage. */
 const RATE = 1000;
@@ -58,15 +60,20 @@ export class Cluster {
   }
 
   /** Tries until it is done. Null removes an annotation. */
-  async annotate(annotations: Record<string, string | null>): Promise<Pod> {
+  async annotate(wanted: Record<string, string | null>): Promise<Pod> {
     const address = { namespace: this.place.namespace, name: this.place.pod };
-    for (let tries = 0; ; tries++) {
+    for (let tries = 0, annotations = wanted; ; tries++) {
       try {
         const pod = await this.kube.patch(pods, address, 'merge', { metadata: { annotations } }, { tries: 1 });
         this.trouble = undefined;
         return pod;
       } catch (error) {
         if (!(error instanceof KubeError)) throw error;
+        // Upstream's admission policy allows the attempt's number alone, and a restart can do without the exit code.
+        if (hasCode(error, 403, 422) && EXIT_ANNOTATION in annotations) {
+          annotations = without(annotations, [EXIT_ANNOTATION]);
+          continue;
+        }
         this.report(error);
         await sleep(error.retryAfterMs || Math.random() * Math.min(100 * 2 ** tries, 4000));
         await this.waitForTurn();
@@ -91,7 +98,10 @@ export class Cluster {
     const message = error instanceof KubeError ? error.explanation : error.message;
     const known = this.trouble?.message === message ? this.trouble : undefined;
     if (!known) console.error(`jobset agent: ${message}`);
-    this.trouble = known ?? { message, refusedSince: hasCode(error, 401, 403, 404) ? performance.now() : undefined };
+    this.trouble = known ?? {
+      message,
+      refusedSince: hasCode(error, 401, 403, 404, 422) ? performance.now() : undefined,
+    };
     if (performance.now() - (this.trouble.refusedSince ?? Infinity) > REFUSED_MS) this.refused(message);
   }
 }

@@ -1,6 +1,7 @@
 /** The flags that several commands share. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { DEFAULT_TASK_QUEUE } from '../model/api/names.js';
+import type { Via } from '../model/api/apply.js';
+import { DEFAULT_OWN_NAMESPACE, DEFAULT_TASK_QUEUE } from '../model/api/names.js';
 import { parseDuration } from '../model/duration.js';
 import type { TemporalSource } from '../temporal/settings.js';
 
@@ -12,32 +13,48 @@ export interface TemporalFlags {
   codec?: string;
 }
 
-export interface NamespaceFlag {
-  /** Absent unless -n was given: a manifest's own namespace yields to nothing else. See `namespaceOf`. */
+export interface KubeFlags {
+  kubeconfig?: string;
+  context?: string;
+}
+
+export interface NamespaceFlag extends KubeFlags {
+  /** Absent unless -n was given: a manifest's own namespace yields to nothing else. */
   namespace?: string;
 }
 
-export type ClientFlags = TemporalFlags & NamespaceFlag;
+export type ClientFlags = TemporalFlags & NamespaceFlag & { via?: Via };
 
-/** Of a command that reaches the cluster itself. */
-export interface OperatorFlags extends TemporalFlags {
-  kubeconfig?: string;
-  context?: string;
+/** Of a command that always reaches the cluster itself. */
+export interface OperatorFlags extends TemporalFlags, KubeFlags {
   namespaces?: string[];
 }
 
 export function clientCommand(program: Command, usage: string, summary: string): Command {
-  return withConnection(withNamespaceFlag(program.command(usage).description(summary)));
+  const via = setting('--via <way>', 'act as yourself, or through a worker (default: kubernetes, given a kubeconfig)');
+  const toCluster = [
+    ...kubeOptions('the kubeconfig; else KUBECONFIG or ~/.kube/config'),
+    via.choices(['kubernetes', 'temporal']),
+  ];
+  return withConnection(withNamespaceFlag(program.command(usage).description(summary)), toCluster);
 }
 
 export function withOperatorFlags(command: Command): Command {
-  return withConnection(command, [
-    setting('--kubeconfig <file>', "the kubeconfig; else KUBECONFIG, ~/.kube/config or the pod's service account"),
-    setting('--context <name>', 'the context of the kubeconfig'),
-  ]);
+  return withConnection(
+    command,
+    kubeOptions("the kubeconfig; else KUBECONFIG, ~/.kube/config or the pod's service account"),
+  );
 }
 
-function withConnection(command: Command, toCluster: Option[] = []): Command {
+function kubeOptions(description: string): Option[] {
+  const options = [
+    setting('--kubeconfig <file>', description),
+    setting('--context <name>', 'the context of the kubeconfig'),
+  ];
+  return options.map((option) => option.argParser(notEmpty));
+}
+
+function withConnection(command: Command, toCluster: Option[]): Command {
   const options = [
     ...toCluster,
     setting('--task-queue <name>', 'the task queue that serves the cluster')
@@ -55,13 +72,9 @@ function withConnection(command: Command, toCluster: Option[] = []): Command {
 export function withNamespaceFlag(command: Command): Command {
   return command.option(
     '-n, --namespace <name>',
-    'the Kubernetes namespace (default: "default", env: JOBSET_NAMESPACE)',
+    "the Kubernetes namespace (default: the kubeconfig's, env: JOBSET_NAMESPACE)",
     notEmpty,
   );
-}
-
-export function namespaceOf(flags: NamespaceFlag): string {
-  return flags.namespace ?? (process.env.JOBSET_NAMESPACE || 'default');
 }
 
 /** What `loadTemporalSettings` and `JobSetClient.connect` take. */
@@ -77,13 +90,22 @@ export function setting(flags: string, description: string): Option {
 }
 
 export function namespacesOption(description: string): Option {
-  return setting('--namespaces <a,b>', description).argParser((list, earlier: string[] = []) => {
-    const names = list.split(',').map((name) => name.trim());
-    // An empty list must not quietly stand for the whole cluster.
-    const bad = names.find((name) => !/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(name));
-    if (bad !== undefined) throw new InvalidArgumentError(`"${bad}" is not the name of a namespace.`);
-    return [...new Set([...earlier, ...names])].sort();
-  });
+  return setting('--namespaces <a,b>', description).argParser(namespaceList);
+}
+
+/** Refuses an empty list, which must not quietly stand for the whole cluster. */
+export function namespaceList(list: string, earlier: string[] = []): string[] {
+  return [...new Set([...earlier, ...list.split(',').map((name) => namespaceName(name.trim()))])].sort();
+}
+
+function namespaceName(name: string): string {
+  if (/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(name)) return name;
+  throw new InvalidArgumentError(`"${name}" is not the name of a namespace.`);
+}
+
+export function ownNamespaceOption(): Option {
+  const option = setting('--own-namespace <name>', "the workers' own, which holds their key and never opens");
+  return option.default(DEFAULT_OWN_NAMESPACE).argParser(namespaceName);
 }
 
 export function timeoutOption(description = 'give up after this long, such as 90s or 1h30m', least = 1): Option {

@@ -1,11 +1,12 @@
 /** The manifests that `-f` names, with their problems told by file, line and column. */
+import { defaultNamespace } from '../client/access.js';
 import { invalid, JobSetInvalidError } from '../client/errors.js';
 import { type ReadJobSet, readManifests } from '../client/manifests/read.js';
 import { type NamedManifest, place, type Placement, prepare, prepareSchedule } from '../client/prepare.js';
 import type { JobSetName } from '../model/api/types.js';
 import { withAgent } from '../model/render/agent.js';
 import { CommandError, Exit } from './errors.js';
-import { type NamespaceFlag, namespaceOf } from './flags.js';
+import type { NamespaceFlag } from './flags.js';
 import { note } from './terminal.js';
 
 type Located = Pick<ReadJobSet, 'explain'>;
@@ -32,8 +33,7 @@ export async function withAgents(jobSets: ReadJobSet[], image: string | undefine
 }
 
 /** Names and checks them all. */
-export function inputsOf(jobSets: ReadJobSet[], flags: NamespaceFlag, scheduled: boolean): Promise<Input[]> {
-  const placement = placementOf(flags);
+export function inputsOf(jobSets: ReadJobSet[], placement: Placement, scheduled: boolean): Promise<Input[]> {
   const names = new Set<string>();
   return checkAll(jobSets, (read) => {
     const ready = scheduled ? prepareSchedule(read.manifest, placement) : undefined;
@@ -47,15 +47,16 @@ export function inputsOf(jobSets: ReadJobSet[], flags: NamespaceFlag, scheduled:
 
 /** Reads only the names, so that a manifest which could not be applied can still say what to delete. */
 export async function readNames(sources: string[], flags: NamespaceFlag): Promise<JobSetName[]> {
+  const placement = placementOf(flags);
   return checkAll(await readJobSets(sources), ({ manifest }) => {
-    const { name, namespace } = place(manifest, placementOf(flags)).metadata;
+    const { name, namespace } = place(manifest, placement).metadata;
     if (name && namespace) return { name, namespace };
     throw invalid('is needed to tell which JobSet is meant; `jobset get` lists the generated names', 'metadata.name');
   });
 }
 
-function placementOf(flags: NamespaceFlag): Placement {
-  return { namespace: flags.namespace, defaultNamespace: namespaceOf(flags) };
+export function placementOf(flags: NamespaceFlag): Placement {
+  return { namespace: flags.namespace, defaultNamespace: defaultNamespace(flags) };
 }
 
 /** Runs `check` on each, and throws the problems of all together. */

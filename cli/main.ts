@@ -33,7 +33,10 @@ const groups: Record<string, Promise<{ register(program: Command): void }>[]> = 
 /** As in kubectl, flags may come before the command's name. Every flag that commands share takes a value. */
 function commandFirst(args: string[]): string[] {
   let at = 0;
-  for (let flag; (flag = /^(-n|--(?:namespace|task-queue|temporal-\w+|codec)\b)(.*)/.exec(args[at] ?? ''));) {
+  for (
+    let flag;
+    (flag = /^(-n|--(?:namespace|kubeconfig|context|via|task-queue|temporal-\w+|codec)\b)(.*)/.exec(args[at] ?? ''));
+  ) {
     at += flag[2] ? 1 : 2;
   }
   return [...args.slice(at, at + 1), ...args.slice(0, at), ...args.slice(at + 1)];

@@ -3,7 +3,7 @@ import { setMaxListeners } from 'node:events';
 import type { JobSetClient } from '../client/index.js';
 import { API_GROUP } from '../model/api/names.js';
 import { CommandError } from './errors.js';
-import { type ClientFlags, namespaceOf, temporalSource } from './flags.js';
+import { type ClientFlags, temporalSource } from './flags.js';
 import { isTerminal, note } from './terminal.js';
 
 export interface Session {
@@ -36,7 +36,8 @@ export async function withSession(flags: ClientFlags, work: (session: Session) =
   try {
     const { JobSetClient } = await import('../client/index.js');
     const { signal } = interrupt;
-    const options = { taskQueue: flags.taskQueue, namespace: namespaceOf(flags), signal, onOutage };
+    const { taskQueue, namespace, kubeconfig, context, via } = flags;
+    const options = { taskQueue, namespace, kubeconfig, context, via, signal, onOutage };
     session = { client: await JobSetClient.connect({ ...temporalSource(flags), ...options }), signal, note };
     await work(session);
   } catch (error) {
@@ -52,6 +53,11 @@ export async function withSession(flags: ClientFlags, work: (session: Session) =
 
 export function reference({ name }: { name: string }): string {
   return `jobset/${name}`;
+}
+
+/** For a line that says what was done. Where -n named the namespace, that goes without saying. */
+export function where({ namespace }: { namespace: string }, flags: { namespace?: string }): string {
+  return flags.namespace === undefined ? ` in namespace ${namespace}` : '';
 }
 
 /** Takes a name also as `-o name` and kubectl print it. */

@@ -10,8 +10,9 @@ import { JOB_SET_WORKFLOW, jobSetOptions, type JobSetWorkflow, verdictUpdate } f
 import type { Abortable } from './abort.js';
 import { JobSetConnectionError, JobSetError, titleOf } from './errors.js';
 import type { NamedManifest } from './prepare.js';
-import { outputOf, request, rootMessage } from './request.js';
+import { request } from './request.js';
 import { Outage, type Temporal } from './temporal.js';
+import { outputOf, rootMessage } from './worker-request.js';
 
 export type Verdict = 'created' | 'configured' | 'unchanged';
 
@@ -35,6 +36,7 @@ export async function apply(
   const giveUpAt = performance.now() + NAME_WAIT_MS;
   for (let pause = 100; performance.now() < giveUpAt; pause = Math.min(pause * 2, 3000)) {
     const answer = await request(temporal, 'apply', { manifest, dryRun, restartedAt }, signal);
+    if (answer.verdict === 'created') return { ...answer, runId: await takeUp(temporal, manifest, answer.uid, signal) };
     if (answer.verdict !== 'absent') return answer;
     const created = dryRun ? { verdict: 'created' as const } : await create(temporal, manifest, signal);
     if (created) return { ...created, warnings: answer.warnings };
@@ -42,6 +44,22 @@ export async function apply(
   }
   const id = workflowId(temporal.taskQueue, manifest.metadata.namespace, manifest.metadata.name);
   throw new JobSetError(`${titleOf(manifest.metadata)} was not created: an earlier workflow ${id} is still running`);
+}
+
+/** The watcher would do it a moment later, but the caller may address the workflow at once. Gives the run's id. */
+async function takeUp(
+  temporal: Temporal,
+  { metadata }: NamedManifest,
+  uid: string,
+  signal?: AbortSignal,
+): Promise<string | undefined> {
+  const ref = { namespace: metadata.namespace, name: metadata.name, uid };
+  const options = { ...jobSetOptions(temporal.taskQueue, ref), args: [{ takeUp: ref }] };
+  const start = temporal.call(({ workflow }) => workflow.start(JOB_SET_WORKFLOW, options), { signal, tries: 1 });
+  return start.then(
+    ({ firstExecutionRunId }) => firstExecutionRunId,
+    () => void signal?.throwIfAborted(),
+  );
 }
 
 /** Undefined if a workflow holds the name: an older run that is closing, or another's apply. */

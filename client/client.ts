@@ -5,19 +5,20 @@ import type { JobSet, JobSetInput, JobSetManifest } from '../model/api/types.js'
 import { quote } from '../model/validation/problems.js';
 import type { TemporalSource } from '../temporal/settings.js';
 import type { Abortable } from './abort.js';
+import { type AccessOptions, defaultNamespace, viaOf } from './access.js';
 import { apply, type Verdict } from './apply.js';
+import { OwnCluster } from './cluster.js';
 import { invalid } from './errors.js';
 import { JobSetHandle } from './handle.js';
 import { changesSince, list, snapshot } from './listing.js';
 import { prepare, prepareSchedule } from './prepare.js';
+import { requireOpen } from './request.js';
 import { type JobSetSchedule, schedule } from './schedule.js';
 import { type OutageListener, Temporal } from './temporal.js';
 
-export interface ConnectOptions extends TemporalSource, Abortable, OutageListener {
+export interface ConnectOptions extends TemporalSource, AccessOptions, Abortable, OutageListener {
   /** The task queue that serves the cluster. Defaults to `JOBSET_TASK_QUEUE`, then `jobset`. */
   taskQueue?: string;
-  /** The Kubernetes namespace of calls that name none. Defaults to `JOBSET_NAMESPACE`, then `default`. */
-  namespace?: string;
   /** A client of your own, used as it is in place of Temporal's settings. Closing it is left to you. */
   temporal?: Client;
 }
@@ -38,7 +39,7 @@ export interface ScheduleOptions extends Omit<ApplyOptions, 'dryRun' | 'restart'
 
 export interface ListOptions extends Abortable {
   namespace?: string;
-  /** Every namespace that the worker serves. */
+  /** Every namespace that the workers serve; through Temporal, every one that is open. */
   allNamespaces?: boolean;
   name?: string;
   /** As in kubectl, such as `team=vision,tier!=test`. */
@@ -51,7 +52,7 @@ export type AppliedJobSet = JobSetHandle & {
   readonly warnings: string[];
 };
 
-/** Runs JobSets through Temporal. It needs no access to the cluster, but for pod logs. */
+/** Runs JobSets: as the person in the kubeconfig, or else through Temporal alone. */
 export class JobSetClient {
   readonly taskQueue: string;
   readonly #temporal: Temporal;
@@ -66,10 +67,13 @@ export class JobSetClient {
 
   static async connect(options: ConnectOptions = {}): Promise<JobSetClient> {
     const taskQueue = options.taskQueue || process.env.JOBSET_TASK_QUEUE || DEFAULT_TASK_QUEUE;
+    const { kubeconfig, context, onOutage } = options;
+    const namespace = defaultNamespace(options);
+    const cluster = viaOf(options) === 'kubernetes' ? new OwnCluster({ kubeconfig, context }) : undefined;
     const temporal = options.temporal
-      ? new Temporal(options.temporal, taskQueue, { onOutage: options.onOutage })
-      : await Temporal.connect(options, taskQueue);
-    return new JobSetClient(temporal, options.namespace || process.env.JOBSET_NAMESPACE || 'default');
+      ? new Temporal(options.temporal, taskQueue, { onOutage, cluster })
+      : await Temporal.connect(options, taskQueue, cluster);
+    return new JobSetClient(temporal, namespace);
   }
 
   /** Creates the JobSet, or edits the one that has its name. Resolves once the cluster has accepted it. */
@@ -87,6 +91,7 @@ export class JobSetClient {
   async schedule(manifest: JobSetInput, { cron, namespace, signal }: ScheduleOptions): Promise<JobSetSchedule> {
     if (!cron?.trim()) throw invalid('a schedule needs a cron expression, such as "0 2 * * *"');
     const ready = prepareSchedule(manifest as JobSetManifest, { namespace, defaultNamespace: this.namespace });
+    await requireOpen(this.#temporal, ready.manifest.metadata.namespace, signal);
     await apply(this.#temporal, ready.sample, { dryRun: true, signal });
     return schedule(this.#temporal, ready.manifest, cron, signal);
   }

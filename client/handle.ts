@@ -3,8 +3,9 @@ import type { Client } from '@temporalio/client';
 import { AWAITING_KUEUE } from '../model/api/kueue.js';
 import { workflowId } from '../model/api/names.js';
 import type { Attempt, JobSetReport } from '../model/api/report.js';
-import type { Cascade, Target } from '../model/api/requests.js';
+import type { Cascade, ClaimFate, Target } from '../model/api/requests.js';
 import type { JobSet } from '../model/api/types.js';
+import { filterFields } from '../model/json.js';
 import { spentUntil } from '../model/state/time-spent.js';
 import { unlessMissing } from '../temporal/inspect.js';
 import { restartSignal } from '../workflows/messages.js';
@@ -15,8 +16,9 @@ import { keptLogs } from './kept-logs.js';
 import { changesSince, type Snapshot, snapshot } from './listing.js';
 import type { LogLine, LogOptions } from './logs.js';
 import { hasEnded, Observer, type Sighting, type Subject } from './observer.js';
-import { errorOf, request } from './request.js';
+import { request } from './request.js';
 import { Outage, type Temporal } from './temporal.js';
+import { errorOf } from './worker-request.js';
 
 export interface WaitOptions extends Abortable {
   /** After this long the call throws `JobSetTimeoutError`. The JobSet is left as it is. */
@@ -134,10 +136,19 @@ export class JobSetHandle {
         const advice = hasEnded(report) ? 'delete it and apply it again' : 'resume it first';
         throw new JobSetNotAllowedError(`${titleOf(this)} is ${report.state} and cannot be restarted; ${advice}`);
       }
-      if (!run || (asked && asked.firstRunId === run.firstRunId)) return false;
+      if (this.#asksOnObject ? asked : !run || (asked && asked.firstRunId === run.firstRunId)) return false;
       // The workflow's report trails the object by a moment, and the caller may have seen the object.
       const restarts = Math.max(report.restarts, stored?.restarts ?? 0);
-      asked = { restarts, firstRunId: run.firstRunId };
+      asked = { restarts, firstRunId: run?.firstRunId };
+      if (this.#asksOnObject) {
+        await request(
+          this.#temporal,
+          'command',
+          { ...this.#target, uid: report.uid, restart: restarts, reason },
+          signal,
+        );
+        return false;
+      }
       const send = ({ workflow }: Client) =>
         workflow.getHandle(this.workflowId).signal(restartSignal, restarts, reason);
       await unlessMissing(this.#temporal.call(send, { signal }));
@@ -147,7 +158,11 @@ export class JobSetHandle {
 
   /** Ends it as Failed with the reason `Stopped`, and keeps its record. One that has ended stays as it is. */
   stop(options: WaitOptions = {}): Promise<JobSetReport> {
-    return this.#command(options, true, async ({ run, final }, signal) => {
+    return this.#command(options, true, async ({ report, run, final }, signal) => {
+      if (this.#asksOnObject && !final) {
+        await request(this.#temporal, 'command', { ...this.#target, uid: report.uid, stop: true }, signal);
+        return false;
+      }
       if (!run) return final;
       const chain = { firstExecutionRunId: run.firstRunId };
       const cancel = ({ workflow }: Client) => workflow.getHandle(this.workflowId, undefined, chain).cancel();
@@ -156,10 +171,12 @@ export class JobSetHandle {
     });
   }
 
-  delete({ cascade = 'background', wait = false, ...options }: DeleteOptions = {}): Promise<void> {
+  /** Gives the JobSet's claims, and whether each is kept. */
+  delete({ cascade = 'background', wait = false, ...options }: DeleteOptions = {}): Promise<{ claims: ClaimFate[] }> {
     return this.#within(options, async (signal) => {
-      const { uid } = await request(this.#temporal, 'delete', { ...this.#target, cascade }, signal);
+      const { uid, claims = [] } = await request(this.#temporal, 'delete', { ...this.#target, cascade }, signal);
       if (wait) await this.#untilGone(uid, signal);
+      return { claims };
     });
   }
 
@@ -170,11 +187,20 @@ export class JobSetHandle {
     if (kept) return yield* kept;
     const { readLogs } = await import('./logs.js');
     const pinned = new JobSetHandle(this.#temporal, { ...this.#target, uid: jobSet.metadata.uid });
-    yield* readLogs(jobSet, options, (signal) => pinned.wait({ for: 'Finished', signal }));
+    yield* readLogs(
+      jobSet,
+      { ...this.#temporal.cluster?.source, ...filterFields(options, (value) => value !== undefined) },
+      (signal) => pinned.wait({ for: 'Finished', signal }),
+    );
   }
 
   get #target(): Target {
     return { namespace: this.namespace, name: this.name, uid: this.uid };
+  }
+
+  /** A signal or a Cancel bears no name that RBAC knows, and Cancel shows no codec's key. */
+  get #asksOnObject(): boolean {
+    return this.#temporal.cluster !== undefined || this.#temporal.hasCodec;
   }
 
   #observer(signal?: AbortSignal): Observer {

@@ -1,11 +1,13 @@
 /** What a JobSet's workflow has kept of the logs of an attempt's failed pods. */
 import { gunzipSync } from 'node:zlib';
+import { SEALED } from '../model/api/access.js';
+import { KEY_NAME } from '../model/api/names.js';
 import type { JobSet } from '../model/api/types.js';
 import type { KeptLog } from '../model/state/evidence.js';
 import { listSome } from '../model/text.js';
 import { quote } from '../model/validation/problems.js';
 import { logsQuery } from '../workflows/messages.js';
-import { invalid, JobSetNotFoundError, titleOf } from './errors.js';
+import { invalid, JobSetNotAllowedError, JobSetNotFoundError, titleOf } from './errors.js';
 import { selectorOf } from './log-sources.js';
 import type { LogLine, LogOptions } from './logs.js';
 import { Runs } from './runs.js';
@@ -34,6 +36,11 @@ export async function keptLogs(
     const others =
       attempts.length > 0 ? `there are logs of attempt ${listSome(attempts.map(String), 10)}` : 'nor of any other';
     throw new JobSetNotFoundError(`no log was kept of attempt ${attempt} of ${titleOf(jobSet.metadata)}; ${others}`);
+  }
+  if (logs === SEALED) {
+    throw new JobSetNotAllowedError(
+      `the logs are sealed: it takes a kubeconfig that may read the ConfigMap ${namespace}/${KEY_NAME}`,
+    );
   }
   const isWanted = (log: KeptLog): boolean =>
     (['role', 'index', 'container'] as const).every((key) => (options[key] ?? log[key]) === log[key]);

@@ -9,7 +9,8 @@ import { JobSetDeletedError, JobSetNotFoundError } from './errors.js';
 import { missed } from './goals.js';
 import { request } from './request.js';
 import { type Run, Runs } from './runs.js';
-import type { Temporal } from './temporal.js';
+import { Outage, type Temporal } from './temporal.js';
+import { askWorker } from './worker-request.js';
 
 export interface Subject extends Target {
   /** The run that created the JobSet, if this client started it. */
@@ -50,6 +51,7 @@ export class Observer {
   private uid?: string;
   /** Once the JobSet is known to exist, a missing worker is waited for rather than reported. */
   private patient = false;
+  private allowed = false;
 
   constructor(
     private readonly temporal: Temporal,
@@ -61,6 +63,7 @@ export class Observer {
   }
 
   async look(): Promise<Sighting> {
+    await this.confirmAllowed();
     const run = await this.runs.latest();
     if (run?.wedged) throw run.wedged;
     const story = run && (run.open ? await this.query() : await this.ending(run.runId));
@@ -83,6 +86,7 @@ export class Observer {
   }
 
   async pastReports(): Promise<JobSetReport[]> {
+    await this.confirmAllowed();
     const reports = new Map<string, JobSetReport>();
     const latest = await this.runs.latest();
     // The list lags behind a run that has just closed.
@@ -191,16 +195,25 @@ export class Observer {
     // A query cannot tell a missing worker from a slow one. A request can.
     const checkWorker = async (): Promise<never> => {
       await this.temporal.sleep(SLOW_QUERY_MS, scope.signal);
-      await this.object(scope.signal);
+      await askWorker(this.temporal, 'installation', { namespace: this.subject.namespace }, scope.signal);
       return untilAborted(scope.signal);
     };
     return Promise.race([this.runs.query(scope.signal, runId), checkWorker()]).finally(() => scope.abort());
   }
 
-  private async object(signal = this.signal): Promise<Requests['get']['output'] | JobSetNotFoundError> {
+  /** Temporal would answer anyone. It alone answers while the cluster is down, and then has only what is public. */
+  private async confirmAllowed(): Promise<void> {
+    if (this.allowed || !this.temporal.cluster) return;
+    await this.object().catch((error: unknown) => {
+      if (!(error instanceof Outage)) throw error;
+    });
+    this.allowed = true;
+  }
+
+  private async object(): Promise<Requests['get']['output'] | JobSetNotFoundError> {
     const { namespace, name } = this.subject;
     try {
-      return await request(this.temporal, 'get', { namespace, name, uid: this.uid }, signal);
+      return await request(this.temporal, 'get', { namespace, name, uid: this.uid }, this.signal);
     } catch (error) {
       if (error instanceof JobSetNotFoundError) return error;
       throw error;

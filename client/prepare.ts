@@ -1,6 +1,6 @@
 /** Makes a manifest ready to send. Needs no server. */
 import type { JobSetManifest, JobSetName } from '../model/api/types.js';
-import { isObject } from '../model/json.js';
+import { isObject, withoutNulls } from '../model/json.js';
 import { quote } from '../model/validation/problems.js';
 import { validate } from '../model/validation/validate.js';
 import { generatedName, SCHEDULED_SUFFIX_LENGTH } from '../workflows/messages.js';
@@ -53,5 +53,5 @@ function named(manifest: JobSetManifest, name: string): JobSetManifest {
 function checked(manifest: JobSetManifest, remark = ''): NamedManifest {
   const problems = validate(manifest).map(({ path, message }) => ({ path, message: message + remark }));
   if (problems.length > 0) throw new JobSetInvalidError(problems);
-  return manifest as NamedManifest;
+  return withoutNulls(JSON.parse(JSON.stringify(manifest)) as NamedManifest);
 }

@@ -103,7 +103,7 @@ export class Runs {
           const options = { signal, timeoutMs: Infinity, tries: 1 };
           return await unlessMissing(this.temporal.call((c) => query(c.workflow.getHandle(this.id, runId)), options));
         } catch (error) {
-          const tooEarly = (error as Error).message.includes(ASK_AGAIN);
+          const tooEarly = error instanceof Error && error.message.includes(ASK_AGAIN);
           if (error instanceof QueryNotRegisteredError && !tooEarly) return undefined;
           const latest = runId ? undefined : await this.latest();
           if (latest?.wedged) throw latest.wedged;

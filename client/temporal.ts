@@ -1,14 +1,16 @@
 /** Calls to Temporal: each can be aborted, has a time limit, and fails with one of our errors. */
 import { setMaxListeners } from 'node:events';
-import { type Client, Connection } from '@temporalio/client';
+import { Client, Connection } from '@temporalio/client';
 import { type PayloadCodec, ValueError } from '@temporalio/common';
 import pLimit from 'p-limit';
+import type { Requests } from '../model/api/requests.js';
 import { SetupError } from '../model/setup-error.js';
 import { connectTemporal } from '../temporal/connect.js';
 import { Grpc, grpcErrorOf, hasGrpcCode, lacksNamespace, PASSING_CODES, reasonOf } from '../temporal/errors.js';
 import { hideSecretsIn, secretsOf } from '../temporal/secrets.js';
 import { loadTemporalSettings, SettingsError, type TemporalSource } from '../temporal/settings.js';
 import { type Abortable, scopeOf, sleep, untilAborted, within } from './abort.js';
+import type { OwnCluster } from './cluster.js';
 import { invalid, JobSetConnectionError, JobSetError, JobSetNoWorkerError } from './errors.js';
 
 /** A failure to get through that may well pass. */
@@ -31,23 +33,43 @@ const CALL_TIMEOUT_MS = 15_000;
 export class Temporal {
   /** Each request is a workflow, and hundreds at once would time out together. */
   readonly requests = pLimit(32);
+  /** What the workers last said of themselves and of each namespace. */
+  readonly installations = new Map<string, { answer: Promise<Requests['installation']['output']>; at: number }>();
+  readonly client: Client;
+  /** Absent if requests go through a worker. */
+  readonly cluster?: OwnCluster;
+  readonly hasCodec: boolean;
   private readonly closing = new AbortController();
 
   constructor(
-    readonly client: Client,
+    client: Client,
     readonly taskQueue: string,
-    private readonly options: OutageListener & { ownsConnection?: boolean; secrets?: string[] } = {},
+    private readonly options: OutageListener & {
+      ownsConnection?: boolean;
+      secrets?: string[];
+      cluster?: OwnCluster;
+    } = {},
   ) {
+    const { cluster } = options;
+    const { loadedDataConverter: converter, ...settings } = client.options;
+    const dataConverter = cluster && { ...converter, payloadCodecs: [cluster.codec, ...converter.payloadCodecs] };
+    this.client = dataConverter ? new Client({ ...settings, connection: client.connection, dataConverter }) : client;
+    this.cluster = cluster;
+    this.hasCodec = converter.payloadCodecs.length > 0;
     setMaxListeners(0, this.closing.signal);
   }
 
-  static async connect(source: TemporalSource & Abortable & OutageListener, taskQueue: string): Promise<Temporal> {
+  static async connect(
+    source: TemporalSource & Abortable & OutageListener,
+    taskQueue: string,
+    cluster?: OwnCluster,
+  ): Promise<Temporal> {
     try {
       const settings = await loadTemporalSettings(source);
       const dataConverter = { payloadCodecs: (settings.dataConverter.payloadCodecs ?? []).map(explaining) };
       const client = await connectTemporal({ ...settings, dataConverter }, { retries: false, signal: source.signal });
       const secrets = secretsOf(settings.connection);
-      return new Temporal(client, taskQueue, { ownsConnection: true, secrets, onOutage: source.onOutage });
+      return new Temporal(client, taskQueue, { ownsConnection: true, secrets, onOutage: source.onOutage, cluster });
     } catch (error) {
       if (error instanceof SettingsError) throw invalid(error.message);
       throw error instanceof SetupError ? new JobSetConnectionError(error.message, { cause: error.cause }) : error;
@@ -56,7 +78,7 @@ export class Temporal {
 
   async call<T>(work: (client: Client) => Promise<T>, options: CallOptions = {}): Promise<T> {
     const { timeoutMs = CALL_TIMEOUT_MS, tries = 5 } = options;
-    const scope = scopeOf(options.signal, this.closing.signal);
+    const scope = this.scope(options.signal);
     const silence = new Outage(`cannot reach ${this.title}: no answer in ${timeoutMs / 1000} s`);
     const once = (signal: AbortSignal): Promise<T> =>
       Promise.race([untilAborted(signal), this.client.withAbortSignal(signal, () => work(this.client))]);
@@ -93,12 +115,18 @@ export class Temporal {
 
   /** A pause that closing the client cuts short. */
   async sleep(ms: number, signal?: AbortSignal): Promise<void> {
-    const scope = scopeOf(signal, this.closing.signal);
+    const scope = this.scope(signal);
     await sleep(ms, scope.signal).finally(() => scope.abort());
+  }
+
+  /** Aborts with `signal`, and when the client is closed. */
+  scope(signal?: AbortSignal): AbortController {
+    return scopeOf(signal, this.closing.signal);
   }
 
   async close(): Promise<void> {
     this.closing.abort(new JobSetError('the client is closed'));
+    this.cluster?.close();
     if (this.options.ownsConnection) await this.client.connection.close();
   }
 

@@ -23,6 +23,7 @@ COPY --from=build /app/package.json ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
 COPY --from=build /app/deploy deploy
+COPY --from=build /app/examples/codec.js examples/
 ENV NODE_ENV=production
 USER 1000:1000
 ENTRYPOINT ["jobset"]

@@ -12,8 +12,8 @@ metadata:
 rules:
   - apiGroups: [jobset.x-k8s.io]
     resources: [jobsets]
-    verbs: [list, watch]
-  # An agent annotates its own pod, but a Role cannot say that: this allows patching any pod of the namespace.
+    # By the verb `agent`, agent-policy.yaml knows whom to keep to their own pod.
+    verbs: [list, watch, agent]
   - apiGroups: ['']
     resources: [pods]
     verbs: [patch]

@@ -8,6 +8,10 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: jobsets.jobset.x-k8s.io
+  # Deleting the CRD deletes every JobSet, so no tool that once applied it may prune it.
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: jobset.x-k8s.io
   scope: Namespaced
@@ -185,10 +189,8 @@ spec:
                   fieldPath: .failurePolicy
                   message: cannot change once the JobSet exists
                 - rule: |-
-                    (has(self.volumeClaimPolicies) ?
-                      self.volumeClaimPolicies.map(p, p.?retentionPolicy.whenDeleted.orValue('Delete')) : []) ==
-                    (has(oldSelf.volumeClaimPolicies) ?
-                      oldSelf.volumeClaimPolicies.map(p, p.?retentionPolicy.whenDeleted.orValue('Delete')) : [])
+                    (has(self.volumeClaimPolicies) ? size(self.volumeClaimPolicies) : 0) ==
+                    (has(oldSelf.volumeClaimPolicies) ? size(oldSelf.volumeClaimPolicies) : 0)
                   fieldPath: .volumeClaimPolicies
                   message: cannot change once the JobSet exists
               properties:
@@ -289,8 +291,9 @@ spec:
                                 fieldPath: .completionMode
                                 message: cannot change once the JobSet exists
                               - rule: |-
-                                  self.?parallelism == oldSelf.?parallelism && self.?completions == oldSelf.?completions ||
-                                  self.completionMode == 'Indexed' && self.?parallelism == self.?completions &&
+                                  self.?parallelism.orValue(-1) == oldSelf.?parallelism.orValue(-1) &&
+                                  self.?completions.orValue(-1) == oldSelf.?completions.orValue(-1) ||
+                                  self.completionMode == 'Indexed' && self.?parallelism.orValue(-1) == self.?completions.orValue(-2) &&
                                   self.?parallelism.orValue(0) >= 1 && self.parallelism <= 100000
                                 fieldPath: .parallelism
                                 message: >-
@@ -1129,7 +1132,7 @@ spec:
                         BlockingRestart, creates none until all old Jobs and pods are gone. InPlaceRestart keeps the
                         pods, in which an agent restarts the processes.
                       type: string
-                      default: Recreate
+                      default: BlockingRecreate
                       enum: [Recreate, BlockingRecreate, BlockingRestart, InPlaceRestart]
                     rules:
                       description: The first rule that matches a failed Job decides. With no match the JobSet restarts.
@@ -1249,7 +1252,7 @@ spec:
                             status: { type: object, x-kubernetes-preserve-unknown-fields: true }
                       # No default here: inside an atomic list it would make a server-side apply conflict.
                       retentionPolicy:
-                        description: Whether the claims go (Delete, if left out) or stay when the JobSet is deleted.
+                        description: Whether the claims stay (Retain, if left out) or go when the JobSet is deleted.
                         type: object
                         properties:
                           whenDeleted: { type: string, enum: [Delete, Retain] }

@@ -1,11 +1,8 @@
-# Never `kubectl delete -k` this: deleting the CRD deletes every JobSet, with its Jobs and pods.
-# Where upstream's CRD must stay, start from examples/deploy/beside-upstream instead.
+# Run `jobset install` first. It brings the CRD, so that no `kubectl delete -k` can take the JobSets with it.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - namespace.yaml
-  - crd.yaml
-  - policy.yaml
   - rbac.yaml
   - worker.yaml
 # A change of settings changes the ConfigMap's name, which rolls the workers.

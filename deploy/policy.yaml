@@ -29,7 +29,9 @@ spec:
     - name: new-spec
       expression: oldObject == null || object.spec != oldObject.spec
     - name: not-kueue
-      expression: oldObject == null || !request.userInfo.username.endsWith(':kueue-controller-manager')
+      expression: |-
+        oldObject == null || !request.userInfo.username.matches('[:-]kueue-controller-manager$') ||
+        request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')
     - name: no-edit-to-undo
       expression: |-
         oldObject == null || !oldObject.?status.conditions.orValue([]).exists(c,
@@ -42,7 +44,7 @@ spec:
         85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109,
         110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127]'
     - name: blanks
-      expression: "[dyn(null), dyn({}), dyn([]), dyn(''), dyn(false), dyn(0), dyn('0'), dyn('OnFailure'), dyn('Delete')]"
+      expression: "[dyn(null), dyn({}), dyn([]), dyn(''), dyn(false), dyn(0), dyn('0'), dyn('OnFailure')]"
     - name: keyed
       expression: "'[.](labels|annotations|nodeSelector)[.]'"
     - name: quantities
@@ -53,9 +55,19 @@ spec:
       expression: |-
         !(object.metadata.?annotations[?'temporal-jobset.dev/restarted-at'].orValue('') in ['', oldObject.metadata.?annotations[?'temporal-jobset.dev/restarted-at'].orValue('')]) ||
         oldObject.?status.conditions.orValue([]).exists(c, c.type == 'Held' && c.status == 'True')
+    - name: copy
+      expression: "'kueue.x-k8s.io/multikueue-origin' in oldObject.metadata.?labels.orValue({})"
+    - name: staysQueued
+      expression: |-
+        ('kueue.x-k8s.io/queue-name' in oldObject.metadata.?labels.orValue({}) ||
+        oldObject.spec.?replicatedJobs.orValue([]).exists(r,
+        'kueue.x-k8s.io/podset' in r.template.spec.template.?metadata.labels.orValue({}))) &&
+        !(object.spec.?suspend.orValue(false) && 'temporal-jobset.dev/placement' in object.metadata.?annotations.orValue({}))
     - name: mutable
       expression: |-
-        '^spec[.]replicatedJobs.[0-9]+.[.](replicas|' + (variables.replacing ? 'template|' : '') +
+        '^spec[.]volumeClaimPolicies.[0-9]+.[.]retentionPolicy$|^spec[.]replicatedJobs.[0-9]+.[.](replicas|' +
+        (!variables.replacing || variables.copy ? '' :
+        variables.staysQueued ? 'template[.]spec[.]template[.]spec[.](containers|initContainers)|' : 'template|') +
         'template[.]spec[.](parallelism|completions' +
         (variables.suspended ? '|template[.](metadata[.](labels|annotations)|spec[.](nodeSelector|tolerations|schedulingGates|(containers|initContainers).[0-9]+.[.]resources[.](requests|limits)))' : '') + '))$'
     - name: changes
@@ -217,8 +229,11 @@ spec:
     - expression: oldObject == null || variables.changes == ''
       message: the templates cannot change once the JobSet exists
       messageExpression: |-
-        [variables.changes.split(' ')[0]].map(path, path + (path.matches('[.]template[.](metadata[.](labels|annotations)|spec[.](nodeSelector|tolerations|schedulingGates|(containers|initContainers).[0-9]+.[.]resources[.](requests|limits)))') ?
-        ' can change only while the JobSet is suspended' : ' cannot change once the JobSet exists'))[0]
+        [variables.changes.split(' ')[0]].map(path, path + (variables.replacing && variables.copy ?
+        " cannot change in MultiKueue's copy, which Kueue would undo; edit the JobSet on the manager cluster" :
+        variables.replacing && variables.staysQueued && path.startsWith('spec.replicatedJobs') ?
+        ' cannot change behind Kueue; mend it with "jobset apply --restart", which queues the JobSet again' :
+        path.matches('[.]template[.](metadata[.](labels|annotations)|spec[.](nodeSelector|tolerations|schedulingGates|(containers|initContainers).[0-9]+.[.]resources[.](requests|limits)))') ? ' can change only while the JobSet is suspended' : ' cannot change once the JobSet exists'))[0]
     - expression: |-
         oldObject == null || object.spec.?failurePolicy.maxRestarts.orValue(0) ==
         oldObject.spec.?failurePolicy.maxRestarts.orValue(0) || variables.replacing

@@ -38,17 +38,26 @@ rules:
   - apiGroups: ['']
     resources: [services]
     verbs: [get, list, watch, create]
+  # A change of retention changes a claim's owner. Some clusters ask for the right to delete of whoever does that.
   - apiGroups: ['']
     resources: [persistentvolumeclaims]
-    verbs: [get, create]
+    verbs: [get, create, patch, delete]
+  # The key that seals what a closed namespace has in Temporal. RBAC cannot confine a create to a name.
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [temporal-jobset-key]
+    verbs: [get]
+  - apiGroups: ['']
+    resources: [configmaps]
+    verbs: [create]
   # Only Events tell why a pod was refused, or a volume does not mount.
   - apiGroups: ['']
     resources: [events]
     verbs: [create, list, watch]
-  # A Workload tells why Kueue has not admitted its JobSet.
+  # A Workload tells why Kueue has not admitted its JobSet. A hold deactivates it, and a mend has it made anew.
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
-    verbs: [list]
+    verbs: [list, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -69,11 +78,10 @@ kind: ClusterRole
 metadata:
   name: temporal-jobset-cluster-reader
 rules:
-  # Its UID tells one cluster from another.
+  # A label opens a namespace to Temporal, and the UID of kube-system tells one cluster from another.
   - apiGroups: ['']
     resources: [namespaces]
-    resourceNames: [kube-system]
-    verbs: [get]
+    verbs: [get, list, watch]
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [list]
@@ -95,6 +103,35 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: temporal-jobset-cluster-reader
+subjects:
+  - kind: ServiceAccount
+    name: temporal-jobset-worker
+    namespace: temporal-jobset
+---
+# The workers' own key, which signs the watcher's signals and opens what is sealed. The first worker makes it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: temporal-jobset-key
+  namespace: temporal-jobset
+rules:
+  - apiGroups: ['']
+    resources: [secrets]
+    resourceNames: [temporal-jobset-key]
+    verbs: [get]
+  - apiGroups: ['']
+    resources: [secrets]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: temporal-jobset-key
+  namespace: temporal-jobset
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: temporal-jobset-key
 subjects:
   - kind: ServiceAccount
     name: temporal-jobset-worker

@@ -27,6 +27,18 @@ temporal:
 # The workers serve these, and have rights to workloads nowhere else. They must exist. Empty stands for all.
 namespaces: []
 
+# Whoever can reach Temporal may run, read and delete JobSets in these, under any of their service accounts. They must
+# exist. One that is taken off the list is closed again.
+openNamespaces: []
+
+# Encrypts all payloads. Every client then needs the same codec and key.
+codec:
+  # A Secret of the release's namespace, with 32 bytes in Base64 under `key`. It becomes the variable PAYLOAD_KEY.
+  secret: ''
+  key: key
+  # A module in the image, in place of examples/codec.js.
+  module: ''
+
 # The defaults of options, such as `restart-backoff: 10s`.
 defaults: {}
 

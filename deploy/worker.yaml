@@ -43,7 +43,12 @@ spec:
         - name: worker
           # Build it from deploy/Dockerfile, and name yours under `images` in an overlay.
           image: temporal-jobset:0.1.0
-          args: [worker, '--http=0.0.0.0:8080', '--metrics=0.0.0.0:9090']
+          args: [worker]
+          env:
+            - { name: JOBSET_OWN_NAMESPACE, valueFrom: { fieldRef: { fieldPath: metadata.namespace } } }
+            # Every address of the pod, of either family.
+            - { name: JOBSET_HTTP, value: ':8080' }
+            - { name: JOBSET_METRICS, value: ':9090' }
           envFrom:
             - configMapRef:
                 name: temporal-jobset-settings

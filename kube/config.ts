@@ -21,9 +21,26 @@ interface KubeConfigFile {
   users?: { name: string; user?: { tokenFile?: string } }[];
 }
 
-export function loadConfig(source: KubeSource): KubeConfig {
+function filesOf(source: KubeSource): { named: string[]; files: string[] } {
   const named = (source.kubeconfig ?? process.env.KUBECONFIG ?? '').split(delimiter).filter(Boolean);
   const files = (named.length > 0 ? named : [join(homedir(), '.kube', 'config')]).filter((file) => existsSync(file));
+  return { named, files };
+}
+
+/** As for kubectl, files that are missing, empty or without a current context are no kubeconfig. */
+export function hasKubeconfig(source: KubeSource): boolean {
+  if (source.kubeconfig ?? source.context) return true;
+  const isBlank = (file: string): boolean => readFileSync(file, 'utf8').trim() === '';
+  return filesOf(source).files.some((file) => !isBlank(file) && loadFile(file).currentContext);
+}
+
+export function namespaceIn(source: KubeSource): string | undefined {
+  const config = loadConfig(source);
+  return config.getContextObject(config.getCurrentContext())?.namespace || undefined;
+}
+
+export function loadConfig(source: KubeSource): KubeConfig {
+  const { named, files } = filesOf(source);
   const config = new KubeConfig();
   if (files.length > 0) mergeInto(config, files.map(loadFile));
   else if (named.length > 0) throw new KubeConfigError(`the kubeconfig ${named.join(delimiter)} does not exist`);

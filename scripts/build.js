@@ -24,7 +24,7 @@ if (existsSync(inRoot('dist/workflows/index.js'))) {
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
   const { code } = await bundleWorkflowCode({
     workflowsPath: inRoot('dist/workflows/index.js'),
-    workflowInterceptorModules: [inRoot('dist/workflows/input.js'), inRoot('dist/workflows/queries.js')],
+    workflowInterceptorModules: ['input', 'provenance', 'queries'].map((name) => inRoot(`dist/workflows/${name}.js`)),
     preloadModules: [inRoot('dist/workflows/preload.js')],
     logger: new DefaultLogger('WARN'),
   });

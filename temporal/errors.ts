@@ -1,7 +1,14 @@
 /** What an error of Temporal's SDK means. */
 import { isGrpcServiceError, NamespaceNotFoundError } from '@temporalio/client';
 
-export const Grpc = { invalidArgument: 3, late: 4, denied: 7, unimplemented: 12, unauthenticated: 16 } as const;
+export const Grpc = {
+  invalidArgument: 3,
+  late: 4,
+  notFound: 5,
+  denied: 7,
+  unimplemented: 12,
+  unauthenticated: 16,
+} as const;
 
 /** gRPC's CANCELLED, UNKNOWN, DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED, ABORTED, INTERNAL and UNAVAILABLE. */
 export const PASSING_CODES = [1, 2, 4, 8, 10, 13, 14];

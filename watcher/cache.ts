@@ -1,9 +1,11 @@
 /** The watcher's picture of one namespace, or of the whole cluster. It keeps views, not objects. */
+import { taskQueueOf } from '../activities/assignment.js';
 import type { Cluster } from '../activities/context.js';
 import { expiresAt } from '../activities/expire.js';
-import { inspect } from '../activities/read.js';
+import { inspect, isAnothers } from '../activities/read.js';
+import { retentionOf } from '../model/api/edits.js';
 import type { Job } from '../model/api/kubernetes.js';
-import { APPLIED_ANNOTATION } from '../model/api/names.js';
+import { APPLIED_ANNOTATION, PLACEMENT_ANNOTATION } from '../model/api/names.js';
 import type { JobSet, JobSetRef, JobSetStatus } from '../model/api/types.js';
 import type { Version } from '../model/api/versions.js';
 import { same } from '../model/digest.js';
@@ -25,6 +27,13 @@ export interface CachedJobSet {
   /** It came through the client, so it most likely has a workflow. */
   applied: boolean;
   restartsInPlace: boolean;
+  /** Its label names an installation; and that is another. */
+  assigned: boolean;
+  anothers: boolean;
+  /** That of each claim policy, joined. */
+  retention: string;
+  /** Its Workload is to be kept out of Kueue's queue, or to be put back there. */
+  needsRequeue: boolean;
 }
 
 export interface CachedJob {
@@ -56,6 +65,10 @@ export function cachedJobSet(cluster: Cluster, jobSet: JobSet): CachedJobSet {
     awaitsReadiness: ordered || holds(jobSet.status, 'RestartingJobSet') !== undefined,
     applied: annotations?.[APPLIED_ANNOTATION] !== undefined,
     restartsInPlace: spec.failurePolicy?.restartStrategy === 'InPlaceRestart',
+    assigned: taskQueueOf(jobSet.metadata) !== undefined,
+    anothers: isAnothers(cluster, jobSet),
+    retention: retentionOf(spec).join(),
+    needsRequeue: Boolean(view.underKueue && (holds(jobSet.status, 'Held') ?? annotations?.[PLACEMENT_ANNOTATION])),
   };
 }
 
@@ -130,6 +143,14 @@ export class Cache {
     const before = this.jobSets.get(uid);
     this.jobSets.set(uid, known);
     this.listener?.jobSet(before, known);
+  }
+
+  /** For a namespace that has been opened or closed. */
+  seeOpenness(namespace: string, isOpen: boolean): void {
+    for (const known of this.jobSets.values()) {
+      if (known.ref.namespace !== namespace) continue;
+      this.seeJobSet({ ...known, view: { ...known.view, closed: isOpen ? undefined : true } }, false);
+    }
   }
 
   seeJobSets(all: CachedJobSet[]): void {

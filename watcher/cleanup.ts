@@ -1,9 +1,9 @@
-/** Looks after the Jobs that no workflow will: those whose JobSet is gone, deleting, finished or another's. */
+/** Looks after the Jobs that no workflow will: those whose JobSet is gone, deleting, finished or another controller's. */
 import pLimit from 'p-limit';
 import { deleteJob } from '../activities/delete-jobs.js';
 import { namingFailures } from '../activities/failures.js';
 import { forceOverduePods, podsOf } from '../activities/old-pods.js';
-import { getJobSet, inspect } from '../activities/read.js';
+import { getJobSet, inspect, isAnothers } from '../activities/read.js';
 import { releaseJob } from '../activities/release.js';
 import type { JobSetRef } from '../model/api/types.js';
 import { hasEnded } from '../model/state/job-view.js';
@@ -38,8 +38,8 @@ export class JobCleanup {
     if (view.gone) return;
     if (!owner) return view.tracked && this.orphans.add(view.uid, job);
 
-    const jobSet = this.cache.jobSets.get(owner.uid)?.view;
-    if (jobSet && needsWorkflow(jobSet)) return;
+    const { view: jobSet, anothers } = this.cache.jobSets.get(owner.uid) ?? {};
+    if (jobSet && (needsWorkflow(jobSet) || (anothers && !jobSet.deleting))) return;
     const finished = jobSet?.finished && !jobSet.deleting && !jobSet.foreign;
     const toStop = finished && (view.deleting ? jobSet.options.forceDeleteAfter !== undefined : !hasEnded(view));
     if (view.tracked || toStop) this.owners.add(owner.uid, owner, finished ? HEAD_START_MS : 20);
@@ -57,7 +57,7 @@ export class JobCleanup {
     // The watch of JobSets may lag behind that of Jobs, so only a read shows that an owner is gone.
     const live = await getJobSet(this.watch, owner);
     const jobSet = live && inspect(this.watch, live).view;
-    if (jobSet && needsWorkflow(jobSet)) return;
+    if (jobSet && (needsWorkflow(jobSet) || (isAnothers(this.watch, live) && !jobSet.deleting))) return;
 
     // What a deleted JobSet leaves is the garbage collector's to delete, or to spare.
     const finished = jobSet?.finished && !jobSet.deleting && !jobSet.foreign;

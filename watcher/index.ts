@@ -44,6 +44,12 @@ export function watchCluster({ cluster, sweepIntervalMs, onHealth, ...shared }: 
     const watch: Watch = { ...cluster, ...shared, call: { ...call, signal }, priorities: new Priorities(), signal };
     const nodes = new NodeCache(watch);
     const informers = (cluster.settings.namespaces ?? [undefined]).map((each) => new Informer(watch, each, nodes));
+    const { openness } = cluster;
+    const tellOpenness = (event: Event): void => {
+      const namespace = (event as CustomEvent<string>).detail;
+      for (const { cache } of informers) cache.seeOpenness(namespace, openness.isOpen(namespace));
+    };
+    openness.addEventListener('change', tellOpenness, { signal });
     const reporter = setInterval(() => onHealth(healthOf(informers)), HEALTH_MS);
     watch.log.info('this worker watches the cluster');
     try {

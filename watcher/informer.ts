@@ -1,5 +1,7 @@
 /** Watches one namespace, or the whole cluster, and passes each change on to whoever must act on it. */
-import { kindOf } from '../activities/failures.js';
+import { settleClaims } from '../activities/claims.js';
+import { kindOf, namingFailures } from '../activities/failures.js';
+import { getJobSet } from '../activities/read.js';
 import type { Resource } from '../kube/client.js';
 import { KubeError } from '../kube/errors.js';
 import { follow, type Follower, type WatchOptions } from '../kube/watch.js';
@@ -18,6 +20,7 @@ import { JobCleanup } from './cleanup.js';
 import { callTemporal, warner, type Watch } from './context.js';
 import { HealthChecks } from './health.js';
 import { InPlaceRestarts } from './in-place.js';
+import { Workloads } from './kueue.js';
 import type { NodeCache } from './nodes.js';
 import { PodCache } from './pods.js';
 import { needsWorkflow, SignalSender, type Urgency } from './signals.js';
@@ -39,6 +42,8 @@ export class Informer implements Listener {
   private readonly waits: Waits;
   private readonly health: HealthChecks;
   private readonly inPlace: InPlaceRestarts;
+  readonly workloads: Workloads;
+  private readonly claims: WorkQueue<JobSetRef>;
   private readonly ttls: WorkQueue<JobSetRef>;
   private readonly listed = new Set<string>();
 
@@ -51,6 +56,13 @@ export class Informer implements Listener {
     this.cleanup = new JobCleanup(watch, this.cache);
     const failed = warner(watch, 'cannot start the TTL; trying again');
     this.ttls = new WorkQueue<JobSetRef>((ref) => this.startTtl(ref), failed, watch.signal);
+    this.workloads = new Workloads(watch);
+    const settle = (ref: JobSetRef): Promise<void> => namingFailures(watch, ref, this.settleClaims(ref));
+    this.claims = new WorkQueue(
+      settle,
+      warner(watch, 'cannot change whether a claim is retained; trying again'),
+      watch.signal,
+    );
     this.pods = new PodCache({
       changed: (uid) => this.podChanged(uid),
       killed: (pod) => this.podKilled(pod),
@@ -107,6 +119,11 @@ export class Informer implements Listener {
     this.consider(ref);
     if (!isLive) for (const job of this.cache.jobsOf(ref.uid)) this.cleanup.consider(job);
     if (after && after.expiresAt !== before?.expiresAt) this.ensureTtl(after);
+    if (after && before && after.retention !== before.retention) this.ensureRetention(after);
+    if (after) this.workloads.consider(after);
+    // Another installation has handed it over, or its label was lost.
+    if (isLive && before && (before.anothers || (before.assigned !== after.assigned && before.view.revision > 0)))
+      this.signals.add(ref, 'soon', { census: true });
   }
 
   job(before: JobView | undefined, after: CachedJob): void {
@@ -126,6 +143,15 @@ export class Informer implements Listener {
 
   ensureTtl({ ref, view, expiresAt }: CachedJobSet): void {
     if (expiresAt !== undefined && !view.foreign && !view.deleting) this.ttls.add(ref.uid, ref);
+  }
+
+  private ensureRetention({ ref, view, retention }: CachedJobSet): void {
+    if (retention && !view.foreign) this.claims.add(ref.uid, ref);
+  }
+
+  private async settleClaims(ref: JobSetRef): Promise<void> {
+    const jobSet = await getJobSet(this.watch, ref);
+    if (jobSet) await settleClaims(this.watch, jobSet);
   }
 
   /** Gives why no news comes, if a watch has been refused for a while. Services are not needed for that. */
@@ -196,6 +222,8 @@ export class Informer implements Listener {
     const unsettled = new Set(all.filter((known) => !isSettled(known)));
     for (const known of new Set([...unsettled, ...all])) {
       this.ensureTtl(known);
+      this.ensureRetention(known);
+      this.workloads.consider(known);
       if (!needsWorkflow(known.view)) continue;
       this.signals.add(known.ref, 'soon', { census: true, resetSticky: takesOver && unsettled.has(known) });
       this.signals.ensureWorkflow(known.ref);

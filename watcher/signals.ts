@@ -1,13 +1,17 @@
 /** Carries news to workflows in few signals, and starts a workflow for a JobSet that lacks one. */
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import pLimit from 'p-limit';
+import { assign, taskQueueOf } from '../activities/assignment.js';
+import { postEvent } from '../activities/events.js';
 import { namingFailures } from '../activities/failures.js';
+import { orNothing } from '../activities/pods.js';
 import { getJobSet, inspect } from '../activities/read.js';
-import { workflowId } from '../model/api/names.js';
+import { TASK_QUEUE_LABEL, taskQueueLabel, workflowId } from '../model/api/names.js';
 import type { KilledPod } from '../model/api/report.js';
-import type { JobSetRef } from '../model/api/types.js';
+import type { JobSet, JobSetRef } from '../model/api/types.js';
 import { censusOf, type JobView } from '../model/state/job-view.js';
 import type { JobSetView, News } from '../model/state/jobset-view.js';
+import { storedLedger } from '../model/state/ledger.js';
 import { unlessMissing } from '../temporal/inspect.js';
 import { JOB_SET_WORKFLOW, jobSetOptions, newsSignal } from '../workflows/messages.js';
 import { BURST_MS, StartBurst } from './burst.js';
@@ -122,7 +126,9 @@ export class SignalSender {
     try {
       // A JobSet that has only just appeared is unlikely to have a workflow to ask.
       const isNew = !pending && !known?.applied && this.unconfirmed.get(uid) === 0;
+      if (view?.closed) await this.watch.keys.provide(ref.namespace);
       const heard = !isNew && (await this.send(ref, pending ?? { jobs: new Map() }));
+      if (heard && known && !known.assigned && needsWorkflow(known.view)) await this.assign(ref);
       if (!heard && view && needsWorkflow(view)) await this.start(ref);
     } catch (error) {
       const since = this.unsent.get(uid);
@@ -187,10 +193,31 @@ export class SignalSender {
     return (await unlessMissing(sent.then(() => true))) ?? false;
   }
 
+  /** For a JobSet that has a workflow and no label, as one has that began under format 1. */
+  private async assign(ref: JobSetRef): Promise<void> {
+    const live = await orNothing(getJobSet(this.watch, ref));
+    if (live && !(await assign(this.watch, live))) await this.assign(ref);
+  }
+
+  /** Workers of format 1 write a ledger and no label. If this task queue has never run the JobSet, they were others. */
+  private async isRunElsewhere(jobSet: JobSet): Promise<boolean> {
+    const { namespace, name } = jobSet.metadata;
+    if (taskQueueOf(jobSet.metadata) || !storedLedger(jobSet)) return false;
+    const { taskQueue } = this.watch;
+    const id = workflowId(taskQueue, namespace, name);
+    if (await unlessMissing(callTemporal(this.watch, ({ workflow }) => workflow.getHandle(id).describe())))
+      return false;
+    const command = `kubectl -n ${namespace} label jobset ${name} ${TASK_QUEUE_LABEL}=${taskQueueLabel(taskQueue)}`;
+    const message = `other workers seem to run it. If they are gone, hand it to the task queue "${taskQueue}": ${command}`;
+    await postEvent(this.watch, jobSet.metadata, { id: taskQueue, type: 'Warning', reason: 'NotAssigned', message });
+    return true;
+  }
+
   /** The picture may be old, and a finished JobSet never gets another run. So a live read comes first. */
   private async start(ref: JobSetRef): Promise<void> {
     const live = await namingFailures(this.watch, ref, getJobSet(this.watch, ref));
-    if (!live || !needsWorkflow(inspect(this.watch, live).view)) return;
+    if (!live || !needsWorkflow(inspect(this.watch, live).view) || (await this.isRunElsewhere(live))) return;
+    if (!(await assign(this.watch, live))) return this.start(ref);
     const options = { ...jobSetOptions(this.watch.taskQueue, ref), args: [{ takeUp: ref }] };
     try {
       await callTemporal(this.watch, (temporal) => temporal.workflow.start(JOB_SET_WORKFLOW, options));

@@ -29,6 +29,7 @@ export async function sweep(watch: Watch, informers: Informer[], last: Runs): Pr
       const { ref, view } = known;
       if (!runs.has(ttlWorkflowId(taskQueue, ref.uid))) informer.ensureTtl(known);
       if (!needsWorkflow(view)) continue;
+      informer.workloads.consider(known);
       const id = workflowId(taskQueue, ref.namespace, ref.name);
       unclaimed.delete(id);
       // A status may be wrong with no workflow knowing, as when a workflow task was lost after it had written one.

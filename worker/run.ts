@@ -1,9 +1,12 @@
 /** The worker process: connect, check, poll, and hand over when told to stop. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client } from '@temporalio/client';
+import { Client } from '@temporalio/client';
 import type { Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
+import { forOwnWorkflows } from '../activities/callers.js';
 import { createActivities } from '../activities/index.js';
+import { Keys } from '../activities/keys.js';
+import { Openness } from '../activities/openness.js';
 import { Ownership } from '../activities/ownership.js';
 import { Kube, type KubeOptions } from '../kube/client.js';
 import { namespaces } from '../model/api/resources.js';
@@ -14,6 +17,7 @@ import { secretsOf } from '../temporal/secrets.js';
 import type { TemporalSettings } from '../temporal/settings.js';
 import { ensureWatcher, type Scope } from '../watcher/election.js';
 import { watchCluster } from '../watcher/index.js';
+import { encrypts, workerCodec } from './codec.js';
 import { Health, serveHealth } from './health.js';
 import { createLog } from './log.js';
 import { createMetrics, type Metrics } from './metrics.js';
@@ -22,6 +26,7 @@ import { missingSearchAttributes } from './search-attributes.js';
 import type { Settings } from './settings.js';
 
 const PROBE_INTERVAL_MS = 5000;
+const KEY_INTERVAL_MS = 60_000;
 
 /** With Temporal down, finished tasks cannot be reported. They time out there, and run again elsewhere. */
 const HANDOVER_MS = 10_000;
@@ -42,11 +47,24 @@ export async function runWorker(
   const kube = new Kube({ ...settings.kube, onResponse: kubeObserver(metrics, health) });
   const [temporal, clusterUid] = await Promise.all([connectTemporal(temporalSettings), identify(kube)]);
   await requireSearchAttributes(temporal, log);
+  const [usersCodec] = temporalSettings.dataConverter.payloadCodecs ?? [];
   const ownership = await Ownership.follow(kube, settings.activities, stop);
-  const cluster = { kube, settings: settings.activities, ownership, observer: metrics };
-  const watcher = { cluster, temporal, taskQueue, sweepIntervalMs, log, onHealth: metrics.watcher };
-  const activities = { ...createActivities(cluster), watchCluster: () => watchCluster(watcher) };
-  const worker = await createWorker(temporalSettings, taskQueue, activities);
+  const keys = await Keys.load(kube, settings.ownNamespace);
+  const cluster = {
+    kube,
+    settings: { ...settings.activities, encrypted: await encrypts(usersCodec) },
+    ownership,
+    keys,
+    openness: await Openness.follow(kube, taskQueue, settings.ownNamespace, stop),
+    observer: metrics,
+  };
+  const { connection, options } = temporal;
+  const signing = { payloadCodecs: [workerCodec(cluster, usersCodec, { signs: true })] };
+  const watchersClient = new Client({ connection, namespace: options.namespace, dataConverter: signing });
+  const watcher = { cluster, temporal: watchersClient, taskQueue, sweepIntervalMs, log, onHealth: metrics.watcher };
+  const activities = forOwnWorkflows({ ...createActivities(cluster), watchCluster: () => watchCluster(watcher) });
+  const dataConverter = { payloadCodecs: [workerCodec(cluster, usersCodec)] };
+  const worker = await createWorker({ ...temporalSettings, dataConverter }, taskQueue, activities);
 
   // Before the first poll, so that a worker of another cluster never takes a task.
   const scope = { cluster: clusterUid, namespaces: settings.activities.namespaces };
@@ -62,6 +80,7 @@ export async function runWorker(
     await Promise.race([
       polling,
       every(PROBE_INTERVAL_MS, stop, () => probeTemporal(temporal, metrics, health)),
+      every(KEY_INTERVAL_MS, stop, () => keys.renewOwn()),
       every(sweepIntervalMs, stop, () => keepWatcher(temporal, taskQueue, scope, log)),
     ]);
   } finally {

@@ -1,5 +1,6 @@
 /** The worker's settings, checked once at start-up. Nothing mistyped falls back to a default. */
 import { closest, distance } from 'fastest-levenshtein';
+import { existsSync } from 'node:fs';
 import { isIP } from 'node:net';
 import type { ActivitySettings } from '../activities/context.js';
 import type { KubeOptions } from '../kube/client.js';
@@ -16,7 +17,8 @@ export interface WorkerFlags extends KubeSource {
   taskQueue: string;
   namespaces?: string[];
   defaultController?: boolean;
-  kubernetesOnly?: boolean;
+  assignedOnly?: boolean;
+  ownNamespace: string;
   default?: string[];
   recoveryHook?: string[];
   kubeRate: string;
@@ -35,6 +37,7 @@ export interface Endpoint {
 
 export interface Settings {
   taskQueue: string;
+  ownNamespace: string;
   kube: KubeOptions;
   activities: ActivitySettings;
   sweepIntervalMs: number;
@@ -50,6 +53,7 @@ export function readSettings(flags: WorkerFlags): Settings {
   const hooks = (flags.recoveryHook ?? []).flatMap((list) => list.split(',')).map(hook);
   return {
     taskQueue: flags.taskQueue,
+    ownNamespace: flags.ownNamespace,
     kube: {
       kubeconfig: flags.kubeconfig,
       context: flags.context,
@@ -57,9 +61,10 @@ export function readSettings(flags: WorkerFlags): Settings {
       concurrency: count('--kube-concurrency', flags.kubeConcurrency),
     },
     activities: {
+      taskQueue: flags.taskQueue,
       namespaces: flags.namespaces,
       defaultController: flags.defaultController ?? false,
-      kubernetesOnly: flags.kubernetesOnly ?? false,
+      assignedOnly: flags.assignedOnly ?? false,
       defaults: defaults(flags.default ?? [], hooks),
       hooks,
       maxHistoryEvents: count('--max-history-events', flags.maxHistoryEvents, MOST_HISTORY_EVENTS),
@@ -84,11 +89,18 @@ function interval(flag: string, text: string): number {
 
 function endpoint(flag: string, text: string | undefined): Endpoint | undefined {
   if (text === undefined) return undefined;
-  const [, v6, other, digits] = /^(?:\[(.+)\]|([^:]+)):(\d+)$/.exec(text) ?? [];
-  const host = other === 'localhost' ? '127.0.0.1' : (v6 ?? other ?? '');
+  const [, v6, other, digits] = /^(?:\[(.+)\]|([^:]*)):(\d+)$/.exec(text) ?? [];
+  const host = other === 'localhost' ? '127.0.0.1' : other === '' ? everyAddress() : (v6 ?? other ?? '');
   const port = Number(digits);
   if (isIP(host) && port >= 1 && port <= 65535) return { host, port };
-  throw new SettingsError(`${flag}: "${text}" is not an IP address and a port, such as 127.0.0.1:8080 or 0.0.0.0:8080`);
+  throw new SettingsError(
+    `${flag}: "${text}" is not an IP address and a port, such as 127.0.0.1:8080, or :8080 for all`,
+  );
+}
+
+/** `::` takes both families, but a kernel without IPv6 refuses it. */
+function everyAddress(): string {
+  return process.platform !== 'linux' || existsSync('/proc/net/if_inet6') ? '::' : '0.0.0.0';
 }
 
 function hook(text: string): HookTarget {
@@ -133,14 +145,14 @@ const TEMPORAL_VARIABLES = [
   ...['CLIENT_CERT', 'CLIENT_KEY', 'SERVER_CA_CERT'].flatMap((what) => [`TLS_${what}_PATH`, `TLS_${what}_DATA`]),
 ].map((name) => `TEMPORAL_${name}`);
 
-/** The other commands read it, so it may well be set in the shell that starts a worker. */
-const CLIENT_NAMESPACE = 'JOBSET_NAMESPACE';
+/** The other commands read these, so they may well be set in the shell that starts a worker. */
+const OF_CLIENTS = ['JOBSET_NAMESPACE', 'JOBSET_VIA'];
 
 /** Only near misses are refused: Kubernetes sets variables of its own for a Service called `jobset` or `temporal`. */
 export function checkEnvironment(variables: string[], environment: NodeJS.ProcessEnv): void {
   const known = [...variables, ...TEMPORAL_VARIABLES];
   for (const name of Object.keys(environment)) {
-    if (known.includes(name) || name === CLIENT_NAMESPACE) continue;
+    if (known.includes(name) || OF_CLIENTS.includes(name)) continue;
     const written = name.toUpperCase().replaceAll('-', '_');
     const meant = closest(written, known);
     // In a short name, two letters make another word.

@@ -39,7 +39,8 @@ export function obstacleOf(error: unknown): Obstacle {
   const cause = error instanceof ActivityFailure && error.cause instanceof ApplicationFailure ? error.cause : undefined;
   const failure = REQUEST_FAILURES.find((type) => type === cause?.type);
   if (!cause || !failure) throw error;
-  return failedRequest(failure, cause.message);
+  const [{ explanation = cause.message } = {}] = (cause.details ?? []) as { explanation?: string }[];
+  return failedRequest(failure, explanation);
 }
 
 /**

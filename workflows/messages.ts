@@ -85,3 +85,6 @@ export const newsSignal = signal<[News?]>('news');
 
 /** From the watcher to the workflow that waits out a TTL. */
 export const ttlChangedSignal = signal('changed');
+
+/** What a worker's codec notes in the metadata of a payload that it has decoded. */
+export const Mark = { plain: 'was-plain', sealed: 'was-sealed', signed: 'was-signed' } as const;

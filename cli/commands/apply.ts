@@ -7,7 +7,7 @@ import { printObjects } from '../format/data.js';
 import type { Input } from '../inputs.js';
 import { outliveReader } from '../pipes.js';
 import { ProgressView } from '../progress-view.js';
-import { reference, type Session, stillRunning, withSession } from '../session.js';
+import { reference, type Session, stillRunning, where, withSession } from '../session.js';
 import { note, print } from '../terminal.js';
 
 interface Flags extends ClientFlags {
@@ -54,8 +54,8 @@ async function apply(flags: Flags): Promise<void> {
   const { cron, output } = flags;
   const format = output === 'name' ? undefined : output;
   if (format && cron !== undefined) throw new CommandError(`a schedule has no -o ${format}; use -o name`, Exit.usage);
-  const { checkAll, explained, inputsOf, readJobSets } = await import('../inputs.js');
-  const inputs = await inputsOf(await readJobSets(flags.filename, flags.agent), flags, cron !== undefined);
+  const { checkAll, explained, inputsOf, placementOf, readJobSets } = await import('../inputs.js');
+  const inputs = await inputsOf(await readJobSets(flags.filename, flags.agent), placementOf(flags), cron !== undefined);
   const objects: object[] = [];
   const tell = ({ manifest }: Input, outcome: string, object: object = manifest): void => {
     const name = `${cron === undefined ? 'jobset' : 'schedule'}/${manifest.metadata.name}`;
@@ -94,10 +94,10 @@ async function apply(flags: Flags): Promise<void> {
         const handle = await explained(input, client.apply(input.manifest, { restart, signal }));
         handles.push(handle);
         warn(handle);
-        tell(input, handle.verdict, format && (await handle.get({ signal })));
+        tell(input, handle.verdict + where(handle, flags), format && (await handle.get({ signal })));
       } else {
         const schedule = await explained(input, client.schedule(input.manifest, { cron, signal }));
-        tell(input, schedule.verdict);
+        tell(input, schedule.verdict + where(schedule, flags));
         note(`Manage it in Temporal: temporal schedule describe --schedule-id ${schedule.scheduleId}`);
       }
     }).finally(() => (objects.length > 0 ? printAll() : undefined));

@@ -4,7 +4,7 @@ import type { JobSetHandle, WaitOptions } from '../../client/index.js';
 import { forAll, handlesOf, requireOneWay, type SelectorFlag, selectorOption } from '../bulk.js';
 import { clientCommand, type ClientFlags, timeoutOption, withExamples } from '../flags.js';
 import { outliveReader } from '../pipes.js';
-import { reference, withSession } from '../session.js';
+import { reference, where, withSession } from '../session.js';
 
 type Flags = ClientFlags & SelectorFlag & { timeout?: number; reason?: string };
 
@@ -65,6 +65,9 @@ function run(verb: string, control: Control, names: string[], flags: Flags): Pro
     const handles = await handlesOf(session, names, flags, ({ status }) => !status?.terminalState);
     session.ifInterrupted = `Interrupted. The ${verb} may take effect all the same; see \`jobset describe\`.`;
     const options = { signal: session.signal, timeoutMs: flags.timeout, reason: flags.reason };
-    await forAll(handles, async (handle) => `${reference(handle)} ${await control.act(handle, options)}`);
+    await forAll(
+      handles,
+      async (handle) => `${reference(handle)} ${await control.act(handle, options)}${where(handle, flags)}`,
+    );
   });
 }

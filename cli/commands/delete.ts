@@ -3,7 +3,7 @@ import type { Cascade } from '../../model/api/requests.js';
 import { forAll, handlesOf, requireOneWay, type SelectorFlag, selectorOption } from '../bulk.js';
 import { clientCommand, type ClientFlags, repeated, timeoutOption, withExamples } from '../flags.js';
 import { outliveReader } from '../pipes.js';
-import { reference, withSession } from '../session.js';
+import { reference, where, withSession } from '../session.js';
 
 interface Flags extends ClientFlags, SelectorFlag {
   filename?: string[];
@@ -18,7 +18,11 @@ export function register(program: Command): void {
     '--cascade <how>',
     'foreground keeps the JobSet until its pods are gone; orphan lets them run',
   );
-  const command = clientCommand(program, 'delete [names...]', 'Delete JobSets with their Jobs and pods')
+  const command = clientCommand(
+    program,
+    'delete [names...]',
+    'Delete JobSets with their Jobs and pods, and say which claims are kept',
+  )
     .option('-f, --filename <file>', 'delete those in this file or folder, or - for standard input', repeated)
     .addOption(selectorOption())
     .addOption(cascade.choices(['background', 'foreground', 'orphan']).default('background'))
@@ -47,8 +51,9 @@ async function run(names: string[], flags: Flags): Promise<void> {
     session.ifInterrupted = 'Detached. A deletion that has begun goes on; see `jobset get`.';
     await forAll(handles, async (handle) => {
       try {
-        await handle.delete({ cascade, wait, timeoutMs, signal: session.signal });
-        return `${reference(handle)} deleted`;
+        const { claims } = await handle.delete({ cascade, wait, timeoutMs, signal: session.signal });
+        const fates = claims.map(({ name, kept }) => `persistentvolumeclaim/${name} ${kept ? 'kept' : 'deleted'}`);
+        return [`${reference(handle)} deleted${where(handle, flags)}`, ...fates].join('\n');
       } catch (error) {
         if (mayBeGone && (error as Error).name === 'JobSetNotFoundError') return undefined;
         throw error;

@@ -1,6 +1,13 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { CommandError } from '../errors.js';
-import { namespacesOption, type OperatorFlags, temporalSource, withExamples, withOperatorFlags } from '../flags.js';
+import {
+  namespacesOption,
+  type OperatorFlags,
+  ownNamespaceOption,
+  temporalSource,
+  withExamples,
+  withOperatorFlags,
+} from '../flags.js';
 import { colorsFor, print, printable } from '../terminal.js';
 
 export function register(program: Command): void {
@@ -8,6 +15,7 @@ export function register(program: Command): void {
     .command('doctor')
     .description('Check Temporal, the workers, the cluster, the CRD and permissions, and say how to mend each')
     .addOption(namespacesOption('the namespaces that the workers are confined to'))
+    .addOption(ownNamespaceOption())
     .option(
       '--service-account <namespace/name>',
       "whose permissions to check (default: the shipped worker's if it exists, else yours)",
@@ -25,11 +33,13 @@ function serviceAccount(text: string): { namespace: string; name: string } {
   return { namespace, name };
 }
 
-async function run(flags: OperatorFlags): Promise<void> {
+async function run(flags: OperatorFlags & { ownNamespace: string }): Promise<void> {
   const { examineTemporal } = await import('../../worker/doctor/temporal.js');
   const { examineCluster } = await import('../../worker/doctor/cluster.js');
+  const { examineNamespaces } = await import('../../worker/doctor/namespaces.js');
   const ofTemporal = examineTemporal(temporalSource(flags), flags.taskQueue);
   const findings = (await Promise.all([ofTemporal, examineCluster(flags)])).flat();
+  findings.push(...(await examineNamespaces(findings, temporalSource(flags), flags)));
 
   const { green, yellow, red, dim } = colorsFor(process.stdout);
   const marks = { ok: green('ok  '), warning: yellow('warn'), failed: red('FAIL'), skipped: dim('skip') };

@@ -21,7 +21,7 @@ interface Flags extends ClientFlags {
 export function register(program: Command): void {
   const command = clientCommand(program, 'get [names...]', 'List JobSets, or show the named ones')
     .alias('list')
-    .option('-A, --all-namespaces', 'every namespace that the worker serves')
+    .option('-A, --all-namespaces', 'every namespace that the workers serve')
     .option('-l, --selector <labels>', 'only those with these labels, such as team=vision,tier!=test')
     .option('--state <states>', 'only those in these states, such as failed,held', parseStates)
     .option('-w, --watch', 'then print each change')

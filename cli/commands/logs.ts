@@ -21,8 +21,6 @@ export function register(program: Command): void {
     .option('-c, --container <name>', 'only this container')
     .option('--timestamps', 'begin each line with its time')
     .option('--raw', 'print lines as they were written: no prefix, and control characters left in')
-    .option('--kubeconfig <file>', 'logs are read from the cluster itself (env: KUBECONFIG)')
-    .option('--context <name>', 'a context of the kubeconfig')
     .action(logs);
   withExamples(command, {
     'Follow every pod, through restarts': 'jobset logs train -f',

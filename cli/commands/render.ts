@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { once } from 'node:events';
 import { CommandError, Exit } from '../errors.js';
-import { agentOption, type NamespaceFlag, namespaceOf, repeated, withExamples, withNamespaceFlag } from '../flags.js';
+import { agentOption, type NamespaceFlag, repeated, withExamples, withNamespaceFlag } from '../flags.js';
 import { note } from '../terminal.js';
 
 interface Flags extends NamespaceFlag {
@@ -28,14 +28,15 @@ async function render(flags: Flags): Promise<void> {
   const { firstAttempt, listText } = await import('../../client/manifests/preview.js');
   const { dnsLabel } = await import('../../model/validation/formats.js');
   const { validate } = await import('../../model/validation/validate.js');
-  const { withAgents } = await import('../inputs.js');
+  const { placementOf, withAgents } = await import('../inputs.js');
 
-  const wrong = dnsLabel(namespaceOf(flags));
+  const { defaultNamespace } = placementOf(flags);
+  const wrong = dnsLabel(defaultNamespace);
   if (wrong) throw new CommandError(`the namespace ${wrong}`, Exit.usage);
   const { jobSets, skipped, warnings } = await readManifests(flags.filename);
   const faults: string[] = [];
   const manifests = (await withAgents(jobSets, flags.agent)).map(({ manifest, explain }) => {
-    const namespace = manifest.metadata.namespace || namespaceOf(flags);
+    const namespace = manifest.metadata.namespace || defaultNamespace;
     if (flags.namespace !== undefined && flags.namespace !== namespace) {
       faults.push(
         ...explain([{ path: 'metadata.namespace', message: `is "${namespace}", but -n is "${flags.namespace}"` }]),

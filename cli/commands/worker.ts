@@ -4,6 +4,7 @@ import { CommandError, Exit, reportError } from '../errors.js';
 import {
   namespacesOption,
   type OperatorFlags,
+  ownNamespaceOption,
   repeated,
   setting,
   temporalSource,
@@ -16,7 +17,8 @@ export function register(program: Command): void {
   const options = [
     namespacesOption('serve these namespaces and no others'),
     setting('--default-controller', "run JobSets without managedBy even under upstream's CRD"),
-    setting('--kubernetes-only', 'refuse to create or edit JobSets through Temporal'),
+    setting('--assigned-only', 'run only the JobSets whose label names this task queue'),
+    ownNamespaceOption(),
     setting('--default <option=value>', "an option's default; repeatable").argParser(repeated),
     setting(
       '--recovery-hook <name=queue/type>',

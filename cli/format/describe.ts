@@ -1,5 +1,5 @@
 /** The page of `jobset describe`. Its length depends on the roles, never on the number of Jobs. */
-import { APPLIED_ANNOTATION, jobName, PREFIX, STATE_ANNOTATION } from '../../model/api/names.js';
+import { BOOKKEEPING, jobName, PREFIX } from '../../model/api/names.js';
 import type { JobSetReport, RoleReport } from '../../model/api/report.js';
 import type { JobSet } from '../../model/api/types.js';
 import { describeWait } from '../../model/pods/waits.js';
@@ -12,7 +12,6 @@ import { groupsOf, type JobGroup, sizeOf } from './roles.js';
 import { Table } from './table.js';
 import { age, paint } from './words.js';
 
-const BOOKKEEPING = [STATE_ANNOTATION, APPLIED_ANNOTATION];
 const MOST_RANGES = 8;
 const MOST_ROLES = 50;
 const LONGEST_MESSAGE = 500;
@@ -40,6 +39,7 @@ export function describe(jobSet: JobSet, report: JobSetReport, colors: Colors, n
     Unrecorded: [report.unrecorded && text(report.unrecorded)],
     Restarts: [restartsOf(report)],
     Avoiding: [report.avoidedNodes && text(report.avoidedNodes.join(', '))],
+    'Reused claims': [report.reusedClaims && text(report.reusedClaims.join(', '))],
     Time: [report.time && timeLine(report.time)],
     'Last failure': cause ? [headline, ...when, ...details, ...(failed ? aftermathLines(failed) : [])] : [],
     Results: results.slice(0, MOST_ROLES).map(({ pod, message }) => text(`${pod}: ${message.trim()}`)),

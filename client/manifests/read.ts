@@ -1,7 +1,7 @@
 /** Finding the JobSets in files, folders and standard input, as people have them. */
-import { API_GROUP, APPLIED_ANNOTATION, LAST_APPLIED_ANNOTATION, STATE_ANNOTATION } from '../../model/api/names.js';
+import { API_GROUP, BOOKKEEPING, LAST_APPLIED_ANNOTATION, TASK_QUEUE_LABEL } from '../../model/api/names.js';
 import type { JobSetManifest, Problem } from '../../model/api/types.js';
-import { filterFields, isEmpty, isObject, type JsonObject, without } from '../../model/json.js';
+import { isEmpty, isObject, type JsonObject, without, withoutNulls } from '../../model/json.js';
 import { describeProblems, pathKeys, quote } from '../../model/validation/problems.js';
 import { SERVER_FILLED_METADATA } from '../../model/validation/template-shapes.js';
 import { validate } from '../../model/validation/validate.js';
@@ -15,7 +15,6 @@ import { ReadDocument } from './values.js';
 export { ManifestError };
 
 const MAX_LINES = 200;
-const BOOKKEEPING = [LAST_APPLIED_ANNOTATION, STATE_ANNOTATION, APPLIED_ANNOTATION];
 
 export interface ReadJobSet {
   manifest: JobSetManifest;
@@ -89,7 +88,8 @@ function collectDocument(document: ReadDocument, found: Findings): void {
     if (isObject(value) && isMeantAsJobSet(value)) {
       const manifest = withoutServerFields(value);
       found.faults.push(...explain(validate(manifest)));
-      found.jobSets.push({ manifest: manifest as unknown as JobSetManifest, explain });
+      // Only now, so that a misspelled field is named even if it is null.
+      found.jobSets.push({ manifest: withoutNulls(manifest) as unknown as JobSetManifest, explain });
     } else {
       const what = isObject(value) ? 'has no kind' : `is ${quote(value)}`;
       found.faults.push(`${document.locate(keys)} expected a Kubernetes object, but this ${what}`);
@@ -117,11 +117,12 @@ function isMeantAsJobSet({ apiVersion, kind }: JsonObject): boolean {
 function withoutServerFields(object: JsonObject): JsonObject {
   const manifest = without(object, ['status']);
   if (!isObject(manifest.metadata)) return manifest;
-  const withoutNulls = (fields: JsonObject): JsonObject => filterFields(fields, (value) => value !== null);
-  const metadata = without(withoutNulls(manifest.metadata), SERVER_FILLED_METADATA);
-  if (isObject(metadata.annotations)) {
-    metadata.annotations = without(withoutNulls(metadata.annotations), BOOKKEEPING);
-    if (isEmpty(metadata.annotations)) delete metadata.annotations;
+  const metadata = without(manifest.metadata, SERVER_FILLED_METADATA);
+  const ours = { annotations: [LAST_APPLIED_ANNOTATION, ...BOOKKEEPING], labels: [TASK_QUEUE_LABEL] };
+  for (const [field, keys] of Object.entries(ours)) {
+    if (!isObject(metadata[field])) continue;
+    metadata[field] = without(withoutNulls(metadata[field]), keys);
+    if (isEmpty(metadata[field])) delete metadata[field];
   }
   return { ...manifest, metadata };
 }

@@ -13,7 +13,13 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- $pod := (.Files.Get "worker.yaml" | splitList "\n---\n" | first | fromYaml).spec.template.spec }}
 {{- $container := omit (first $pod.containers) "envFrom" }}
 {{- $_ := set $container "image" (printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion)) }}
-{{- $_ = set $container "env" (concat (include "temporal-jobset.env" . | fromYamlArray) .Values.env) }}
+{{- $given := dict }}
+{{- range .Values.env }}{{ $_ = set $given .name true }}{{ end }}
+{{- $env := list }}
+{{- range concat $container.env (include "temporal-jobset.env" . | fromYamlArray) }}
+{{- if not (hasKey $given .name) }}{{ $env = append $env . }}{{ end }}
+{{- end }}
+{{- $_ = set $container "env" (concat $env .Values.env) }}
 {{- $_ = set $container "resources" .Values.resources }}
 {{- $_ = set $pod "containers" (list $container) }}
 {{- range $field := list "priorityClassName" "nodeSelector" "tolerations" }}
@@ -44,6 +50,14 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- if $from.secret }}
 - { name: {{ $name }}, valueFrom: { secretKeyRef: { name: {{ quote $from.secret }}, key: {{ quote $from.key }} } } }
 {{- end }}
+{{- end }}
+{{- end }}
+{{- with .Values.codec }}
+{{- if or .module .secret }}
+- { name: JOBSET_CODEC, value: {{ .module | default "/app/examples/codec.js" | quote }} }
+{{- end }}
+{{- if .secret }}
+- { name: PAYLOAD_KEY, valueFrom: { secretKeyRef: { name: {{ quote .secret }}, key: {{ .key | default "key" | quote }} } } }
 {{- end }}
 {{- end }}
 {{- with .Values.namespaces }}

@@ -1,35 +1,40 @@
 /** What applying a manifest makes of a JobSet object. */
 import { same } from '../digest.js';
-import { isObject, without } from '../json.js';
+import { isObject, parseJson, without } from '../json.js';
 import { withDefaults } from './defaults.js';
 import { isUnderKueue, schedulingDigests, withKueuesPart } from './kueue.js';
-import { APPLIED_ANNOTATION, STATE_ANNOTATION } from './names.js';
+import { APPLIED_ANNOTATION, BOOKKEEPING } from './names.js';
 import type { JobSetManifest, JobSetSpec } from './types.js';
 
 /**
  * The keys that the last manifest set. As with kubectl, the next one removes those it lacks, and no others.
  * Under Kueue, `scheduling` tells that manifest's placement from what Kueue has added.
  */
-type Applied = Partial<Record<'labels' | 'annotations' | 'spec' | 'scheduling', string[]>>;
+type Applied = Partial<Record<'labels' | 'annotations' | 'spec' | 'scheduling' | 'via', string[]>>;
+
+/** The way by which a client's request came. */
+export type Via = 'kubernetes' | 'temporal';
 
 function lastApplied({ metadata }: JobSetManifest): Applied {
-  try {
-    const applied: unknown = JSON.parse(metadata.annotations?.[APPLIED_ANNOTATION] ?? '');
-    return isObject(applied) && Object.values(applied).every(Array.isArray) ? applied : {};
-  } catch {
-    return {};
-  }
+  const applied = parseJson(metadata.annotations?.[APPLIED_ANNOTATION]);
+  return isObject(applied) && Object.values(applied).every(Array.isArray) ? applied : {};
+}
+
+export function cameThroughTemporal(jobSet: JobSetManifest): boolean {
+  const { spec, via = ['temporal'] } = lastApplied(jobSet);
+  return spec !== undefined && via.includes('temporal');
 }
 
 /** Leaves out the annotations in which we keep our own books. */
 export function usersAnnotations({ metadata }: JobSetManifest): Record<string, string> {
-  return without(metadata.annotations, [STATE_ANNOTATION, APPLIED_ANNOTATION]);
+  return without(metadata.annotations, BOOKKEEPING);
 }
 
 /** `live` is absent for a JobSet that is yet to be created. */
 export function applyManifest<Live extends JobSetManifest>(
   manifest: JobSetManifest,
   live?: Live,
+  via: Via = 'temporal',
 ): Live | JobSetManifest {
   const { name, namespace, labels, ownerReferences, finalizers } = manifest.metadata;
   const annotations = usersAnnotations(manifest);
@@ -37,13 +42,14 @@ export function applyManifest<Live extends JobSetManifest>(
   const { metadata, spec: liveSpec } = live ?? manifest;
   const underKueue = isUnderKueue(metadata, withDefaults(liveSpec, ''));
   const written = live && repeatsVariables(live.spec) ? manifest.spec : withoutRepeatedVariables(manifest.spec);
-  const spec = { ...without(live?.spec, before.spec), ...written };
+  const spec = withSettledDefaults({ ...without(live?.spec, before.spec), ...written }, live?.spec);
   const applied: Applied = {
     labels: Object.keys(labels ?? {}),
     annotations: Object.keys(annotations),
     // A manifest that is silent on these two leaves them as they are.
     spec: Object.keys(without(manifest.spec, ['suspend', 'managedBy'])),
     ...(underKueue && { scheduling: schedulingDigests(written) }),
+    via: [via],
   };
   const { apiVersion, kind } = manifest;
   return {
@@ -58,6 +64,26 @@ export function applyManifest<Live extends JobSetManifest>(
       },
     },
     spec: live && underKueue ? withKueuesPart(spec, live.spec, before.scheduling) : spec,
+  };
+}
+
+/**
+ * Upstream's CRD has other defaults than ours, so they are written out. A JobSet that exists keeps its strategy,
+ * which cannot change, and may be an earlier default.
+ */
+function withSettledDefaults(spec: JobSetSpec, live?: JobSetSpec): JobSetSpec {
+  const { failurePolicy, volumeClaimPolicies } = spec;
+  const stored = live?.failurePolicy?.restartStrategy;
+  const restartStrategy = failurePolicy?.restartStrategy ?? (stored === 'Recreate' ? stored : 'BlockingRecreate');
+  return {
+    ...spec,
+    ...(failurePolicy && { failurePolicy: { ...failurePolicy, restartStrategy } }),
+    ...(volumeClaimPolicies && {
+      volumeClaimPolicies: volumeClaimPolicies.map((policy) => ({
+        ...policy,
+        retentionPolicy: { whenDeleted: policy.retentionPolicy?.whenDeleted ?? 'Retain' },
+      })),
+    }),
   };
 }
 

@@ -1,12 +1,11 @@
 /** Filling in what a spec leaves out, so that no other code has to ask whether a field is set. */
-import { filterFields, isEmpty, isObject } from '../json.js';
+import { filterFields, isEmpty, isObject, withoutNulls } from '../json.js';
 import type { Metadata, PodSpec } from './kubernetes.js';
-import { MAX_DEPTH } from './limits.js';
 import type { FailurePolicy, JobSetSpec, ReplicatedJob, Role, Spec, VolumeClaimPolicy } from './types.js';
 
 /** Takes any JSON without throwing: a spec that is stored has not always been validated. */
 export function withDefaults(spec: JobSetSpec, name: string): Spec {
-  const given = mapping(withoutNulls(spec) as JobSetSpec);
+  const given = mapping(withoutNulls(spec));
   const { network, successPolicy, failurePolicy, startupPolicy, coordinator } = given;
   const filled: Spec = {
     replicatedJobs: list(given.replicatedJobs).map((role) => roleWithDefaults(mapping(role))),
@@ -68,7 +67,7 @@ function podWithDefaults(pod: PodSpec): PodSpec {
 function failurePolicyWithDefaults({ maxRestarts, restartStrategy, rules }: FailurePolicy): Spec['failurePolicy'] {
   return {
     maxRestarts: maxRestarts ?? 0,
-    restartStrategy: restartStrategy === 'BlockingRestart' ? 'BlockingRecreate' : restartStrategy || 'Recreate',
+    restartStrategy: !restartStrategy || restartStrategy === 'BlockingRestart' ? 'BlockingRecreate' : restartStrategy,
     rules: list(rules)
       .map(mapping)
       .map((rule, index) => ({
@@ -87,7 +86,7 @@ function claimPolicyWithDefaults({ templates, retentionPolicy }: VolumeClaimPoli
       metadata: withoutEmpty(mapping(template?.metadata), ['labels', 'annotations']),
       spec: mapping(template?.spec),
     })),
-    retentionPolicy: { whenDeleted: retentionPolicy?.whenDeleted || 'Delete' },
+    retentionPolicy: { whenDeleted: retentionPolicy?.whenDeleted || 'Retain' },
   };
 }
 
@@ -99,15 +98,6 @@ function metadataField(given: Metadata | undefined): { metadata?: Metadata } {
 /** Only for fields where empty means absent, which is not so everywhere: an empty selector selects everything. */
 function withoutEmpty<T extends object>(object: T, fields: (keyof T)[]): T {
   return filterFields(object, (value, key) => !(fields.includes(key as keyof T) && isEmpty(value)));
-}
-
-/** A copy. It is cut off past the depth that validation allows, which would otherwise overflow the stack. */
-function withoutNulls(value: unknown, depth = 0): unknown {
-  if (depth > MAX_DEPTH) return {};
-  if (Array.isArray(value)) return value.map((item) => withoutNulls(item, depth + 1));
-  if (!isObject(value)) return value;
-  const fields = Object.entries(value).filter(([, field]) => field !== null && field !== undefined);
-  return Object.fromEntries(fields.map(([key, field]) => [key, withoutNulls(field, depth + 1)]));
 }
 
 function mapping<T extends object>(value: T | undefined): T {

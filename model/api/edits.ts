@@ -1,9 +1,9 @@
 /** What may change in a JobSet that exists. */
-import { digest } from '../digest.js';
+import { digest, same } from '../digest.js';
 import { filterFields } from '../json.js';
 import { resourcesDigest, withResourcesOf } from '../render/resources.js';
 import { schedulingDigest, withSchedulingOf } from '../render/scheduling.js';
-import { firstProblems, quote } from '../validation/problems.js';
+import { firstProblems, mayBeSecret, quote } from '../validation/problems.js';
 import { canonical, differences, type Difference } from './differences.js';
 import { MAX_INDEXED_PARALLELISM, MAX_INT32 } from './limits.js';
 import type { Problem, Role, Spec } from './types.js';
@@ -16,6 +16,11 @@ const SCHEDULING = new RegExp(
 const RESOURCES = new RegExp(
   String.raw`${ROLE_FIELD}template\.spec\.(containers|initContainers)\[\d+\]\.resources\.(requests|limits)\b`,
 );
+
+const RETENTIONS = ['Delete', 'Retain'] as const;
+type Retention = (typeof RETENTIONS)[number];
+/** Each policy doubles the digests to try. */
+const MIXED_POLICIES = 4;
 
 const isDefined = (value: unknown): boolean => value !== undefined;
 
@@ -30,6 +35,7 @@ export function judgeEdit(
   maybeSuspendedBetween = false,
   replacing = false,
   mayResize = (): boolean => true,
+  mayRetain = (): boolean => true,
 ): { spec: Spec; problems: Problem[] } {
   const held = replacing ? withTemplatesOf(wanted, before) : before;
   const mayReschedule = held.suspend || wanted.suspend || maybeSuspendedBetween;
@@ -43,15 +49,33 @@ export function judgeEdit(
     return withPodCountOf(edited, resized ? withResourcesOf(edited, placed) : placed);
   });
   const { suspend, ttlSecondsAfterFinished, activeDeadlineSeconds } = wanted;
+  const retained = withRetention(held, retentionOf(wanted));
+  const { volumeClaimPolicies } = !same(retained, held) && mayRetain() ? retained : held;
   const spec = filterFields(
-    { ...held, replicatedJobs, suspend, ttlSecondsAfterFinished, activeDeadlineSeconds },
+    { ...held, replicatedJobs, volumeClaimPolicies, suspend, ttlSecondsAfterFinished, activeDeadlineSeconds },
     isDefined,
   );
   return { spec, problems: firstProblems([...differences(spec, wanted, 'spec')].map(refusal)) };
 }
 
+export function retentionOf({ volumeClaimPolicies }: Spec): Retention[] {
+  return volumeClaimPolicies.map(({ retentionPolicy }) => retentionPolicy?.whenDeleted ?? 'Retain');
+}
+
+function withRetention(spec: Spec, retention: readonly Retention[]): Spec {
+  const volumeClaimPolicies = spec.volumeClaimPolicies.map((policy, i) =>
+    retention[i] ? { ...policy, retentionPolicy: { whenDeleted: retention[i] } } : policy,
+  );
+  return { ...spec, volumeClaimPolicies };
+}
+
 /** Of the parts of a spec that no edit may change. It is stored, so the way it is made can never change. */
 export function fixedDigest(spec: Spec): string {
+  const retention = retentionOf(spec).map((): Retention => 'Delete');
+  return digestWithRetention(withRetention(spec, retention));
+}
+
+function digestWithRetention(spec: Spec): string {
   const replicatedJobs = spec.replicatedJobs.map((role) => {
     const { template } = withSchedulingOf(
       { ...role, template: { spec: { template: {} } } },
@@ -66,7 +90,23 @@ export function fixedDigest(spec: Spec): string {
 
 /** Whether `spec` has an edit of a part that `accepted`, the ledger's `fixedDigest`, rules out. */
 export function holdsRefusedEdit(spec: Spec, accepted: string | undefined): boolean {
-  return accepted !== undefined && accepted !== fixedDigest(spec);
+  if (accepted === undefined || accepted === fixedDigest(spec)) return false;
+  return !spellingsOfFormat1(spec).some((spelling) => digestWithRetention(spelling) === accepted);
+}
+
+/** A digest of format 1 covers each claim policy's retention, and took an unset strategy for `Recreate`. */
+function spellingsOfFormat1(spec: Spec): Spec[] {
+  const [now, { failurePolicy }] = [retentionOf(spec), spec];
+  const all = (value: Retention): Retention[] => now.map(() => value);
+  const mixed = now
+    .slice(0, MIXED_POLICIES)
+    .reduce<Retention[][]>((starts) => starts.flatMap((start) => RETENTIONS.map((next) => [...start, next])), [[]]);
+  const retentions = now.length > MIXED_POLICIES ? [...mixed, ...RETENTIONS.map(all)] : mixed;
+  const wasUnset = failurePolicy?.restartStrategy === 'BlockingRecreate';
+  const specs: Spec[] = wasUnset
+    ? [spec, { ...spec, failurePolicy: { ...failurePolicy, restartStrategy: 'Recreate' } }]
+    : [spec];
+  return specs.flatMap((each) => retentions.map((retention) => withRetention(each, retention)));
 }
 
 /** For whoever has the digest of the accepted spec, but not that spec. */
@@ -113,6 +153,7 @@ function refusal({ path, before, after }: Difference): Problem {
   }
   if (before === undefined) return { path, message: 'cannot be added once the JobSet exists' };
   if (after === undefined) return { path, message: 'cannot be removed once the JobSet exists' };
+  if (mayBeSecret(path)) return { path, message: 'cannot change once the JobSet exists' };
   const show = (value: unknown) => (Array.isArray(value) ? `a list of ${value.length}` : quote(value));
   return { path, message: `cannot change once the JobSet exists (from ${show(before)} to ${show(after)})` };
 }

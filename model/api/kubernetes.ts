@@ -29,6 +29,7 @@ export type Job = Stored<k8s.V1Job> & { spec: JobSpec };
 export type Pod = Stored<k8s.V1Pod> & { spec: PodSpec };
 export type Service = Stored<k8s.V1Service>;
 export type Claim = Stored<k8s.V1PersistentVolumeClaim>;
+export type ConfigMap = Stored<k8s.V1ConfigMap>;
 export type Event = Stored<k8s.CoreV1Event>;
 export type Namespace = Stored<k8s.V1Namespace>;
 export type PriorityClass = Stored<k8s.V1PriorityClass>;

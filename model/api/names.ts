@@ -1,11 +1,19 @@
 /** Names that other programs depend on. None of them may change. */
+import { digest } from '../digest.js';
 
 export const API_GROUP = 'jobset.x-k8s.io';
 export const API_VERSION = `${API_GROUP}/v1alpha2`;
 export const CRD_NAME = `jobsets.${API_GROUP}`;
 
-/** That of the ValidatingAdmissionPolicy, and of its binding. */
+/** Those of the ValidatingAdmissionPolicies, and of their bindings. */
 export const POLICY_NAME = 'temporal-jobset';
+export const AGENT_POLICY_NAME = 'temporal-jobset-agent';
+
+/** As in deploy/worker.yaml. */
+export const WORKER_SELECTOR = 'app.kubernetes.io/name=temporal-jobset';
+export const DEFAULT_OWN_NAMESPACE = 'temporal-jobset';
+/** That of the Secret in the workers' namespace, and of the ConfigMap in each closed namespace. */
+export const KEY_NAME = 'temporal-jobset-key';
 
 export const PREFIX = 'temporal-jobset.dev/';
 export const MANAGER = `${PREFIX}worker`;
@@ -20,12 +28,25 @@ export const STATE_ANNOTATION = `${PREFIX}state`;
 /** A new value restarts the JobSet, and the write that brings it may change the templates too. */
 export const RESTARTED_AT_ANNOTATION = `${PREFIX}restarted-at`;
 export const APPLIED_ANNOTATION = `${PREFIX}applied`;
+/** A restart or a stop, asked for through the API server. */
+export const REQUEST_ANNOTATION = `${PREFIX}request`;
+/** Under Kueue: the scheduling that a mend has asked for, until the Workload has it too. */
+export const PLACEMENT_ANNOTATION = `${PREFIX}placement`;
+/** These are no part of a manifest. */
+export const BOOKKEEPING = [STATE_ANNOTATION, APPLIED_ANNOTATION, REQUEST_ANNOTATION, PLACEMENT_ANNOTATION];
+
+/** On a namespace: the task queue that it is open to. */
+export const OPEN_LABEL = `${PREFIX}open-to`;
+/** On a JobSet: the task queue whose workers run it. */
+export const TASK_QUEUE_LABEL = `${PREFIX}task-queue`;
 
 /** Annotations that we write on a Job. */
 export const TEMPLATE_ANNOTATION = `${PREFIX}template`;
 export const SCHEDULING_ANNOTATION = `${PREFIX}scheduling`;
 export const RESOURCES_ANNOTATION = `${PREFIX}resources`;
 export const ROUND_ANNOTATION = `${PREFIX}round`;
+/** On a claim: the UID of the last JobSet to take it over, or to change its retention. */
+export const USED_BY_ANNOTATION = `${PREFIX}used-by`;
 /** Upstream's, on a Job and its pods. */
 export const EXECUTION_ATTEMPT_ANNOTATION = 'jobset.sigs.k8s.io/execution-attempt';
 
@@ -43,6 +64,8 @@ export const LAST_APPLIED_ANNOTATION = 'kubectl.kubernetes.io/last-applied-confi
 export const KUEUE_LABEL = 'kueue.x-k8s.io/queue-name';
 /** Kueue puts it on the pod templates of a JobSet that it admits. */
 export const KUEUE_POD_LABEL = 'kueue.x-k8s.io/podset';
+/** MultiKueue puts it on the copy that it makes in a worker cluster. */
+export const MULTIKUEUE_LABEL = 'kueue.x-k8s.io/multikueue-origin';
 
 /** Upstream's keys, set as both label and annotation on Jobs and their pods. */
 export const Label = {
@@ -80,6 +103,16 @@ export function jobName(jobSet: string, role: string, index: number): string {
 
 export function workflowId(taskQueue: string, namespace: string, name: string): string {
   return `${taskQueue}/${namespace}/${name}`;
+}
+
+/** The namespace of the JobSet that a workflow, or a hook of that workflow, is for. */
+export function namespaceOfWorkflow(taskQueue: string, id: string): string | undefined {
+  return id.startsWith(`${taskQueue}/`) ? /^([^/]+)\/./.exec(id.slice(taskQueue.length + 1))?.[1] : undefined;
+}
+
+/** A task queue's name as the value of a label, which allows fewer characters. */
+export function taskQueueLabel(taskQueue: string): string {
+  return /^[a-z\d]([-\w.]{0,61}[a-z\d])?$/i.test(taskQueue) ? taskQueue : digest(taskQueue);
 }
 
 export function ttlWorkflowId(taskQueue: string, uid: string): string {

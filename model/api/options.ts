@@ -4,7 +4,7 @@ import { filterFields, own } from '../json.js';
 import { didYouMean } from '../validation/near-miss.js';
 import { compiledSize } from '../validation/pattern-rules.js';
 import { fieldPath, quote } from '../validation/problems.js';
-import { APPLIED_ANNOTATION, PREFIX, RESTARTED_AT_ANNOTATION, STATE_ANNOTATION } from './names.js';
+import { BOOKKEEPING, PREFIX, RESTARTED_AT_ANNOTATION } from './names.js';
 import type { Options, Problem } from './types.js';
 
 /** The names that an option may give, as far as the caller knows them. */
@@ -14,7 +14,7 @@ export type Known = Readonly<{ roles?: readonly string[]; hooks?: readonly strin
 type Parser = (text: string, known: Known) => string | { value: number | string };
 
 const OFF = 'off';
-const NO_OPTIONS = [STATE_ANNOTATION, APPLIED_ANNOTATION, RESTARTED_AT_ANNOTATION];
+const NO_OPTIONS = [...BOOKKEEPING, RESTARTED_AT_ANNOTATION];
 /** Each line of a log is matched against it. */
 const MAX_PROGRESS_INSTRUCTIONS = 1000;
 

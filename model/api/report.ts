@@ -145,6 +145,8 @@ export interface JobSetReport extends JobSetName, JobSetStatus {
   restartsUsed?: number;
   /** The nodes that new pods keep off. */
   avoidedNodes?: string[];
+  /** The claims that were there before it, such as an earlier JobSet's. */
+  reusedClaims?: string[];
   /** Since the workflow took the JobSet up. */
   time?: TimeSpent;
   roles: RoleReport[];

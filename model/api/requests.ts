@@ -1,6 +1,7 @@
-/** What a client can ask of the cluster through a worker, and the answers. */
+/** What a client can ask of the cluster, by itself or through a worker, and the answers. */
+import type { Command } from './commands.js';
 import type { JobSetReport } from './report.js';
-import type { JobSet, JobSetManifest, JobSetName, Problem } from './types.js';
+import type { HookTarget, JobSet, JobSetManifest, JobSetName, Options, Problem } from './types.js';
 
 export type Cascade = 'background' | 'foreground' | 'orphan';
 
@@ -19,11 +20,33 @@ export interface JobSetChange {
   jobSet: JobSet;
 }
 
+/** What the workers of a task queue are set to do. */
+export interface Installation {
+  taskQueue: string;
+  /** Absent for all of them. */
+  namespaces?: string[];
+  defaultController: boolean;
+  defaults: Options;
+  hooks: HookTarget[];
+}
+
+export interface ClaimFate {
+  name: string;
+  kept: boolean;
+}
+
 export interface Requests {
-  /** Edits the JobSet if it exists. If not, checks that it could be created, and leaves that to its workflow. */
+  /** `uid` is the namespace's in the workers' cluster: empty if that lacks it, and absent if they cannot tell. */
+  installation: {
+    input: { namespace: string; name?: undefined };
+    output: { settings: Installation; crdIsOurs: boolean; uid?: string; closed?: Refusal };
+  };
+  /** Edits the JobSet if it exists. If not, a worker only checks that it could be created: its workflow does that. */
   apply: {
     input: { manifest: JobSetManifest; dryRun?: boolean; restartedAt?: string };
-    output: ({ verdict: 'absent' } | { verdict: 'configured' | 'unchanged'; uid: string }) & { warnings?: string[] };
+    output: ({ verdict: 'absent' } | { verdict: 'created' | 'configured' | 'unchanged'; uid: string }) & {
+      warnings?: string[];
+    };
   };
   /** `report` is what the object alone tells: no attempts, and no Job states but the finished ones.
    * `locked` is why the JobSet cannot be changed through Temporal, if it cannot. */
@@ -33,7 +56,8 @@ export interface Requests {
   /** Returns at the first changes, or with none after a while. `expired` means: list again. */
   watch: { input: Selection & { cursor: string }; output: { changes: JobSetChange[]; cursor: string; expired?: true } };
   suspend: { input: Target & { suspend: boolean }; output: { uid: string } };
-  delete: { input: Target & { cascade: Cascade }; output: { uid: string } };
+  command: { input: Target & Command; output: { uid: string } };
+  delete: { input: Target & { cascade: Cascade }; output: { uid: string; claims?: ClaimFate[] } };
 }
 
 export type RequestKind = keyof Requests;

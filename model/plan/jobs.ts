@@ -10,11 +10,11 @@ import type { Culprit } from '../state/decided.js';
 import { hasEnded, type JobRef, type JobView, type Position, refOf } from '../state/job-view.js';
 import { type Preconditions, preconditionsOf } from '../state/replies.js';
 import { mustWait, type Step } from '../state/retries.js';
-import type { Context, State } from '../state/state.js';
+import { type Context, isBlocking, type State } from '../state/state.js';
 import { count } from '../text.js';
 import { changeFor, type JobChange } from './job-changes.js';
 import { isBackingOff, isInterrupted } from './next.js';
-import { awaitsSuspendedPods, isBlocking } from './old-pods.js';
+import { awaitsSuspendedPods } from './old-pods.js';
 
 const BATCH = 500;
 const LOCAL_BATCH = 25;
@@ -176,7 +176,9 @@ export function planRelease(state: State, { now }: Context): Batch<'releaseJobs'
   const batch = nextBatch(state, { step: 'release', wanted }, now);
   if (batch.skip) return batch;
   const { jobs } = batch;
-  const results = childJobsOf(state).roles.flatMap(({ role, slots }) => {
+  // A termination message can be the tail of the log.
+  const roles = state.desired.options.keepLogs === 'off' ? [] : childJobsOf(state).roles;
+  const results = roles.flatMap(({ role, slots }) => {
     const { completions = 1, completionMode } = role.template.spec;
     const lowest = slots.slice(0, Math.ceil(RANKS_WITH_RESULTS / Math.max(1, completions)));
     const released = jobs.filter(({ uid }) => lowest.some(({ job }) => job?.uid === uid && job.succeeded));

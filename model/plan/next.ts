@@ -7,7 +7,16 @@ import { inPlaceEndsAt } from '../policy/in-place.js';
 import { backoffEndsAt, deadlineAt } from '../policy/timeouts.js';
 import { childJobsOf } from '../state/child-jobs.js';
 import { lastingRefusal } from '../state/retries.js';
-import { type Context, isBehind, isDismissed, isEdited, isOver, type State } from '../state/state.js';
+import {
+  askedRestart,
+  type Context,
+  isAskedToStop,
+  isBehind,
+  isDismissed,
+  isEdited,
+  isOver,
+  type State,
+} from '../state/state.js';
 
 /** `ending` is for a JobSet whose end the cluster does not take, and `over` also for one that is deleted. */
 export type Phase = 'running' | 'suspended' | 'restarting' | 'held' | 'ending' | 'over';
@@ -27,6 +36,7 @@ export function isInterrupted(state: State): boolean {
   if (isDismissed(state) || isBehind(state) || decided.unstored === 'decision' || isEdited(state)) return true;
   if (decided.ledger.end) return false;
   const { suspend, stop, restart } = desired.signals;
+  if (isAskedToStop(state) || askedRestart(state) !== undefined) return true;
   const toSuspend = suspend !== undefined && !lastingRefusal(state, 'signal');
   return Boolean(observed.newFailure || observed.stale || toSuspend || stop || restart === decided.ledger.restarts);
 }

@@ -1,18 +1,13 @@
 /** When to look at the pods that are in the way: to name them in the status, and to force them out if asked. */
 import { jobName } from '../api/names.js';
 import { childJobsOf } from '../state/child-jobs.js';
-import { hasBarrier } from '../state/ledger.js';
 import { withObserved } from '../state/observed.js';
 import { dropRetries, dropStep, putOff, type Obstacle } from '../state/retries.js';
-import type { Context, State } from '../state/state.js';
+import { type Context, isBlocking, type State } from '../state/state.js';
 import { count, listSome } from '../text.js';
 
 /** Pods that stop within this time are not worth a word in the status. */
 const QUIET_MS = 2000;
-
-export function isBlocking({ desired }: State): boolean {
-  return hasBarrier(desired.spec);
-}
 
 /** The barrier holds across a resume too: no Job goes on while the pods of any are stopping for the suspension. */
 export function awaitsSuspendedPods(state: State, context: Context): boolean {

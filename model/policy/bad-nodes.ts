@@ -5,7 +5,7 @@ import { startOfAttempt, withCause } from '../state/attempts.js';
 import { childJobsOf, podsNewsOf } from '../state/child-jobs.js';
 import { announce, note, withDecided } from '../state/decided.js';
 import { afterRestart, type Ledger } from '../state/ledger.js';
-import type { State } from '../state/state.js';
+import { isBlocking, type State } from '../state/state.js';
 import { listSome } from '../text.js';
 import { leaveAttempt } from './endings.js';
 
@@ -27,6 +27,10 @@ export function avoidedNodes(ledger: Ledger, { avoidNodeAfter = Infinity }: Opti
 }
 
 export function markNodes(before: State, nodes: readonly string[], byHook: true | undefined, now: number): State {
+  if (before.observed.view.pinned) {
+    const message = `later pods may run on ${listSome([...nodes], MOST_BAD_NODES)} again: Kueue picks their hosts. Cordon a node to keep them off it`;
+    return announce(before, { type: 'Warning', reason: 'NodeNotAvoided', message }, now);
+  }
   const { options } = before.desired;
   const known = unexpired(before.decided.ledger, now);
   const marked = [...new Set(nodes)].map((node) => {
@@ -69,6 +73,6 @@ export function giveWayIfNoRoom(before: State, now: number): State {
   } as const;
   const explained = withDecided(before, { attempts: withCause(before.decided.attempts, cause) });
   const state = announce(explained, { type: 'Warning', ...why, restarted: true }, now);
-  const ledger = afterRestart({ ...state.decided.ledger, badNodes: undefined }, state.desired.spec, false, why);
+  const ledger = afterRestart({ ...state.decided.ledger, badNodes: undefined }, isBlocking(state), false, why);
   return leaveAttempt(state, ledger, 'Restarted', now);
 }

@@ -4,7 +4,7 @@ import { childJobsOf, hasBegun, roleStatusesOf } from '../state/child-jobs.js';
 import { announce, note, withDecided } from '../state/decided.js';
 import { afterDiscard, withOutcomes } from '../state/ledger.js';
 import { withObserved } from '../state/observed.js';
-import { type Context, isBehind, isUnread, type State } from '../state/state.js';
+import { type Context, isAskedToStop, isBehind, isUnread, type State } from '../state/state.js';
 import { giveWayIfNoRoom } from './bad-nodes.js';
 import { endJobSet, leaveAttempt } from './endings.js';
 import { activeDeadlineAt, countExecution } from './executions.js';
@@ -13,7 +13,7 @@ import { handleFailures } from './failures.js';
 import { failIfUnanswered } from './hold.js';
 import { followInPlace } from './in-place.js';
 import { bookTime, notePendingPods } from './progress-notes.js';
-import { restartIfAnnotated, restartIfSignalled } from './restart-requests.js';
+import { restartIfAnnotated, restartIfAsked } from './restart-requests.js';
 import { dateRestarts } from './restart-window.js';
 import { allReady } from './startup-order.js';
 import { hasSucceeded } from './success-policy.js';
@@ -36,7 +36,7 @@ export function decide(before: State, context: Context, timedOut?: FailedJob): S
     completeIfSucceeded,
     stopIfAsked,
     restartIfAnnotated,
-    restartIfSignalled,
+    restartIfAsked,
     failIfUnanswered,
     giveWayIfNoRoom,
     followInPlace,
@@ -89,7 +89,7 @@ function completeIfSucceeded(state: State, now: number): State {
 }
 
 function stopIfAsked(state: State, now: number): State {
-  if (!state.desired.signals.stop) return state;
+  if (!isAskedToStop(state)) return state;
   return endJobSet(state, 'Stopped', { reason: 'Stopped', message: 'the JobSet was stopped' }, now);
 }
 

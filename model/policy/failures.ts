@@ -6,7 +6,7 @@ import { announce, commit, note, withDecided } from '../state/decided.js';
 import { bookLoss } from '../state/evidence.js';
 import { refOf } from '../state/job-view.js';
 import { afterJobRestart, afterRestart, withOutcomes } from '../state/ledger.js';
-import type { State } from '../state/state.js';
+import { isBlocking, type State } from '../state/state.js';
 import { leaveAttempt } from './endings.js';
 import { type FailedJob, type FailureReason, judgeFailure, type Verdict } from './failure-policy.js';
 import { failOrHold } from './hold.js';
@@ -88,5 +88,8 @@ function commitRestart(before: State, verdict: Verdict & { counted: boolean }, n
   const reason = rule === undefined ? 'DefaultFailurePolicy' : `FailurePolicy_${rule}`;
   const why = { reason, message };
   const inPlace = culprit.reason === 'NoProgress' ? restartHungPods(note(state, ledger), why, counted, now) : undefined;
-  return inPlace ?? leaveAttempt(state, afterRestart(ledger, spec, counted, why), 'Restarted', timeOf(culprit, now));
+  return (
+    inPlace ??
+    leaveAttempt(state, afterRestart(ledger, isBlocking(state), counted, why), 'Restarted', timeOf(culprit, now))
+  );
 }

@@ -7,7 +7,7 @@ import { childJobsOf, roleStatusesOf } from '../state/child-jobs.js';
 import { announce, note, withDecided } from '../state/decided.js';
 import { type JobView, refOf } from '../state/job-view.js';
 import { afterRestart, type InPlaceLedger, restartsCounted, withNewPods } from '../state/ledger.js';
-import type { State } from '../state/state.js';
+import { isBlocking, type State } from '../state/state.js';
 import { avoidedNodes } from './bad-nodes.js';
 import { leaveAttempt } from './endings.js';
 import { failOrHold } from './hold.js';
@@ -155,7 +155,7 @@ function fallBack(before: State, now: number): State {
     { type: 'Warning', ...why },
     now,
   );
-  return leaveAttempt(state, afterRestart(counted, state.desired.spec, false, why), 'Restarted', now);
+  return leaveAttempt(state, afterRestart(counted, isBlocking(state), false, why), 'Restarted', now);
 }
 
 /** Jobs that have finished, or that wait for others, are not waited for. */

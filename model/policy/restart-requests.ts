@@ -4,13 +4,12 @@ import { RESTARTED_AT_ANNOTATION } from '../api/names.js';
 import { withRestartReason } from '../state/attempts.js';
 import { announce, note, withDecided } from '../state/decided.js';
 import { afterRestart, type Ledger } from '../state/ledger.js';
-import { isEdited, isRestartAnnotated, type State } from '../state/state.js';
+import { askedRestart, isBlocking, isEdited, isRestartAnnotated, type State } from '../state/state.js';
 import { leaveAttempt } from './endings.js';
 
-export function restartIfSignalled(state: State, now: number): State {
-  const { desired, decided, observed } = state;
-  if (desired.signals.restart !== decided.ledger.restarts || observed.settings.kubernetesOnly) return state;
-  return restart(state, desired.signals.reason ?? '', {}, now);
+export function restartIfAsked(state: State, now: number): State {
+  const reason = askedRestart(state);
+  return reason === undefined ? state : restart(state, reason, {}, now);
 }
 
 /** It waits for the templates that came with it, and for as long as those are refused. */
@@ -25,7 +24,7 @@ export function restartIfAnnotated(state: State, now: number): State {
 function restart(state: State, reason: string, change: Partial<Ledger>, now: number): State {
   const { ledger, attempts } = state.decided;
   const cause = { reason: 'RestartRequested', message: `a restart was asked for${reason && `: ${reason}`}` };
-  const next = afterRestart({ ...ledger, backoff: undefined }, state.desired.spec, false, cause);
+  const next = afterRestart({ ...ledger, backoff: undefined }, isBlocking(state), false, cause);
   const explained = withDecided(state, { attempts: withRestartReason(attempts, reason) });
   const announced = announce(explained, { type: 'Normal', ...cause, reason: 'Restarted', restarted: true }, now);
   // The barrier of a hold, or of new templates, may be yet to pass.

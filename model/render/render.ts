@@ -166,7 +166,7 @@ export function renderClaims(owner: Owner, spec: Spec): Draft<ClaimSpec>[] {
       metadata: {
         name: claimName(name, owner.name),
         namespace: owner.namespace,
-        labels: { ...labels, [Label.jobSetName]: owner.name },
+        labels: { ...labels, [Label.jobSetName]: owner.name, ...(owner.uid && { [Label.jobSetUid]: owner.uid }) },
         ...(annotations && { annotations }),
         ...(retentionPolicy?.whenDeleted !== 'Retain' && ownedBy(owner)),
       },

@@ -26,7 +26,10 @@ const MOST_CARRIED = 1_700_000;
 
 export function toCarried(state: State): Carried {
   const { jobs, settings, newFailure, oldJobs, ...observed } = state.observed;
-  const { signals, ...desired } = state.desired;
+  const {
+    signals: { cancelSpent, ...signals },
+    ...desired
+  } = state.desired;
   const { events, logs = [], timeline, stoppingPods, ...decided } = state.decided;
   // Thousands of old Jobs may each have failed with a message of its own, which no policy will read again.
   const current = new Set(childJobsOf(state).slots.map((slot) => slot.job));

@@ -1,7 +1,11 @@
 /** What is asked of the JobSet: the spec and the options that are acted on, and the signals not yet obeyed. */
+import type { Command } from '../api/commands.js';
 import { fixedDigest, holdsRefusedEdit, judgeEdit, REFUSED_EDIT } from '../api/edits.js';
+import { MENDED_COPY, MENDED_PLACEMENT } from '../api/kueue.js';
 import { API_VERSION } from '../api/names.js';
 import type { Options, Problem, Spec } from '../api/types.js';
+import { same } from '../digest.js';
+import { schedulingDigest } from '../render/scheduling.js';
 import { validate } from '../validation/validate.js';
 import { note } from './decided.js';
 import { specDigest } from './jobset-view.js';
@@ -9,8 +13,8 @@ import { withObserved } from './observed.js';
 import { dropStep, retryNow } from './retries.js';
 import { type Context, isDismissed, isEdited, isRestartAnnotated, type State } from './state.js';
 
-/** `restart` is the attempt to be left, and `reason` why. */
-export type Signals = Readonly<{ suspend?: boolean; restart?: number; reason?: string; stop?: true }>;
+/** `cancelSpent`: Temporal delivers one request to cancel in each run, and this run's was refused. */
+export type Signals = Command & Readonly<{ suspend?: boolean; cancelSpent?: true }>;
 
 export type Desired = Readonly<{
   /** That of `generation`, without the changes in `refusedEdit`. */
@@ -67,6 +71,19 @@ function problemsOfSpec({ ref: { name } }: State, spec: Spec): Problem[] {
   return validate({ apiVersion: API_VERSION, kind: 'JobSet', metadata: { name }, spec });
 }
 
+/** Kueue takes no notice of an edit of the scheduling that it has set, and the pods would run outside their quota. */
+function kueueWouldMind({ desired, observed }: State, written: Spec, skipped: boolean, context: Context): Problem[] {
+  const { underKueue, copy } = observed.view;
+  if (copy && digestWithoutBudget(desired.spec) !== digestWithoutBudget(written)) return [MENDED_COPY];
+  const staysAdmitted = underKueue && !desired.spec.suspend && !written.suspend && !skipped;
+  const [was, is] = [desired.spec, written].map(({ replicatedJobs }) => replicatedJobs.map(schedulingDigest));
+  return staysAdmitted && !same(was, is) && context.patched('closed-namespaces') ? [MENDED_PLACEMENT] : [];
+}
+
+function digestWithoutBudget(spec: Spec): string {
+  return fixedDigest({ ...spec, failurePolicy: undefined });
+}
+
 /** For a workflow that takes the JobSet up, and finds templates that came with a restart or during a hold. */
 export function adoptIfReplaced(state: State, context: Context): State {
   const { spec, refusedEdit } = state.desired;
@@ -80,9 +97,14 @@ export function adoptSpec(before: State, written: Spec, skipped: boolean, contex
   // After a Reset, the ledger may show that these templates came in long ago.
   const cameIn = holdsRefusedEdit(desired.spec, accepted) && !holdsRefusedEdit(written, accepted);
   const replacing = cameIn || mayReplaceTemplates(before);
-  const invalid = replacing ? problemsOfSpec(before, written) : [];
+  const invalid = replacing
+    ? [...problemsOfSpec(before, written), ...kueueWouldMind(before, written, skipped, context)]
+    : [];
   const mayResize = (): boolean => context.patched();
-  let { spec, problems } = judgeEdit(desired.spec, written, skipped, replacing && invalid.length === 0, mayResize);
+  const mayRetain = (): boolean => context.patched('closed-namespaces');
+  const judge = (whole: boolean): ReturnType<typeof judgeEdit> =>
+    judgeEdit(desired.spec, written, skipped, whole, mayResize, mayRetain);
+  let { spec, problems } = judge(replacing && invalid.length === 0);
   if (problems.length > 0 && invalid.length > 0) problems = invalid;
   // A workflow that took the JobSet up after a refused edit has never seen the spec that was accepted.
   if (desired.refusedEdit.length > 0 && holdsRefusedEdit(desired.spec, accepted) && context.patched()) {
@@ -90,7 +112,7 @@ export function adoptSpec(before: State, written: Spec, skipped: boolean, contex
     else [spec, problems] = [written, []];
   }
   // New templates come in whole or not at all, since only a restart brings them to the Jobs.
-  if (replacing && problems.length > 0) ({ spec } = judgeEdit(desired.spec, written, skipped));
+  if (replacing && problems.length > 0) ({ spec } = judge(false));
   const { generation, restartedAt: judgedWith } = observed.view;
   let state = withDesired(before, {
     spec,
@@ -110,6 +132,6 @@ export function adoptNewDefaults(before: State, spec: Spec): State {
   const { desired, observed, decided } = before;
   if (desired.refusedEdit.length > 0 || observed.view.generation !== desired.generation) return before;
   const state = withDesired(before, { spec, specDigest: specDigest(spec) });
-  const accepted = fixedDigest(spec);
-  return accepted === decided.ledger.accepted ? state : note(state, { accepted });
+  const { accepted = '' } = decided.ledger;
+  return holdsRefusedEdit(spec, accepted) ? note(state, { accepted: fixedDigest(spec) }) : state;
 }

@@ -1,4 +1,5 @@
 /** What a workflow is told of its JobSet object, by the watcher and by its activities. */
+import type { Command } from '../api/commands.js';
 import type { KilledPod } from '../api/report.js';
 import type { HookTarget, Options, Problem, Spec } from '../api/types.js';
 import { isOlder, type Version } from '../api/versions.js';
@@ -33,11 +34,24 @@ export type JobSetView = Immutable<{
   foreign?: true;
   /** Kueue decides when it runs. */
   underKueue?: true;
+  /** Kueue also picks the host of each pod. */
+  pinned?: true;
+  /** Absent in format 1, where a JobSet with no failure policy had no barrier. */
+  blocksByDefault?: true;
+  /** MultiKueue made it from a JobSet in another cluster. */
+  copy?: true;
+  /** What was asked for on the object. */
+  command?: Command;
+  /** Its namespace is closed to Temporal. */
+  closed?: true;
+  /** The workers have a codec, and take nothing that has not passed through it. */
+  encrypted?: true;
   /** Those of the worker that read it. */
   settings?: WorkflowSettings;
 }>;
 
 export type WorkflowSettings = Immutable<{
+  /** True only in histories of format 1, whose workers had a switch that closed every namespace. */
   kubernetesOnly: boolean;
   maxHistoryEvents: number;
 }>;

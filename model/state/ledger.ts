@@ -83,6 +83,7 @@ export type Ledger = Immutable<{
   avoiding?: true;
   /** The attempt before which the recovery hook was last asked. */
   hookAsked?: number;
+  reusedClaims?: string[];
   inPlace?: InPlaceLedger;
   execution?: Execution;
   end?: Cause & { state: 'Completed' | 'Failed' };
@@ -140,7 +141,7 @@ export function ledgerOf(jobSet: JobSet, spec: Spec): Ledger {
       jobRestarts,
       jobRestartsCountTowardsMax,
     })),
-    teardown: restarts > 0 ? teardownFor(spec) : undefined,
+    teardown: restarts > 0 ? teardownFor(hasBarrier(spec)) : undefined,
     ranMs: 0,
     runningSince: hasRun ? Date.parse(resumedAt ?? jobSet.metadata.creationTimestamp ?? '') : undefined,
     ...(current !== undefined && { inPlace: { current, previous, restarts: 0, counted: 0 } }),
@@ -182,11 +183,11 @@ export function restartsCounted(ledger: Ledger): number {
 
 /** No new pod starts before the old ones are gone. */
 export function hasBarrier({ failurePolicy }: Spec): boolean {
-  return failurePolicy?.restartStrategy === 'BlockingRecreate' || failurePolicy?.restartStrategy === 'InPlaceRestart';
+  return failurePolicy?.restartStrategy !== 'Recreate';
 }
 
-function teardownFor(spec: Spec): Ledger['teardown'] {
-  return hasBarrier(spec) ? 'blocking' : 'rolling';
+function teardownFor(blocking: boolean): Ledger['teardown'] {
+  return blocking ? 'blocking' : 'rolling';
 }
 
 /** For when all pods are to be new. */
@@ -205,12 +206,12 @@ function afresh(ledger: Ledger): Ledger {
   };
 }
 
-export function afterRestart(ledger: Ledger, spec: Spec, counted: boolean, restarting: Cause): Ledger {
+export function afterRestart(ledger: Ledger, blocking: boolean, counted: boolean, restarting: Cause): Ledger {
   return {
     ...afresh(ledger),
     restarts: ledger.restarts + 1,
     restartsCountTowardsMax: ledger.restartsCountTowardsMax + Number(counted),
-    teardown: teardownFor(spec),
+    teardown: teardownFor(blocking),
     restarting,
     held: undefined,
   };

@@ -74,6 +74,7 @@ const jobSet = shape({
   optionProblems: maybe(listOf(shape({ path: text, message: text }))),
   hook: maybe(shape({ name: text, taskQueue: filled, workflowType: filled })),
   restartedAt: maybe(text),
+  command: maybe(shape({ restart: maybe(number), reason: maybe(text) })),
   settings: maybe(shape({ kubernetesOnly: flag, maxHistoryEvents: amount })),
 });
 

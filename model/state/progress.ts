@@ -76,9 +76,18 @@ export function reportFromObject(jobSet: JobSet): JobSetReport {
 
 function reportFacts(facts: Facts): Omit<JobSetReport, 'roles' | 'attempts'> {
   const { ref, spec, status } = facts;
-  const { inPlace, lastFailure } = facts.ledger;
+  const { inPlace, lastFailure, reusedClaims } = facts.ledger;
   const maxRestarts = spec.failurePolicy?.maxRestarts ?? 0;
-  return { ...ref, state: stateOf(facts), ...status, maxRestarts, inPlaceRestarts: inPlace?.restarts, lastFailure };
+  const claims = reusedClaims && { reusedClaims: [...reusedClaims] };
+  return {
+    ...ref,
+    state: stateOf(facts),
+    ...status,
+    maxRestarts,
+    inPlaceRestarts: inPlace?.restarts,
+    lastFailure,
+    ...claims,
+  };
 }
 
 /** Goes by the status that is stored, so that the report never runs ahead of the object. */

@@ -2,6 +2,7 @@
 import type { JobSetRef } from '../api/types.js';
 import type { Decided } from './decided.js';
 import type { Desired } from './desired.js';
+import { hasBarrier } from './ledger.js';
 import type { Observed } from './observed.js';
 import type { Recorded } from './recorded.js';
 import type { Retry } from './retries.js';
@@ -15,11 +16,14 @@ export type State = Readonly<{
   retries: readonly Retry[];
 }>;
 
+/** Each stands for the changes of one release: see docs/upgrades.md. The first is the default. */
+export type Patch = 'real-clusters' | 'closed-namespaces';
+
 /** What a decision may depend on besides the state. */
 export type Context = Readonly<{
   now: number;
-  /** False only while a history of the first release is replayed. Ask last, as asking marks the history: see docs/upgrades.md. */
-  patched(): boolean;
+  /** False only while a history from before the patch is replayed. Ask last, as asking marks the history. */
+  patched(patch?: Patch): boolean;
 }>;
 
 export function isDeleted({ observed }: State): boolean {
@@ -30,6 +34,27 @@ export function isDeleted({ observed }: State): boolean {
 export function isDismissed(state: State): boolean {
   const { view, settings } = state.observed;
   return isDeleted(state) || view.foreign === true || (settings.kubernetesOnly && state.desired.signals.stop === true);
+}
+
+/** A signal counts only where Temporal is let in. */
+export function isAskedToStop({ observed: { view }, desired }: State): boolean {
+  return view.command?.stop ?? (desired.signals.stop === true && !view.closed);
+}
+
+/** Gives the reason, which may be empty, if the present attempt is to be left. */
+export function askedRestart({ observed: { view, settings }, desired, decided }: State): string | undefined {
+  const signals = view.closed || settings.kubernetesOnly ? undefined : desired.signals;
+  const asked = [view.command, signals].find((each) => each?.restart === decided.ledger.restarts);
+  return asked && (asked.reason ?? '');
+}
+
+/** What the workflow says outside of payloads, as in a failure's message, is neither sealed nor encrypted. */
+export function isConfidential({ observed: { view } }: State): boolean {
+  return Boolean(view.closed ?? view.encrypted);
+}
+
+export function isBlocking({ desired: { spec }, observed: { view } }: State): boolean {
+  return spec.failurePolicy ? hasBarrier(spec) : view.blocksByDefault === true;
 }
 
 export function isOver(state: State): boolean {

@@ -30,6 +30,21 @@ export function quote(value: unknown, limit = MAX_QUOTED): string {
   );
 }
 
+/** A container's environment and arguments may hold secrets, and a problem goes into logs, Events and conditions. */
+export function mayBeSecret(path: string): boolean {
+  return /\.(env|command|args)(\[|$)/.test(path);
+}
+
+/** Like `quote`, but gives only the kind of a value that may be a secret. */
+export function quoteAt(path: string, value: unknown): string {
+  return mayBeSecret(path) && typeof value !== 'object' ? `a ${typeof value}` : quote(value);
+}
+
+/** For the message of a workflow's failure, which no codec encrypts. */
+export function withoutValues(message: string): string {
+  return message.replace(/(?<!\[)"(?:[^"\\]|\\.)*(?:"|$)(?!\])|(\["[^"]*"\])/g, (_, key?: string) => key ?? '"…"');
+}
+
 /** Problems travel in payloads and conditions, so their number is bounded. */
 export function firstProblems(problems: Iterable<Problem>): Problem[] {
   const first: Problem[] = [];

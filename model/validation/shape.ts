@@ -6,7 +6,7 @@ import { MAX_INT32 } from '../api/limits.js';
 import type { Problem } from '../api/types.js';
 import { isObject } from '../json.js';
 import { didYouMean, nearMiss } from './near-miss.js';
-import { fieldPath, quote } from './problems.js';
+import { fieldPath, mayBeSecret, quote, quoteAt } from './problems.js';
 
 export type Shape = (value: unknown, path: string, problems: Problem[]) => unknown;
 
@@ -24,14 +24,14 @@ export function unsupported(why: string): Shape {
 }
 
 export const flag: Shape = (value, path, problems) =>
-  typeof value === 'boolean' ? value : refuse(problems, path, `must be true or false, not ${quote(value)}`);
+  typeof value === 'boolean' ? value : refuse(problems, path, `must be true or false, not ${quoteAt(path, value)}`);
 
 export function text(format?: Format): Shape {
   return (value, path, problems) => {
     if (typeof value !== 'string') {
       const advice = typeof value === 'object' ? '' : '; put it in quotes';
-      const kind = typeof value === 'object' ? '' : `the ${typeof value} `;
-      return refuse(problems, path, `must be a string, not ${kind}${quote(value)}${advice}`);
+      const kind = typeof value === 'object' || mayBeSecret(path) ? '' : `the ${typeof value} `;
+      return refuse(problems, path, `must be a string, not ${kind}${quoteAt(path, value)}${advice}`);
     }
     const fault = format?.(value);
     if (fault) refuse(problems, path, fault);
@@ -64,7 +64,7 @@ export function count(max = MAX_INT32, min = 0): Shape {
 /** A faulty item becomes `standIn`, so that the others keep their indexes. */
 export function list(item: Shape, standIn: unknown, { min = 0, max = Infinity } = {}): Shape {
   return (value, path, problems) => {
-    if (!Array.isArray(value)) return refuse(problems, path, `must be a list, not ${quote(value)}`);
+    if (!Array.isArray(value)) return refuse(problems, path, `must be a list, not ${quoteAt(path, value)}`);
     if (value.length < min) refuse(problems, path, 'must not be empty');
     if (value.length > max) refuse(problems, path, `has ${value.length} entries; the limit is ${max}`);
     return value.map((each, index) => item(each, fieldPath(path, index), problems) ?? standIn);
@@ -73,7 +73,7 @@ export function list(item: Shape, standIn: unknown, { min = 0, max = Infinity } 
 
 export function map(entry: Shape, keyFormat?: Format): Shape {
   return (value, path, problems) => {
-    if (!isObject(value)) return refuse(problems, path, `must be a mapping, not ${quote(value)}`);
+    if (!isObject(value)) return refuse(problems, path, `must be a mapping, not ${quoteAt(path, value)}`);
     const entries = Object.entries(value).map(([key, each]) => {
       const at = fieldPath(path, key);
       const fault = keyFormat?.(key);
@@ -97,7 +97,7 @@ interface ObjectRules {
 export function object(fields: Record<string, Shape>, { required = [], open }: ObjectRules = {}): Shape {
   const known = [...Object.keys(fields), ...(open ?? [])];
   return (value, path, problems) => {
-    if (!isObject(value)) return refuse(problems, path, `must be a mapping, not ${quote(value)}`);
+    if (!isObject(value)) return refuse(problems, path, `must be a mapping, not ${quoteAt(path, value)}`);
     const sound: [string, unknown][] = [];
     const misspelled = new Set<string | undefined>();
     for (const [key, each] of Object.entries(value)) {

@@ -40,7 +40,7 @@ const volumeMount = object(
 const container = object(
   {
     name: text(dnsLabel),
-    image: text(),
+    image: text((image) => (image.trim() ? undefined : 'is required')),
     command: strings,
     args: strings,
     env: list(object({ name: text(), value: text() }, { required: ['name'], open: ['valueFrom'] }), {}),
@@ -49,7 +49,7 @@ const container = object(
     volumeMounts: list(volumeMount, {}),
   },
   {
-    required: ['name'],
+    required: ['name', 'image'],
     open: words(`
       envFrom imagePullPolicy lifecycle livenessProbe readinessProbe resizePolicy restartPolicy restartPolicyRules
       securityContext startupProbe stdin stdinOnce terminationMessagePath terminationMessagePolicy tty volumeDevices

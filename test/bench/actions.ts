@@ -21,7 +21,7 @@ export const actions: Scale = async (stage, { info, temporal, taskQueue }) => {
     const counted = lines.filter((line) => beats || !line.includes('Heartbeat'));
     return counted.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
   };
-  const client = await JobSetClient.connect({ temporal, taskQueue, namespace: stage.rig.namespace });
+  const client = await JobSetClient.connect({ temporal, taskQueue, namespace: stage.rig.namespace, via: 'temporal' });
   const names = times(JOB_SETS, (i) => `js${i}`);
   const forEach = async (what: string, act: (name: string) => Promise<unknown>) => {
     const before = await count(false);

@@ -1,19 +1,32 @@
 import { expect } from '@jest/globals';
-import { Client } from '@temporalio/client';
 import { execFileSync } from 'node:child_process';
-import { randomBytes } from 'node:crypto';
-import { fileURLToPath } from 'node:url';
 import { parseAllDocuments } from 'yaml';
 import { JobSetNotAllowedError } from '../../client/index.js';
 import { jobs, jobSets, namespaces } from '../../model/api/resources.js';
 import { ensureWatcher } from '../../watcher/election.js';
-import { newAccount, writeKubeconfig } from '../support/accounts.js';
+import { newAccount, rbac, writeKubeconfig } from '../support/accounts.js';
 import { jobSet, soloScenario } from '../support/harness.js';
-import { asText, unlessUnknown } from '../support/histories.js';
+import { unlessUnknown } from '../support/histories.js';
 import { blocking } from '../support/recovery.js';
-import { WorkerProcess } from '../support/worker-process.js';
+import type { Scene } from '../support/scene.js';
 
-const rbac = (plural) => ({ apiVersion: 'rbac.authorization.k8s.io/v1', plural });
+/** No worker can do without its key. `bind` gives the account a ClusterRole too. */
+async function grantKey({ kube, namespace }: Scene, name: string) {
+  const subjects = [{ kind: 'ServiceAccount', namespace, name }];
+  const { uid } = (await kube.get(namespaces, { name: namespace }))!.metadata;
+  // These go with the namespace, since the worker needs them until the test has been judged.
+  const metadata = {
+    name: namespace,
+    ownerReferences: [{ apiVersion: 'v1', kind: 'Namespace', name: namespace, uid }],
+  };
+  const binding = (kind, role) => ({
+    metadata,
+    subjects,
+    roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind, name: role },
+  });
+  await kube.create(rbac('rolebindings'), { namespace: 'temporal-jobset' }, binding('Role', 'temporal-jobset-key'));
+  return { ...metadata, bind: (role) => kube.create(rbac('clusterrolebindings'), {}, binding('ClusterRole', role)) };
+}
 
 soloScenario(
   'a confined worker needs rights in its namespace alone, and serves no other',
@@ -27,11 +40,8 @@ soloScenario(
       subjects: [{ kind: 'ServiceAccount', namespace, name: 'confined' }],
     });
     await kube.create(rbac('rolebindings'), { namespace }, binding('workloads'));
-    const reader = await kube.create<any>(rbac('clusterrolebindings'), {}, binding('cluster-reader'));
-    // It goes with the namespace, since the worker needs it until the test has been judged.
-    const { uid } = (await kube.get(namespaces, { name: namespace }))!.metadata;
-    const ownerReferences = [{ apiVersion: 'v1', kind: 'Namespace', name: namespace, uid }];
-    await kube.patch(rbac('clusterrolebindings'), reader.metadata, 'merge', { metadata: { ownerReferences } });
+    const { ownerReferences, bind } = await grantKey(scene, 'confined');
+    await bind('temporal-jobset-cluster-reader');
     const other = `${namespace}-other`;
     await kube.create(namespaces, {}, { metadata: { name: other, ownerReferences } });
 
@@ -81,71 +91,10 @@ soloScenario(
 );
 
 soloScenario(
-  '--kubernetes-only refuses every change through Temporal',
-  { flags: ['--kubernetes-only'] },
-  async (scene) => {
-    const { submit, jobset, kube, namespace } = scene;
-    await expect(submit(jobSet({ a: {} }, { name: 'refused' }), 'client')).rejects.toThrow(/kubernetes-only/);
-    expect(await kube.get(jobSets, { namespace, name: 'refused' })).toBeUndefined();
-
-    const run = await submit(jobSet({ a: {} }), 'kubectl');
-    await run.untilReady();
-    const edit = scene.place(jobSet({ a: {} }, { suspend: true }));
-    for (const args of [
-      ['apply', '-f', '-'],
-      ...['suspend', 'delete', 'restart', 'stop'].map((verb) => [verb, 'js']),
-    ]) {
-      const { code, stderr } = await jobset([...args, '-n', namespace], { input: edit });
-      expect({ args, code, stderr }).toEqual({ args, code: 2, stderr: expect.stringContaining('kubernetes-only') });
-    }
-    await run.workflow.signal('suspend');
-    await run.untilEvent('SignalRefused');
-    expect(await run.status()).toMatchObject({ state: 'Running', restarts: 0 });
-    expect(run.object.metadata.generation).toBe(1);
-
-    await run.suspend();
-    await run.untilSuspended();
-  },
-);
-
-soloScenario('with a codec, Temporal holds no manifest and no log line in the clear', { workers: 0 }, async (scene) => {
-  const { follow, jobset, histories, namespace, site } = scene;
-  const env = {
-    JOBSET_CODEC: fileURLToPath(new URL('../../examples/codec.js', import.meta.url)),
-    PAYLOAD_KEY: randomBytes(32).toString('base64'),
-  };
-  // The harness reads workflows too.
-  process.env.PAYLOAD_KEY = env.PAYLOAD_KEY;
-  const { default: codec } = await import(env.JOBSET_CODEC);
-  site.temporal = new Client({ connection: site.temporal.connection, dataConverter: { payloadCodecs: [codec] } });
-  const worker = new WorkerProcess('encrypting', ['--namespaces', namespace], { ...site.env, ...env });
-  site.workers.push(worker);
-  await worker.ready;
-
-  const input = scene.place(jobSet({ a: { pod: { labels: { model: 'confidential-label' } } } }));
-  expect(await jobset(['apply', '-f', '-'], { input, env })).toMatchObject({ code: 0 });
-  const run = await follow('js');
-  await run.fail('a', { log: 'panic: confidential-line' });
-  expect(await jobset(['wait', 'js', '-n', namespace], { env })).toMatchObject({ code: 100 });
-  expect((await jobset(['history', 'js', '-n', namespace], { env })).stdout).toContain('confidential-line');
-  const kept = await jobset(['logs', 'js', '--attempt', '0', '-n', namespace], { env });
-  expect(kept.stdout).toContain('confidential-line');
-
-  const stored = asText(await histories());
-  expect(stored).toContain('binary/aes-256-gcm');
-  // The second is how anything that is gzipped begins in Base64.
-  expect(stored).not.toMatch(/confidential|H4sIAAAA/);
-
-  const keyless = [jobset(['history', 'js', '-n', namespace]), jobset(['worker', '--namespaces', namespace])];
-  for (const result of await Promise.all(keyless)) {
-    expect(result).toMatchObject({ code: 1, stderr: expect.stringMatching(/^error: .*codec.*\n$/) });
-  }
-});
-
-soloScenario(
-  "under the first release's role a JobSet restarts with its cause, and what is lacking is named",
+  "with little more than the first release's role a JobSet restarts with its cause, and what is lacking is named",
   { workers: 0 },
-  async ({ submit, jobset, kube, namespace, site }) => {
+  async (scene) => {
+    const { submit, jobset, kube, namespace, site } = scene;
     const token = await newAccount(kube, namespace, 'old');
     const subjects = [{ kind: 'ServiceAccount', namespace, name: 'old' }];
     const { uid } = (await kube.get(namespaces, { name: namespace }))!.metadata;
@@ -158,7 +107,18 @@ soloScenario(
       await kube.create(rbac('clusterroles'), {}, { metadata, rules });
       await kube.create(rbac('clusterrolebindings'), {}, { metadata, roleRef, subjects });
     }
-    await site.startWorker(['--kubeconfig', writeKubeconfig(site.folder, { user: { token } })]);
+    const asOld = ['--kubeconfig', writeKubeconfig(site.folder, { user: { token } })];
+    const refusal = async () => (await jobset(['worker', '--namespaces', namespace, ...asOld])).stderr;
+    expect(await refusal()).toMatch(/^error: cannot keep the workers' key.*apply deploy\/rbac.yaml/m);
+    const { bind } = await grantKey(scene, 'old');
+    expect(await refusal()).toMatch(/^error: .*list.*namespaces/m);
+    const rules = [
+      { apiGroups: [''], resources: ['namespaces'], verbs: ['get', 'list', 'watch'] },
+      { apiGroups: [''], resources: ['configmaps', 'persistentvolumeclaims'], verbs: ['*'] },
+    ];
+    await kube.create(rbac('clusterroles'), {}, { metadata: { name: namespace, ownerReferences }, rules });
+    await bind(namespace);
+    await site.startWorker(asOld);
 
     const stuck = await submit(jobSet({ a: { pod: { nodeSelector: { rack: 'none' } } } }, { name: 'stuck' }));
     const run = await submit(jobSet({ a: {} }, { ...blocking, options: { 'node-failure-timeout': '1s' } }));
@@ -172,7 +132,7 @@ soloScenario(
 
     expect((await stuck.untilCondition('PodsNotReady')).message).toContain('cannot watch pods');
     expect((await jobset(['doctor', '--service-account', `${namespace}/old`])).stdout).toMatch(
-      /^warn\w* +permissions .* may not watch pods; list, watch events; list workloads; list, watch nodes/im,
+      /^warn\w* +permissions .* may not watch pods; list, watch events; list, patch, delete workloads; list, watch nodes/im,
     );
   },
 );

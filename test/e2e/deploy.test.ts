@@ -36,7 +36,7 @@ const namesOf = (objects, kind) => objects.filter((o) => o.kind === kind).map((o
 test.concurrent('the API server accepts the base, with no warning from the restricted pod security level', async () => {
   const { code, stdout, stderr } = await kubectl([...dryRun, '-k', 'deploy']);
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
-  expect(stdout).toMatch(/customresourcedefinition[^]*deployment\.apps[^]*poddisruptionbudget/);
+  expect(stdout).toMatch(/deployment\.apps[^]*poddisruptionbudget/);
 });
 
 test.concurrent("a pod of the Deployment is admitted to the workers' restricted namespace", async () => {
@@ -55,7 +55,7 @@ test.concurrent("a pod of the Deployment is admitted to the workers' restricted 
 test.concurrent('the confined overlay binds the rights to workloads in its namespace alone', async () => {
   const objects = await build('examples/deploy/confined');
   expect(namesOf(objects, 'ClusterRoleBinding')).toEqual(['temporal-jobset-cluster-reader']);
-  const binding = objects.find(({ kind }) => kind === 'RoleBinding');
+  const binding = objects.find(({ kind, roleRef }) => kind === 'RoleBinding' && roleRef.name.endsWith('workloads'));
   expect(objects.find(({ kind }) => kind === 'ConfigMap').data.JOBSET_NAMESPACES).toBe(binding.metadata.namespace);
   // The example's own namespace does not exist here.
   binding.metadata.namespace = 'default';
@@ -63,19 +63,32 @@ test.concurrent('the confined overlay binds the rights to workloads in its names
   expect(await kubectl([...dryRun, '-f', '-'], list)).toMatchObject({ code: 0, stderr: '' });
 });
 
-test.concurrent('the overlay for running beside upstream leaves the CRD out', async () => {
-  const objects = await build('examples/deploy/beside-upstream');
-  expect(namesOf(objects, 'CustomResourceDefinition')).toEqual([]);
-  expect(namesOf(objects, 'Deployment')).toEqual(['temporal-jobset-worker']);
+test.concurrent('deleting the base or the chart takes no CRD with it, and so no JobSet', async () => {
+  for (const objects of [await build('deploy'), objectsIn(await template({}, '--include-crds'))]) {
+    expect(namesOf(objects, 'CustomResourceDefinition')).toEqual([]);
+    expect(namesOf(objects, 'Deployment')).toEqual(['temporal-jobset-worker']);
+  }
+});
+
+// Argo CD leaves out an object that is both.
+test.concurrent('each hook has an account that is a hook at the same times, and at no other', async () => {
+  const objects = objectsIn(await template({}));
+  const timesOf = ({ metadata }) => metadata.annotations?.['helm.sh/hook'];
+  const hooks = objects.filter(({ kind }) => kind === 'Job');
+  expect(hooks.map(timesOf)).toEqual(['pre-install,pre-upgrade', 'post-delete']);
+  for (const hook of hooks) {
+    const named = objects.filter(({ metadata }) => metadata.name === hook.spec.template.spec.serviceAccountName);
+    expect(named.map((object) => [object.kind, timesOf(object)]).sort()).toEqual(
+      ['ClusterRole', 'ClusterRoleBinding', 'Job', 'ServiceAccount'].map((kind) => [kind, timesOf(hook)]),
+    );
+  }
 });
 
 test.concurrent(
   'the chart gives what the base does, but for where the settings stand and what its hook brings',
   async () => {
     const comparable = (objects) => {
-      const kept = objects.filter(
-        ({ kind }) => !/^(Namespace|ConfigMap|CustomResource|ValidatingAdmission)/.test(kind),
-      );
+      const kept = objects.filter(({ kind }) => !/^(Namespace|ConfigMap)/.test(kind));
       const without = (key, value) =>
         ['env', 'envFrom', 'app.kubernetes.io/instance'].includes(key) ? undefined : value;
       const named = kept.map(({ metadata: { name, namespace }, ...rest }) => [
@@ -94,6 +107,9 @@ test.concurrent("the chart's values reach the workers, and the API server accept
     namespaces: ['default'],
     defaults: { 'restart-backoff': '10s', 'progress-pattern': 'a, b: $(c)$' },
     priorityClassName: 'high',
+    openNamespaces: ['default', 'ci'],
+    codec: { secret: 'payloads' },
+    env: [{ name: 'JOBSET_HTTP', value: '[::]:8080' }],
   };
   const items = objectsIn(await template(values));
   expect(await kubectl([...dryRun, '-f', '-'], { apiVersion: 'v1', kind: 'List', items })).toMatchObject({
@@ -110,10 +126,16 @@ test.concurrent("the chart's values reach the workers, and the API server accept
     TEMPORAL_API_KEY: { name: 'key', key: 'api-key' },
     TEMPORAL_TLS_CLIENT_KEY_DATA: { name: 'pair', key: 'tls.key' },
     JOBSET_NAMESPACES: 'default',
+    JOBSET_CODEC: '/app/examples/codec.js',
+    PAYLOAD_KEY: { name: 'payloads', key: 'key' },
+    JOBSET_METRICS: ':9090',
   });
+  expect(env.filter(({ name }) => name === 'JOBSET_HTTP')).toEqual(values.env);
+  const install = items.find(({ kind, metadata }) => kind === 'Job' && metadata.name.endsWith('-install'));
+  expect(install.spec.template.spec.containers[0].args).toEqual(['install', '--open=default,ci']);
   expect(args.slice(-2)).toEqual(['--default=progress-pattern=a, b: $$(c)$$', '--default=restart-backoff=10s']);
   expect([spec.priorityClassName, spec.securityContext.runAsUser]).toEqual(['high', undefined]);
-  expect(namesOf(items, 'RoleBinding')).toEqual(['temporal-jobset-workloads']);
+  expect(namesOf(items, 'RoleBinding')).toEqual(['temporal-jobset-workloads', 'temporal-jobset-key']);
   expect(namesOf(items, 'ClusterRoleBinding')).not.toContain('temporal-jobset-workloads');
 });
 

@@ -73,7 +73,7 @@ scenario('a timeout, an abort and close each end a wait, and leave the JobSet ru
   const { site, namespace } = scene;
   const run = await scene.submit(jobSet({ w: {} }));
   await run.untilReady();
-  const client = await JobSetClient.connect({ taskQueue: site.taskQueue, temporal: site.temporal, namespace });
+  const client = await site.connect({ via: 'temporal', namespace });
   const abort = new AbortController();
   const waits = [client.handle('js').result({ signal: abort.signal }), client.handle('js').result()];
   const ends = Promise.allSettled(waits);
@@ -110,17 +110,6 @@ scenario("another controller's JobSet can be read, but not stopped or restarted"
   await expect(handle.restart()).rejects.toThrow(library.JobSetNotAllowedError);
 });
 
-soloScenario(
-  'under --kubernetes-only, restart and stop are refused',
-  { flags: ['--kubernetes-only'] },
-  async (scene) => {
-    const { handle } = await scene.submit(jobSet({ w: {} }));
-    await handle.wait({ for: 'Ready' });
-    await expect(handle.restart()).rejects.toThrow('--kubernetes-only');
-    await expect(handle.stop()).rejects.toThrow('--kubernetes-only');
-  },
-);
-
 soloScenario('many clients at once all get the status of a busy workflow', {}, async (scene) => {
   const run = await scene.submit(jobSet({ w: {} }));
   await run.untilReady();
@@ -129,7 +118,12 @@ soloScenario('many clients at once all get the status of a busy workflow', {}, a
     taskQueue,
     liveWorkers: [worker],
   } = scene.site;
-  const client = await JobSetClient.connect({ address: info.temporalAddress, taskQueue, namespace: scene.namespace });
+  const client = await JobSetClient.connect({
+    address: info.temporalAddress,
+    taskQueue,
+    namespace: scene.namespace,
+    via: 'temporal',
+  });
   worker!.freeze();
   // Queries now queue behind the workflow task of this signal, and Temporal has room for one.
   await run.workflow.signal('resume');
@@ -168,7 +162,13 @@ soloScenario('waits ride out the loss of Temporal and of every worker; other cal
   const relay = await relayTo(site.info.temporalAddress);
   const outages: string[] = [];
   const onOutage = ({ message }) => outages.push(message);
-  const client = await JobSetClient.connect({ address: relay.address, taskQueue: site.taskQueue, namespace, onOutage });
+  const client = await JobSetClient.connect({
+    address: relay.address,
+    taskQueue: site.taskQueue,
+    namespace,
+    onOutage,
+    via: 'temporal',
+  });
   try {
     const handle = await client.apply(jobSet({ w: {} }));
     const run = await scene.follow('js');

@@ -195,7 +195,7 @@ throughEachDoor('an unchanged manifest changes nothing through either door, also
   const manifest = jobSet({ a: {} }, blocking());
   const run = await applied(scene, manifest);
   const applyAgain = async () => {
-    expect(await scene.site.client.apply(scene.place(manifest))).toMatchObject({
+    expect(await scene.client.apply(scene.place(manifest))).toMatchObject({
       verdict: 'unchanged',
       uid: run.uid,
     });

@@ -1,7 +1,7 @@
 import { connect, createServer } from 'node:http2';
 import { describe, expect, test } from '@jest/globals';
-import { FINALIZER, MANAGER } from '../../model/api/names.js';
-import { jobs } from '../../model/api/resources.js';
+import { FINALIZER, MANAGER, OPEN_LABEL } from '../../model/api/names.js';
+import { jobs, namespaces } from '../../model/api/resources.js';
 import { newAccount, writeKubeconfig } from '../support/accounts.js';
 import { jobSet, onOwnSite, sharedSite, soloScenario } from '../support/harness.js';
 import { freeAddress, listen } from '../support/relay.js';
@@ -57,8 +57,8 @@ describe('with no worker', () => {
     expect(await refusal(['--kube-rat', '5'])).toMatch(/^2 .*unknown option[^]*--kube-rate/);
     expect(await refusal(['--namespaces', ''])).toMatch(/^2 .*"" is not the name of a namespace/);
     expect(await refusal([], { JOBSET_KUBE_RATE: 'fast' })).toMatch(/^2 error: --kube-rate: "fast"/);
-    expect(await refusal([], { JOBSET_KUBERNETES_ONLY: 'ture' })).toMatch(/^2 .*"ture" is neither true nor false/);
-    expect(await refusal([], { JOBSET_KUBERNETES_ONY: 'true' })).toMatch(/^2 .*did you mean JOBSET_KUBERNETES_ONLY/);
+    expect(await refusal([], { JOBSET_ASSIGNED_ONLY: 'ture' })).toMatch(/^2 .*"ture" is neither true nor false/);
+    expect(await refusal([], { JOBSET_ASSIGNED_ONY: 'true' })).toMatch(/^2 .*did you mean JOBSET_ASSIGNED_ONLY/);
   });
 
   scenario('a worker that cannot connect or listen says why', async ({ jobset, namespace, site }) => {
@@ -102,7 +102,7 @@ describe('with no worker', () => {
       expect(await there('install')).toMatchObject({
         code: 0,
         stdout:
-          'CRD jobsets.jobset.x-k8s.io unchanged\nadmission policy temporal-jobset unchanged\nsearch attributes unchanged\n',
+          'CRD jobsets.jobset.x-k8s.io unchanged\nadmission policy temporal-jobset unchanged\nadmission policy temporal-jobset-agent unchanged\nsearch attributes unchanged\n',
       });
     } finally {
       await operatorService.deleteNamespace({ namespace });
@@ -128,6 +128,44 @@ describe('with no worker', () => {
     expect(noCluster).toMatchObject({ code: 1, stdout: expect.stringMatching(/^ok +Temporal [^]*^FAIL +cluster/m) });
   });
 });
+
+soloScenario('install and doctor name a namespace that relies on Temporal and is closed', {}, async (scene) => {
+  const { submit, site, namespace, setOpen, kube } = scene;
+  const jobset = async (...args) => (await scene.jobset([...args, '--namespaces', namespace])).stdout;
+  await submit(jobSet({ a: {} }, { name: 'by-kubectl' }));
+  await submit(jobSet({ a: {} }), 'client');
+  const { scheduleId } = await site.client.schedule(scene.place(jobSet({ a: {} }, { name: 'yearly' })), {
+    cron: '0 0 1 1 *',
+  });
+  await setOpen(false);
+  const named = new RegExp(
+    `${namespace} is closed to Temporal, through which 1 JobSet and 1 Schedule came[^]*kubectl label`,
+  );
+  await scene.until('the Schedule is listed', async () => named.test(await jobset('install')));
+  expect(await jobset('doctor')).toMatch(named);
+
+  expect(await jobset('install', '--open', namespace)).toMatch(/opened to Temporal\n/);
+  expect(await jobset('doctor')).toMatch(/^ok +namespaces/m);
+  expect(await jobset('install')).not.toContain('closed');
+  expect(await jobset('install', '--open', '')).toContain(`namespace ${namespace} closed to Temporal`);
+  expect((await kube.get(namespaces, { name: namespace }))!.metadata.labels).not.toHaveProperty([OPEN_LABEL]);
+  await site.temporal.schedule.getHandle(scheduleId).delete();
+});
+
+soloScenario(
+  'uninstall leaves another installation its policy and its finalizers',
+  {},
+  async ({ submit, jobset, namespace, stream }) => {
+    const run = await submit(jobSet({ a: {} }));
+    await run.untilReady();
+    const { stdout } = await jobset(['uninstall', '--dry-run', '--task-queue', 'another']);
+    expect(stdout).toContain('The admission policy stays');
+    expect(stdout).not.toContain(namespace);
+    await jobset(['uninstall', '--task-queue', 'another', '--namespaces', namespace]);
+    await stream.catchUp();
+    expect(run.job('a').metadata.finalizers).toEqual([FINALIZER]);
+  },
+);
 
 soloScenario('uninstall frees our finalizers without Temporal, and keeps all else', {}, async (scene) => {
   const { submit, jobset, kube, namespace, site, stream } = scene;

@@ -154,16 +154,18 @@ scenario("control characters in a termination reason are escaped in the UI's det
 });
 
 soloScenario(
-  'a workflow that is running follows --kubernetes-only as it is turned on and off',
+  'a workflow that is running follows its namespace as that is closed and opened',
   {},
-  async ({ submit, site }) => {
+  async ({ submit, site, setOpen }) => {
     const run = await submit(jobSet({ a: {} }));
     await run.untilReady();
     await site.workers[0]!.terminate();
     await run.workflow.signal('restart');
-    const locked = await site.startWorker(['--kubernetes-only']);
-    expect((await run.untilEvent('SignalRefused')).message).toContain('--kubernetes-only');
+    await setOpen(false);
+    const locked = await site.startWorker();
+    expect((await run.untilEvent('SignalRefused')).message).toContain('is closed to Temporal');
     await locked.terminate();
+    await setOpen(true);
     await run.workflow.signal('restart');
     await site.startWorker();
     await run.untilAttempt(1);

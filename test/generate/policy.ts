@@ -3,7 +3,10 @@ import { stringify } from 'yaml';
 import {
   API_GROUP,
   KUEUE_LABEL,
+  KUEUE_POD_LABEL,
   MANAGER,
+  MULTIKUEUE_LABEL,
+  PLACEMENT_ANNOTATION,
   POLICY_NAME,
   RESTARTED_AT_ANNOTATION,
   UPSTREAM_MANAGER,
@@ -52,7 +55,7 @@ const maxRestartsOf = (object: string) => `${object}.spec.?failurePolicy.maxRest
 
 const variables = {
   indexes: `[${Array.from({ length: LIST_ITEMS }, (_, i) => i).join(', ')}]`,
-  blanks: `[${['null', '{}', '[]', "''", 'false', '0', "'0'", "'OnFailure'", "'Delete'"].map((v) => `dyn(${v})`).join(', ')}]`,
+  blanks: `[${['null', '{}', '[]', "''", 'false', '0', "'0'", "'OnFailure'"].map((v) => `dyn(${v})`).join(', ')}]`,
   // In these maps a key counts even with an empty value.
   keyed: "'[.](labels|annotations|nodeSelector)[.]'",
   quantities: "'[.](requests|limits|overhead)[.]|[.](sizeLimit|divisor)$'",
@@ -60,8 +63,16 @@ const variables = {
   // All Jobs are about to be made anew.
   replacing: `!(${restartedAtOf('object')} in ['', ${restartedAtOf('oldObject')}]) ||
 oldObject.?status.conditions.orValue([]).exists(c, c.type == 'Held' && c.status == 'True')`,
+  copy: `'${MULTIKUEUE_LABEL}' in oldObject.metadata.?labels.orValue({})`,
+  // Kueue notices new containers by itself. For any other change the workers must queue the JobSet again.
+  staysQueued: `('${KUEUE_LABEL}' in oldObject.metadata.?labels.orValue({}) ||
+oldObject.spec.?replicatedJobs.orValue([]).exists(r,
+'${KUEUE_POD_LABEL}' in r.template.spec.template.?metadata.labels.orValue({}))) &&
+!(object.spec.?suspend.orValue(false) && '${PLACEMENT_ANNOTATION}' in object.metadata.?annotations.orValue({}))`,
   // The CRD has the rules for the counts.
-  mutable: `'^spec[.]replicatedJobs.[0-9]+.[.](replicas|' + (variables.replacing ? 'template|' : '') +
+  mutable: `'^spec[.]volumeClaimPolicies.[0-9]+.[.]retentionPolicy$|^spec[.]replicatedJobs.[0-9]+.[.](replicas|' +
+(!variables.replacing || variables.copy ? '' :
+variables.staysQueued ? 'template[.]spec[.]template[.]spec[.](containers|initContainers)|' : 'template|') +
 'template[.]spec[.](parallelism|completions' +
 (variables.suspended ? '|${SCHEDULING}' : '') + '))$'`,
   changes: `[[dyn('spec'), ${templatesOf('oldObject')},\n${templatesOf('object')}]].map(p0,\n${changes(0)}).join()`,
@@ -90,7 +101,9 @@ const policy = {
     // Kueue writes back the spec as its own Go types have it, and would try for ever.
     {
       name: 'not-kueue',
-      expression: "oldObject == null || !request.userInfo.username.endsWith(':kueue-controller-manager')",
+      // Its chart puts the release's name first. An account of the JobSet's own namespace is a user's.
+      expression: `oldObject == null || !request.userInfo.username.matches('[:-]kueue-controller-manager$') ||
+request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')`,
     },
     {
       name: 'no-edit-to-undo',
@@ -103,8 +116,11 @@ c.type == 'EditRefused' && c.status == 'True' && c.message.startsWith('spec'))`,
     {
       expression: "oldObject == null || variables.changes == ''",
       message: 'the templates cannot change once the JobSet exists',
-      messageExpression: `[variables.changes.split(' ')[0]].map(path, path + (path.matches('[.]${SCHEDULING}') ?
-' can change only while the JobSet is suspended' : ' cannot change once the JobSet exists'))[0]`,
+      messageExpression: `[variables.changes.split(' ')[0]].map(path, path + (variables.replacing && variables.copy ?
+" cannot change in MultiKueue's copy, which Kueue would undo; edit the JobSet on the manager cluster" :
+variables.replacing && variables.staysQueued && path.startsWith('spec.replicatedJobs') ?
+' cannot change behind Kueue; mend it with "jobset apply --restart", which queues the JobSet again' :
+path.matches('[.]${SCHEDULING}') ? ' can change only while the JobSet is suspended' : ' cannot change once the JobSet exists'))[0]`,
     },
     {
       expression: `oldObject == null || ${maxRestartsOf('object')} ==\n${maxRestartsOf('oldObject')} || variables.replacing`,

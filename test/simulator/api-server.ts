@@ -1,6 +1,7 @@
 /** Answers the product's own Kubernetes client from the model of the cluster. */
 import { Kube } from '../../kube/client.js';
 import { KubeError } from '../../kube/errors.js';
+import { Label } from '../../model/api/names.js';
 import type { Refusal } from '../support/promises/world.js';
 import { classify } from '../support/proxy-calls.js';
 import type { Kind } from '../support/stream.js';
@@ -81,7 +82,9 @@ export class ApiServer {
     const object = cluster.get(kind, name || body?.metadata.name);
     if (request.startsWith('list')) {
       const [, jobUid] = /controller-uid=(\w+)/.exec(query.labelSelector) ?? [];
-      const items = jobUid ? cluster.podsOf({ metadata: { uid: jobUid } }) : cluster.all(kind);
+      const [, otherThan] = /jobset-uid!=(\w+)/.exec(query.labelSelector) ?? [];
+      const all = jobUid ? cluster.podsOf({ metadata: { uid: jobUid } }) : cluster.all(kind);
+      const items = all.filter(({ metadata }) => !otherThan || metadata.labels[Label.jobSetUid] !== otherThan);
       return { items, metadata: { resourceVersion: String(cluster.version) } };
     }
     if (request.startsWith('create') && object) throw failure(409);

@@ -93,11 +93,15 @@ export class Installation implements Host {
     setMaxListeners(0, signal);
     const product: any = {
       kube: this.api.client(),
-      settings: { defaults: {}, hooks: [HOOK], kubernetesOnly: false, maxHistoryEvents: this.maxHistoryEvents },
+      settings: { taskQueue: 'jobset', defaults: {}, hooks: [HOOK], maxHistoryEvents: this.maxHistoryEvents },
+      openness: { isOpen: () => true, check: () => ({}) },
       ownership: { isOurs: (managedBy) => !managedBy },
       observer: { finished: unused, restarted: unused, recovered: unused },
     };
-    this.worker = { activities: { ...createActivities(product), hook: () => this.hook() }, died: signal };
+    this.worker = {
+      activities: { ...createActivities(product), hook: () => this.hook(), wasOurs: () => true },
+      died: signal,
+    };
     const call = { before: () => (signal.aborted ? new Promise(unused) : undefined) };
     const watch = { ...product, call, signal, temporal: this.temporal(), taskQueue: 'jobset', log: { warn: unused } };
     const informer: any = new Informer(watch, NAMESPACE, new NodeCache(watch));
@@ -150,7 +154,7 @@ export class Installation implements Host {
     return {
       options: {},
       withDeadline: (_, call) => call(),
-      workflow: { getHandle: () => ({ signal }), start, list },
+      workflow: { getHandle: () => ({ signal, describe: () => ({}) }), start, list },
       workflowService: { resetStickyTaskQueue: () => Promise.resolve() },
     };
   }

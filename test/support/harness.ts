@@ -20,14 +20,18 @@ export function sharedSite(options: SiteOptions = {}) {
   const open = () => (opening ??= Site.open(sandbox().info, { ...options, namespaces: tests }));
   afterAll(async () => (await opening?.catch(() => undefined))?.close(), TIMEOUT_MS);
 
-  const scenario = (name: string, body: Body) => {
+  const scenario = (name: string, body: Body, closed = options.closed) => {
     tests++;
-    test.concurrent(name, async () => void (await (await open()).play(body)), TIMEOUT_MS);
+    test.concurrent(name, async () => void (await (await open()).play(body, closed)), TIMEOUT_MS);
   };
+  const closedScenario = (name: string, body: Body) => scenario(name, body, true);
+  /** kubectl's turn is in a closed namespace. */
   const throughEachDoor = (name: string, body: Body) => {
-    for (const door of DOORS) scenario(`${name} (${door})`, (scene) => body(Object.assign(scene, { door })));
+    for (const door of DOORS) {
+      scenario(`${name} (${door})`, (scene) => body(Object.assign(scene, { door })), door === 'kubectl');
+    }
   };
-  return { scenario, throughEachDoor };
+  return { scenario, closedScenario, throughEachDoor };
 }
 
 /** Plays `body` on a site of its own, whose workers it may kill. It must leave one running for the judgement. */

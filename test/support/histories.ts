@@ -103,6 +103,19 @@ export async function replayFailures(runs: RecordedRun[]) {
   return JSON.parse(stdout) as string[];
 }
 
+/** The histories and descriptions of every run on the task queue, the hidden ones too, as one text. */
+export async function allThatTemporalHas({ workflow }: Client, taskQueue: string) {
+  const all: unknown[] = [];
+  for (const division of ['IS NULL', 'IS NOT NULL']) {
+    const query = `TaskQueue = "${taskQueue}" AND TemporalNamespaceDivision ${division}`;
+    for await (const { workflowId, runId } of workflow.list({ query })) {
+      const run = workflow.getHandle(workflowId, runId);
+      all.push(await run.fetchHistory(), (await run.describe()).raw);
+    }
+  }
+  return asText(all);
+}
+
 /** All that histories hold, with their payloads as text. */
 export function asText(value): string {
   if (ArrayBuffer.isView(value)) return Buffer.from(value as Uint8Array).toString('latin1');

@@ -2,6 +2,7 @@
 import { expect } from '@jest/globals';
 import { EXECUTION_ATTEMPT_ANNOTATION, Label } from '../../model/api/names.js';
 import type { Cascade } from '../../model/api/requests.js';
+import { withoutNulls } from '../../model/json.js';
 import { jobSet, POOL_LABEL } from './manifests.js';
 import { attemptOf, countersOf, hasFailed, holds, isDeleting, isReady, isTracked, jobAttemptOf } from './objects.js';
 import { courseOf, first, firstCreated, lastTrace } from './order.js';
@@ -62,7 +63,9 @@ async function blockingRestart(scene: Scene) {
 }
 
 async function recreate({ submit }: Scene) {
-  const run = await submit(jobSet({ quick: {}, slow: SLOW_TO_STOP }, { failurePolicy: { maxRestarts: 1 } }));
+  const run = await submit(
+    jobSet({ quick: {}, slow: SLOW_TO_STOP }, { failurePolicy: { maxRestarts: 1, restartStrategy: 'Recreate' } }),
+  );
   await run.untilReady();
   await run.fail('quick');
   await run.untilAttempt(1);
@@ -102,7 +105,7 @@ async function exactResume(scene: Scene) {
     await run.resume();
     await run.until((js) => countersOf(js, 'a').active === 2 && run.pods().length === 2);
     const { labels, annotations, ...spec } = pod as any;
-    expect(run.job('a').spec.template).toEqual({
+    expect(withoutNulls(run.job('a').spec.template)).toEqual({
       metadata: {
         labels: { ...original.metadata.labels, ...labels },
         annotations: {

@@ -40,7 +40,7 @@ export class Run {
 
   /** The library's handle. */
   get handle() {
-    return this.scene.site.client.handle(this.name, { namespace: this.namespace });
+    return this.scene.client.handle(this.name, { namespace: this.namespace });
   }
 
   /** Temporal's handle, for signals, Cancel and Terminate. */
@@ -188,7 +188,7 @@ export class Run {
 
   /** Applies a manifest again, through the run's door. */
   async apply(manifest) {
-    if (this.door === 'client') await this.scene.site.client.apply(this.scene.place(manifest));
+    if (this.door === 'client') await this.scene.client.apply(this.scene.place(manifest));
     else await this.scene.kubectl(['apply', '-f', '-'], { input: manifest });
   }
 

@@ -1,7 +1,7 @@
 /** One test's namespace: what the test can do there, and the judgement that follows it. */
 import { join } from 'node:path';
 import { unless } from '../../kube/errors.js';
-import { API_VERSION, workflowId } from '../../model/api/names.js';
+import { API_VERSION, OPEN_LABEL, workflowId } from '../../model/api/names.js';
 import { jobs, jobSets, namespaces, pods } from '../../model/api/resources.js';
 import type { JobSetManifest } from '../../model/api/types.js';
 import { Admin } from './admin.js';
@@ -35,16 +35,30 @@ export class Scene {
     readonly namespace: string,
     readonly kube: Admin,
     readonly stream: Stream,
+    public closed: boolean,
   ) {}
 
-  static async open(site: Site, namespace: string) {
+  static async open(site: Site, namespace: string, closed = false) {
     const kube = new Admin({ kubeconfig: site.info.kubeconfig });
     const annotations = prefixed(SANDBOX, { 'run-for': 'forever' });
-    await kube.create(namespaces, {}, { metadata: { name: namespace, annotations } });
+    const labels = closed ? {} : { [OPEN_LABEL]: site.taskQueue };
+    await kube.create(namespaces, {}, { metadata: { name: namespace, labels, annotations } });
     // Its controller would get to it too, but a pod that comes first is refused and costs its Job a backoff.
     await unless([409], kube.create(serviceAccounts, { namespace }, { metadata: { name: 'default' } }));
-    return new Scene(site, namespace, kube, await Stream.open(kube, namespace));
+    return new Scene(site, namespace, kube, await Stream.open(kube, namespace), closed);
   }
+
+  /** The library: through Temporal if the namespace is open to that, and else with the admin's kubeconfig. */
+  get client() {
+    return this.closed ? this.site.admin : this.site.client;
+  }
+
+  /** Opens the namespace to Temporal, or closes it. */
+  setOpen = async (open: boolean) => {
+    const labels = { [OPEN_LABEL]: open ? this.site.taskQueue : null };
+    await this.kube.patch(namespaces, { name: this.namespace }, 'merge', { metadata: { labels } });
+    this.closed = !open;
+  };
 
   /** Creates the JobSet in this namespace. Throws the library's error or the API server's if it is refused. */
   submit = async (manifest: JobSetManifest, door = this.door) => {
@@ -61,7 +75,7 @@ export class Scene {
   private async apply(manifest: JobSetManifest, giveUpAt: number) {
     for (;;) {
       try {
-        return await this.site.client.apply(manifest);
+        return await this.client.apply(manifest);
       } catch (error: any) {
         if (!error.message.includes('applying again is safe') || Date.now() > giveUpAt) throw error;
       }

@@ -6,7 +6,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
 import { parse } from 'yaml';
-import { JobSetClient } from '../../client/index.js';
+import { OwnCluster } from '../../client/cluster.js';
+import { type ConnectOptions, JobSetClient } from '../../client/index.js';
 import type { SandboxInfo } from '../../sandbox/info.js';
 import { bytesOf } from '../corpus/file.js';
 import { failedTasks, historiesOf, unlessUnknown } from './histories.js';
@@ -26,6 +27,8 @@ export interface SiteOptions {
   defaults?: Record<string, string>;
   /** The workers serve every namespace, so no other site may be open at the same time. */
   clusterWide?: boolean;
+  /** Its namespaces stay closed to Temporal. */
+  closed?: boolean;
   /** The workers reach the API server through `site.proxy`. */
   proxy?: boolean;
   /** Through the proxy, resource versions have 19 digits. */
@@ -43,25 +46,33 @@ export class Site {
   /** All that were ever started. */
   readonly workers: WorkerProcess[] = [];
   readonly folder = mkdtempSync(join(tmpdir(), 'jobset-site-'));
+  /** It opens what is sealed, with the admin's right to the keys. */
   temporal!: Client;
+  /** The library, through Temporal alone. */
   client!: JobSetClient;
+  /** The library, with the admin's kubeconfig. */
+  admin!: JobSetClient;
   proxy!: FaultProxy;
   private taken = 0;
+  private readonly cluster: OwnCluster;
 
   private constructor(
     readonly info: SandboxInfo,
     readonly options: SiteOptions,
   ) {
     this.namespaces = Array.from({ length: options.namespaces ?? 1 }, (_, i) => `${this.taskQueue}-${i}`);
+    this.cluster = new OwnCluster({ kubeconfig: info.kubeconfig });
   }
 
   static async open(info: SandboxInfo, options: SiteOptions = {}) {
     const site = new Site(info, options);
     writeFileSync(site.env.TEMPORAL_CONFIG_FILE, '');
     const address = info.temporalAddress;
-    site.temporal = new Client({ connection: await Connection.connect({ address }) });
+    const connection = await Connection.connect({ address });
+    site.temporal = new Client({ connection, dataConverter: { payloadCodecs: [site.cluster.codec] } });
     try {
-      site.client = await JobSetClient.connect({ taskQueue: site.taskQueue, temporal: site.temporal });
+      site.client = await site.connect({ via: 'temporal' });
+      site.admin = await site.connect({ kubeconfig: info.kubeconfig });
       if (options.proxy) site.proxy = await FaultProxy.start(info.apiServer, readFileSync(info.caFile!));
       if (options.longVersions) site.proxy.longVersions = true;
       await Promise.all(Array.from({ length: options.workers ?? 1 }, () => site.startWorker()));
@@ -80,6 +91,12 @@ export class Site {
       TEMPORAL_CONFIG_FILE: join(this.folder, 'temporal.toml'),
       JOBSET_TASK_QUEUE: this.taskQueue,
     };
+  }
+
+  /** Another client of the library. It has only the keys that its own kubeconfig may read. */
+  connect(options: ConnectOptions) {
+    const temporal = new Client({ connection: this.temporal.connection });
+    return JobSetClient.connect({ taskQueue: this.taskQueue, temporal, ...options });
   }
 
   get liveWorkers() {
@@ -128,10 +145,10 @@ export class Site {
   }
 
   /** Plays `body` in a namespace of its own, then judges the promises and cleans up. */
-  async play<T>(body: (scene: Scene) => Promise<T>) {
+  async play<T>(body: (scene: Scene) => Promise<T>, closed = this.options.closed) {
     const namespace = this.options.clusterWide ? `${this.taskQueue}-${this.taken++}` : this.namespaces[this.taken++];
     if (!namespace) throw new Error(`all ${this.namespaces.length} namespaces of the site are taken`);
-    return (await Scene.open(this, namespace)).play(body);
+    return (await Scene.open(this, namespace, closed)).play(body);
   }
 
   /** Throws if a worker crashed, or the watcher's workflow failed a task. */
@@ -151,6 +168,8 @@ export class Site {
       if (problems.length > 0) throw new Error(problems.join('\n'));
     } finally {
       this.proxy?.close();
+      this.cluster.close();
+      await this.admin?.close();
       await this.temporal.connection.close();
       rmSync(this.folder, { recursive: true, force: true });
     }

@@ -167,7 +167,7 @@ export const forbiddenEdits: [string, (spec) => unknown, string, string?][] = [
   ['maxRestarts', (spec) => (spec.failurePolicy.maxRestarts = 1), 'spec.failurePolicy.maxRestarts', 'maxRestarts'],
   ['a rule', (spec) => (spec.failurePolicy.rules[0].targetReplicatedJobs = ['w']), `${RULE}.targetReplicatedJobs`, 'spec.failurePolicy.rules'],
   ['the failure policy', (spec) => delete spec.failurePolicy, 'spec.failurePolicy', 'spec.failurePolicy'],
-  ['retention', (spec) => (spec.volumeClaimPolicies[0].retentionPolicy = { whenDeleted: 'Retain' }), 'spec.volumeClaimPolicies[0].retentionPolicy.whenDeleted', 'spec.volumeClaimPolicies'],
+  ['a claim', (spec) => (spec.volumeClaimPolicies[0].templates[0].spec.accessModes = ['ReadWriteMany']), 'spec.volumeClaimPolicies[0].templates[0].spec.accessModes[0]'],
 ];
 
 /** What Kueue writes into a role when it admits a JobSet. */

@@ -42,6 +42,6 @@ export const awkwardStrings = {
     '<<', '=', 'a: b', 'a:', 'a #b', ' a', 'a ', '*a', '[a]', '{a}', "it's", '"', '\\', 'é😀', '\t', '\u001b[0m', '\u0085', '\u2028',
     '\ufeff', 'a\nb', 'a\nb\n', 'a\n\n', '\na', ' a\nb', 'a\n b \n\n# c\n---\n', 'a\r\nb', 'a\n ',
   ],
-  y: [[], {}, [[1]], [{ '<<': { 1: null } }]],
+  y: [[], {}, [[1]], [{ '<<': { 1: false } }]],
   ['k'.repeat(1100)]: 'long',
 };

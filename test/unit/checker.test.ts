@@ -73,7 +73,8 @@ describe('1. the barrier', () => {
 
   test.each([
     ['breaks it under BlockingRestart', blocking, [1]],
-    ['is fine under Recreate', {}, []],
+    ['breaks it by default', {}, [1]],
+    ['is fine under Recreate', { failurePolicy: { restartStrategy: 'Recreate' } }, []],
   ])("a new Job beside another role's old one %s", (_, spec, broken) => {
     const { s } = restartWithBLeft(spec);
     s.job('a', 1);
@@ -270,7 +271,8 @@ describe('the barrier at a resume', () => {
   test.each([
     [blocking, false, [1]],
     [blocking, true, []],
-    [{}, false, []],
+    [{}, false, [1]],
+    [{ failurePolicy: { restartStrategy: 'Recreate' } }, false, []],
   ])('under %j, with the suspended pod gone (%s), breaks %j', (spec, gone, broken) => {
     const s = story(spec);
     const a = s.job('a');

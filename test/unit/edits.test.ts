@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { withDefaults } from '../../model/api/defaults.js';
-import { fixedDigest, judgeEdit } from '../../model/api/edits.js';
+import { fixedDigest, holdsRefusedEdit, judgeEdit } from '../../model/api/edits.js';
 import { digest, same } from '../../model/digest.js';
 import { claimsAgree } from '../../model/render/claims.js';
 import { schedulingDigest } from '../../model/render/scheduling.js';
@@ -141,8 +141,13 @@ test('a retained claim agrees with its template, whatever the server filled in',
 test('the digest of what is fixed is the stored one, whatever else changes and however it is spelled', () => {
   const stored = 'f35adfa3cc732cb3';
   const respelled = (spec) => Object.assign(podOf(spec, 0), { hostNetwork: false, volumes: [] });
-  expect([specAfter(), specAfter(respelled), onPool('a', true)].map(fixedDigest)).toEqual([stored, stored, stored]);
-  expect(fixedDigest(specAfter((spec) => (podOf(spec, 0).containers[0].image = 'other')))).not.toBe(stored);
+  const deleting = (spec) => (spec.volumeClaimPolicies[0].retentionPolicy = { whenDeleted: 'Delete' });
+  for (const spec of [specAfter(), specAfter(respelled), specAfter(deleting), onPool('a', true)]) {
+    expect([stored, fixedDigest(specAfter())].filter((accepted) => holdsRefusedEdit(spec, accepted))).toEqual([]);
+  }
+  expect(fixedDigest(specAfter((spec) => (spec.failurePolicy.restartStrategy = 'Recreate')))).toBe(stored);
+  const edited = specAfter((spec) => (podOf(spec, 0).containers[0].image = 'other'));
+  expect(holdsRefusedEdit(edited, stored)).toBe(true);
 });
 
 test('requests and limits change around a suspension, and the deadline at any time', () => {

@@ -48,7 +48,7 @@ test('through any history, and a trip through the annotation at each step, the c
     let ledger = fresh;
     for (const { kind, role: position, index, counted } of steps) {
       const role = spec.replicatedJobs[position];
-      if (kind === 'restartAll') ledger = afterRestart(ledger, spec, counted, cause);
+      if (kind === 'restartAll') ledger = afterRestart(ledger, true, counted, cause);
       else if (kind === 'restartJob') ledger = afterJobRestart(ledger, spec, { role: role.name, index }, counted);
       else if (kind === 'discard') ledger = afterDiscard(ledger);
       else ledger = withOutcomes(ledger, role, kind, [index]);

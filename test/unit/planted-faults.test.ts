@@ -5,7 +5,7 @@ import { search } from '../simulator/search.js';
 /** For each promise, a fault in the source that breaks it, and the first seed that shows so. */
 // prettier-ignore
 const PLANTED: [promise: number, seed: number, ...changes: [file: string, from: string, to: string][]][] = [
-  [1, 3, ['model/state/ledger.ts', "=== 'BlockingRecreate' ||", "=== '' ||"]],
+  [1, 3, ['model/state/ledger.ts', "!== 'Recreate'", "=== ''"]],
   [2, 4, ['workflows/job-set/phases.ts', '// Only once the status', 'await releaseJobs(store); //']],
   [3, 10, ['activities/read.ts', '...(deletionTimestamp && { deleting: true }),', '']],
   [4, 9, ['model/plan/jobs.ts', '(outcome ?? abandoned)', 'outcome']],

@@ -127,14 +127,14 @@ test('the Service is headless, follows the network options, and is left out with
   expect([off.service, off.pod.spec.subdomain]).toEqual([undefined, undefined]);
 });
 
-test('a claim goes to the Jobs that mount it, and is owned unless retained', () => {
+test('a claim goes to the Jobs that mount it, and is owned only if it is to be deleted', () => {
   const volumeClaimPolicies = [
-    { templates: [claim('tmp')] },
-    { templates: [claim('kept')], retentionPolicy: { whenDeleted: 'Retain' } },
+    { templates: [claim('tmp')], retentionPolicy: { whenDeleted: 'Delete' } },
+    { templates: [claim('kept')] },
   ];
   const roles = { u: mounting('tmp'), v: { pod: { initContainers: mounting('kept').pod.containers } }, w: {} };
   const { jobs, claims } = render(jobSet(roles, { volumeClaimPolicies }), { uid: 'u' });
-  const labels = { [`${KEY}jobset-name`]: 'js' };
+  const labels = { [`${KEY}jobset-name`]: 'js', [`${KEY}jobset-uid`]: 'u' };
   expect(claims.map(({ metadata }) => metadata)).toEqual([
     { name: 'tmp-js', namespace: 'ns', labels, ownerReferences: [OWNER] },
     { name: 'kept-js', namespace: 'ns', labels },

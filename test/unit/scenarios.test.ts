@@ -65,7 +65,15 @@ describe('the failure policy', () => {
     attempt 1: release 1 Job
     = ReachedMaxRestarts`);
 
-  scenario('under Recreate each Job comes back once it is gone', jobSet(two, policy({})), `
+  scenario('with no policy at all, a restart waits for every old pod', jobSet(two), `
+    attempt 0: create 2 Jobs
+    > signal restart
+    record the restart into attempt 1
+    attempt 1: delete 2 old Jobs
+    attempt 1: confirm that the old pods are gone
+    attempt 1: create 2 Jobs`);
+
+  scenario('under Recreate each Job comes back once it is gone', jobSet(two, policy({ restartStrategy: 'Recreate' })), `
     attempt 0: create 2 Jobs
     > stop-pods-in 8s
     > fail a
@@ -264,7 +272,7 @@ describe('a long run', () => {
     attempt 0: delete 1 Job
     = FailedJobs`);
 
-  scenario('old restarts drop out of the window, and a crash loop still ends', jobSet({ a: {} }, policy({}, { 'restart-window': '1m' })), `
+  scenario('old restarts drop out of the window, and a crash loop still ends', jobSet({ a: {} }, policy({ restartStrategy: 'Recreate' }, { 'restart-window': '1m' })), `
     attempt 0: create 1 Job
     > fail a
     record the restart into attempt 1
@@ -317,6 +325,7 @@ describe('what is done from outside', () => {
     > signal restart
     record the restart into attempt 1
     attempt 1: delete 1 old Job
+    attempt 1: confirm that the old pods are gone
     attempt 1: create 1 Job
     > signal cancel
     record the end: Failed, Stopped
@@ -391,9 +400,11 @@ describe('a restart in place', () => {
     > resume
     record the resume
     attempt 0: resume 2 Jobs
-    > succeed all
+    > succeed a
+    attempt 0: release 1 Job
+    > succeed b
     record the end: Completed, AllJobsCompleted
-    attempt 0: release 2 Jobs
+    attempt 0: release 1 Job
     = Completed`);
 
   scenario('is tried first for a hang, and the next hang gets new pods', inPlace(two, 2, { 'progress-timeout': '40s' }), `

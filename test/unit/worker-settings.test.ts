@@ -43,12 +43,12 @@ test.each([
   expect(() => readSettings({ ...usual, ...flags })).toThrow(message);
 });
 
-const variables = ['JOBSET_NAMESPACES', 'JOBSET_KUBERNETES_ONLY', 'JOBSET_HTTP'];
+const variables = ['JOBSET_NAMESPACES', 'JOBSET_ASSIGNED_ONLY', 'JOBSET_HTTP'];
 
 test.each([
   ['JOBSET_NAMESPCES', 'JOBSET_NAMESPACES'],
-  ['JOBSET_KUBERNETESONLY', 'JOBSET_KUBERNETES_ONLY'],
-  ['jobset_kubernetes-only', 'JOBSET_KUBERNETES_ONLY'],
+  ['JOBSET_ASSIGNEDONLY', 'JOBSET_ASSIGNED_ONLY'],
+  ['jobset_assigned-only', 'JOBSET_ASSIGNED_ONLY'],
   ['TEMPORAL_ADRESS', 'TEMPORAL_ADDRESS'],
   ['TEMPORAL_APIKEY', 'TEMPORAL_API_KEY'],
 ])('the variable %s is taken for a slip of %s', (name, meant) => {

@@ -12,6 +12,7 @@ interface Account {
 
 export interface PermissionOptions {
   namespaces?: string[];
+  ownNamespace: string;
   serviceAccount?: Account;
 }
 
@@ -21,15 +22,23 @@ const selfReviews: Review = { apiVersion: 'authorization.k8s.io/v1', plural: 'se
 const reviews: Review = { apiVersion: 'authorization.k8s.io/v1', plural: 'subjectaccessreviews' };
 const serviceAccounts: Resource<object> = { apiVersion: 'v1', plural: 'serviceaccounts' };
 
-const SHIPPED_ACCOUNT = { namespace: 'temporal-jobset', name: 'temporal-jobset-worker' };
+const SHIPPED_ACCOUNT = 'temporal-jobset-worker';
 const WORKLOADS_ROLE = 'temporal-jobset-workloads';
 /** Without these a worker runs JobSets, but tells and notices less. */
-const DISPENSABLE = ['watch pods', 'list events', 'watch events', 'list workloads', 'list nodes', 'watch nodes'];
+const DISPENSABLE = [
+  'watch pods',
+  'list events',
+  'watch events',
+  ...['list', 'patch', 'delete'].map((verb) => `${verb} workloads`),
+  'list nodes',
+  'watch nodes',
+];
 
 export async function checkPermissions(kube: Kube, options: PermissionOptions): Promise<Outcome> {
-  const shipped = async () => (await unless([403], kube.get(serviceAccounts, SHIPPED_ACCOUNT))) && SHIPPED_ACCOUNT;
+  const usual = { namespace: options.ownNamespace, name: SHIPPED_ACCOUNT };
+  const shipped = async () => (await unless([403], kube.get(serviceAccounts, usual))) && usual;
   const account = options.serviceAccount ?? (await shipped());
-  const needed = await neededRights(options.namespaces);
+  const needed = await neededRights(options);
   const allowed = await Promise.all(needed.map((right) => isAllowed(kube, account, right)));
   const lacking = needed.filter((_, i) => !allowed[i]);
 
@@ -44,7 +53,7 @@ export async function checkPermissions(kube: Kube, options: PermissionOptions): 
   );
 }
 
-async function neededRights(namespaces: (string | undefined)[] = [undefined]): Promise<V1ResourceAttributes[]> {
+async function neededRights({ namespaces, ownNamespace }: PermissionOptions): Promise<V1ResourceAttributes[]> {
   const objects = await objectsIn<V1ClusterRole & Partial<Pick<V1ClusterRoleBinding, 'roleRef'>>>('deploy/rbac.yaml');
   // The roles that nothing binds are for people.
   const bound = objects.filter(({ metadata }) => objects.some(({ roleRef }) => roleRef?.name === metadata?.name));
@@ -55,8 +64,9 @@ async function neededRights(namespaces: (string | undefined)[] = [undefined]): P
         return verbs.map((verb) => ({ group, resource, subresource, name, verb }));
       }),
     );
+    if (metadata?.namespace) return rights.map((right) => ({ ...right, namespace: ownNamespace }));
     if (metadata?.name !== WORKLOADS_ROLE) return rights;
-    return namespaces.flatMap((namespace) => rights.map((right) => ({ ...right, namespace })));
+    return (namespaces ?? [undefined]).flatMap((namespace) => rights.map((right) => ({ ...right, namespace })));
   });
 }
 

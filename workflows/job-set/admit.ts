@@ -8,17 +8,18 @@ import { type Carried, fromCarried } from '../../model/state/carried.js';
 import { NO_STATUS } from '../../model/state/status.js';
 import { firstState } from '../../model/state/take-up.js';
 import { clip } from '../../model/text.js';
-import { describeProblems } from '../../model/validation/problems.js';
+import { describeProblems, withoutValues } from '../../model/validation/problems.js';
 import { runLocally, runUntilDone } from '../activities.js';
 import { hasText, wrongInput } from '../input.js';
 import { REFUSED, statusQuery, verdictUpdate } from '../messages.js';
+import { isContinued } from '../provenance.js';
 import { listen, STATUS_HELP } from './signals.js';
 import { contextNow, createStore, type Store } from './store.js';
 
 export type Input = { manifest: JobSetManifest } | { takeUp: JobSetRef } | { carried: Carried };
 
 export function refusalFailure(refusal: Refusal): ApplicationFailure {
-  const message = refusal.kind === 'invalid' ? describeProblems(refusal.problems) : refusal.message;
+  const message = refusal.kind === 'invalid' ? withoutValues(describeProblems(refusal.problems)) : refusal.message;
   return ApplicationFailure.nonRetryable(clip(message, 2000), REFUSED, refusal);
 }
 
@@ -39,7 +40,7 @@ export function blankReport(input: Input, state: 'Pending' | 'Deleted'): JobSetR
 export async function admit(input: Input): Promise<Store | undefined> {
   setHandler(statusQuery, () => ({ ...blankReport(input, 'Pending'), waitingFor: 'admission' }), STATUS_HELP);
   // State is taken only from an earlier run, never from whoever starts the workflow.
-  if (isContinued() && 'carried' in input) return listen(createStore(fromCarried(input.carried)));
+  if (isContinued() && 'carried' in input) return listen(await carryOn(input.carried));
 
   const admission = begin(input);
   setHandler(verdictUpdate, () => admission.then(verdictOf), {
@@ -52,17 +53,23 @@ export async function admit(input: Input): Promise<Store | undefined> {
   return undefined;
 }
 
+/** A workflow on another task queue can continue as one of ours, with any state that it likes. */
+async function carryOn(carried: Carried): Promise<Store> {
+  const { continuedFromExecutionRunId: runId = '' } = workflowInfo();
+  if (
+    contextNow().patched('closed-namespaces') &&
+    !(await runLocally('wasOurs', 'check the last run', { runId }, runUntilDone))
+  ) {
+    throw refusalFailure({ kind: 'notAllowed', message: 'state is taken only from a run on this task queue' });
+  }
+  return createStore(fromCarried(carried));
+}
+
 function verdictOf(answer: Answer<Store | undefined>): Answer<JobSetRef> {
   if (answer.refusal) return answer;
   return answer.output
     ? { output: answer.output.state.ref }
     : { refusal: { kind: 'notFound', message: 'the JobSet is gone' } };
-}
-
-/** A retry and a cron run continue a run too, but with its own input. */
-function isContinued(): boolean {
-  const { continuedFromExecutionRunId, attempt, cronSchedule } = workflowInfo();
-  return continuedFromExecutionRunId !== undefined && attempt === 1 && !cronSchedule;
 }
 
 function targetOf(input: unknown): JobSetName | undefined {

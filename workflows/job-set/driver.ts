@@ -27,7 +27,9 @@ export async function untilChanged(store: Store): Promise<Phase> {
   if (store.hasNews) return catchUp(store);
   const { waitingFor = 'the end' } = show(store.state);
   const ms = Math.ceil(store.ask(wakeTime) - Date.now());
-  const summary = asSummary(`attempt ${store.state.decided.ledger.restarts}: wait for ${waitingFor}`);
+  const summary = asSummary(
+    `attempt ${store.state.decided.ledger.restarts}: wait for ${store.state.observed.view.closed ? 'a timer' : waitingFor}`,
+  );
   drawTimeline(store);
   await store.untilNews(ms === Infinity ? undefined : { ms, summary });
   return catchUp(store, { rested: true });
@@ -60,6 +62,7 @@ function shouldContinueAsNew(state: State, rested: boolean): boolean {
   const { historyLength, historySize, continueAsNewSuggested } = workflowInfo();
   // A request to cancel does not cross over to the next run, and failures are small only once they are judged.
   if ((desired.signals.stop && !recorded.unrecorded?.status.terminalState) || observed.newFailure) return false;
+  if (desired.signals.cancelSpent && !dueHook(state, Date.now())) return true;
   const isLong = historyLength > observed.settings.maxHistoryEvents || historySize > MAX_HISTORY_BYTES;
   // A signal that arrives just then has the whole task run again, local activities too. So wait for a rest if we can.
   // Nor does a child cross over, and a hook would be asked twice.

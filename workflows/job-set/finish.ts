@@ -2,8 +2,10 @@
 import { allHandlersFinished, ApplicationFailure, CancelledFailure, condition } from '@temporalio/workflow';
 import type { JobSetReport } from '../../model/api/report.js';
 import { culpritClause } from '../../model/api/words.js';
+import { isConfidential } from '../../model/state/state.js';
 import { holds } from '../../model/state/status.js';
 import { printable } from '../../model/text.js';
+import { withoutValues } from '../../model/validation/problems.js';
 import { FAILED } from '../messages.js';
 import { refusalFailure } from './admit.js';
 import { show } from './dashboard.js';
@@ -29,11 +31,13 @@ export async function finish(store: Store): Promise<JobSetReport> {
   if (report.state === 'Completed' || report.state === 'Deleted') return report;
   const stopped = report.state !== 'Failed' || end?.reason === 'Stopped';
   if (stopped && store.state.desired.signals.stop) throw new CancelledFailure('the JobSet was stopped');
-  if (report.state === 'Failed') throw failureOf(report);
+  if (report.state === 'Failed') throw failureOf(report, isConfidential(store.state));
   throw refusalFailure({ kind: 'notAllowed', message: 'another controller is in charge of the JobSet' });
 }
 
-export function failureOf(report: JobSetReport): ApplicationFailure {
-  const { reason, message } = holds(report, 'Failed') ?? {};
-  return ApplicationFailure.nonRetryable(printable(`${reason}: ${message}${culpritClause(report)}`), FAILED, report);
+/** No codec covers the message of a failure. Its detail has the rest. */
+export function failureOf(report: JobSetReport, confidential: boolean): ApplicationFailure {
+  const { reason, message = '' } = holds(report, 'Failed') ?? {};
+  const why = confidential ? reason : `${reason}: ${reason === 'InvalidSpec' ? withoutValues(message) : message}`;
+  return ApplicationFailure.nonRetryable(printable(`${why}${culpritClause(report)}`), FAILED, report);
 }

@@ -1,10 +1,10 @@
 import { CancellationScope } from '@temporalio/workflow';
 import type { JobSetReport } from '../../model/api/report.js';
-import { observeSignal } from '../../model/state/desired.js';
 import { admit, blankReport, type Input } from './admit.js';
 import { catchUp } from './driver.js';
 import { finish } from './finish.js';
 import { hold, restart, run, stopUnrecorded, suspend } from './phases.js';
+import { noteCancel } from './signals.js';
 
 const PHASES = { running: run, suspended: suspend, restarting: restart, held: hold, ending: stopUnrecorded };
 
@@ -16,7 +16,7 @@ export async function jobSet(input: Input): Promise<JobSetReport> {
   return CancellationScope.nonCancellable(async () => {
     const store = await admit(input);
     if (!store) return blankReport(input, 'Deleted');
-    cancelRequested.catch(() => store.observe((state, context) => observeSignal(state, { stop: true }, context)));
+    cancelRequested.catch(() => noteCancel(store));
 
     let phase = await catchUp(store);
     while (phase !== 'over') phase = await PHASES[phase](store);

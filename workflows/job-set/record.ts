@@ -34,7 +34,9 @@ export async function record(store: Store): Promise<boolean> {
   if (refusal && mayRecord(store.state)) await recordWhatGetsThrough(store, refusal.message);
   // The memo shows it to whoever lists the workflows, with no worker asked.
   const unreadable = isBehind(store.state) ? lastingRefusal(store.state, 'read') : undefined;
-  const why = store.state.recorded.unrecorded?.why ?? unreadable?.message;
+  const whole = store.state.recorded.unrecorded?.why ?? unreadable?.message;
+  // A memo is never sealed, and the API server may quote the object.
+  const why = store.state.observed.view.closed ? whole?.split(':', 1)[0] : whole;
   if (why !== workflowInfo().memo?.[UNRECORDED_MEMO]) upsertMemo({ [UNRECORDED_MEMO]: why ?? null });
   return stored;
 }

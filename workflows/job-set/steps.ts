@@ -37,6 +37,8 @@ export async function createJobs(store: Store): Promise<boolean> {
       if (plan.input.prepare && !('prepared' in reply)) setPrepared(false);
     }
   });
+  const { reusedClaims } = result ?? {};
+  if (reusedClaims && !store.state.decided.ledger.reusedClaims) store.update((state) => note(state, { reusedClaims }));
   return Boolean(result?.jobs?.length) && !result?.obstacles?.length;
 }
 

@@ -18,9 +18,8 @@ export type Store = Readonly<{
   untilNews(timer?: { ms: number; summary: string }): Promise<unknown>;
 }>;
 
-/** Format 1 knows nothing of restores, lasting refusals, Kueue or the barrier at a resume. */
 export function contextNow(): Context {
-  return { now: Date.now(), patched: () => patched('real-clusters') };
+  return { now: Date.now(), patched: (patch = 'real-clusters') => patched(patch) };
 }
 
 export function createStore(first: State): Store {

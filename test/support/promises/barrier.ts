@@ -4,7 +4,7 @@ import { firstChange, isOurMaking, type Life, previous, type Rule, type World } 
 
 const slotOf = ({ object }: Life) => `${object.metadata.labels[Label.role]}/${object.metadata.labels[Label.jobIndex]}`;
 
-const isBlocking = (jobSet: Life) => /^(Blocking|InPlace)/.test(jobSet.object.spec.failurePolicy?.restartStrategy);
+const isBlocking = (jobSet: Life) => jobSet.object.spec.failurePolicy?.restartStrategy !== 'Recreate';
 
 function* earlyResume(world: World, job: Life, jobSet: Life) {
   if (!previous(job)?.spec.suspend || job.object.spec.suspend || !isTracked(job.object)) return;
@@ -12,6 +12,15 @@ function* earlyResume(world: World, job: Life, jobSet: Life) {
     const mayRun = !gone && isDeleting(object) && !['Succeeded', 'Failed'].includes(object.status?.phase);
     if (mayRun && controllerOf(object)?.uid === job.object.metadata.uid) {
       yield `Job ${job.name} was resumed while its pod ${name} was stopping`;
+    }
+  }
+}
+
+function* besideNamesake(world: World, job: Life, jobSet: Life) {
+  for (const pod of world.all('Pod')) {
+    const mayRun = !pod.gone && !pod.stray && !['Succeeded', 'Failed'].includes(pod.object.status?.phase);
+    if (mayRun && pod.jobSet !== jobSet && pod.jobSet?.name === jobSet.name) {
+      yield `Job ${job.name} was created while the pod ${pod.name} of an earlier JobSet of its name could run`;
     }
   }
 }
@@ -25,6 +34,7 @@ export const barrier: Rule = {
     if (job.kind === 'Job' && jobSet && isBlocking(jobSet)) yield* earlyResume(world, job, jobSet);
     if (change.type !== 'ADDED' || job.kind !== 'Job' || !jobSet || !isOurMaking(job)) return;
     const attempt = attemptOf(job.object);
+    yield* besideNamesake(world, job, jobSet);
 
     const restart = firstChange(jobSet, (object) => isSuperseded(job.object, object));
     if (restart) {

@@ -1,4 +1,4 @@
-import { RESTARTED_AT_ANNOTATION } from '../../../model/api/names.js';
+import { REQUEST_ANNOTATION, RESTARTED_AT_ANNOTATION } from '../../../model/api/names.js';
 import {
   attemptOf,
   countersOf,
@@ -73,7 +73,7 @@ function* wholeRestarts(world: World, jobSet: Life) {
   }
 }
 
-/** By a signal, by the annotation, or by pods that had no room off the avoided nodes or could not restart in place. */
+/** By a signal, by an annotation, or by pods that had no room off the avoided nodes or could not restart in place. */
 function restartsAskedOf(world: World, jobSet: Life) {
   const { name, past } = jobSet;
   const marks = past.map(({ object }) => object.metadata.annotations?.[RESTARTED_AT_ANNOTATION]);
@@ -89,7 +89,11 @@ function restartsAskedOf(world: World, jobSet: Life) {
     for (const job of unseen) cramped.add(attemptOf(job.object));
   }
   const annotated = marks.filter((mark, i) => i > 0 && mark && mark !== marks[i - 1]).length;
-  return (world.context.manualRestarts?.[name] ?? 0) + annotated + cramped.size;
+  const requests = past.map(({ object }) => JSON.parse(object.metadata.annotations?.[REQUEST_ANNOTATION] ?? '{}'));
+  const requested = new Set(
+    requests.flatMap(({ uid, restart }) => (uid === jobSet.object.metadata.uid && restart >= 0 ? restart : [])),
+  );
+  return (world.context.manualRestarts?.[name] ?? 0) + annotated + requested.size + cramped.size;
 }
 
 function* jobRestarts(world: World, jobSet: Life) {
