@@ -2,8 +2,9 @@
 import { cp, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
-import { Kube } from '../kube/client.js';
-import { namespaces } from '../model/api/resources.js';
+import { type CallOptions, Kube } from '../kube/client.js';
+import { STATE_ANNOTATION, taskQueueLabel, TASK_QUEUE_LABEL, WORKER_SELECTOR } from '../model/api/names.js';
+import { deployments, jobSets, namespaces } from '../model/api/resources.js';
 import { apiServer, controllerManager, etcd, scheduler } from './control-plane.js';
 import { writeCredentials } from './credentials.js';
 import { SandboxError } from './errors.js';
@@ -99,4 +100,15 @@ export async function reachCluster(context: string): Promise<Cluster & { uid: st
   const system = await kube.get(namespaces, { name: 'kube-system' }, { timeoutMs: 3000 }).finally(() => kube.close());
   const access = { kubeconfig, workerKubeconfig: kubeconfig, apiServer: kube.server, context };
   return { access, uid: system?.metadata.uid ?? context };
+}
+
+/** Whether the user's cluster has workers of its own, or JobSets that others than the sandbox's have run. */
+export async function hasInstallation({ kubeconfig, context, taskQueue }: SandboxInfo): Promise<boolean> {
+  const kube = new Kube({ kubeconfig, context });
+  const select = (labelSelector: string): CallOptions => ({ query: { labelSelector }, metadataOnly: true });
+  const [workers, others] = await Promise.all([
+    kube.list(deployments, {}, select(WORKER_SELECTOR)),
+    kube.list(jobSets, {}, select(`${TASK_QUEUE_LABEL}!=${taskQueueLabel(taskQueue)}`)),
+  ]).finally(() => kube.close());
+  return workers.items.length > 0 || others.items.some(({ metadata }) => metadata.annotations?.[STATE_ANNOTATION]);
 }

@@ -88,6 +88,8 @@ export function apiServer(program: string, port: number, credentials: Credential
       'default-unreachable-toleration-seconds': 0,
       profiling: false,
       ...more,
+      // A watch that streams its first list needs progress requests, which etcd 3.4 does not answer.
+      'feature-gates': ['WatchList=false', more['feature-gates'] ?? []].flat().join(),
     }),
     ready: () => isReady(credentials.kubeconfig),
   };

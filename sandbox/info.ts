@@ -18,6 +18,9 @@ export interface SandboxInfo {
   context?: string;
   /** `host:port` of Temporal's frontend. */
   temporalAddress: string;
+  taskQueue: string;
+  /** Whether only those who can read `dir` can reach Temporal. */
+  gated: boolean;
   /** The URL of the Temporal UI. */
   uiAddress: string;
   /** A folder for PATH, with `jobset`, `temporal` and `kubectl`. */

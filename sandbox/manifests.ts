@@ -15,7 +15,7 @@ interface Manifest {
 }
 
 export async function applyManifests(kube: Kube): Promise<void> {
-  for (const file of ['crd', 'policy', 'namespace', 'rbac']) {
+  for (const file of ['crd', 'policy', 'agent-policy', 'namespace', 'rbac']) {
     for (const document of parseAllDocuments(readFileSync(packageFile(`deploy/${file}.yaml`), 'utf8'))) {
       await applyManifest(kube, document.toJS({ maxAliasCount: -1 }) as Manifest);
     }

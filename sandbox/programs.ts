@@ -8,6 +8,7 @@ import { Service, type ServiceSpec, type Site } from './service.js';
 
 const CONDA_PACKAGES = {
   temporal: 'temporalio-cli=1.7.0',
+  bwrap: 'bubblewrap=0.11.1',
   etcd: 'etcd=3.4.16',
   'kube-apiserver': 'kubernetes-server=1.34.3',
   'kube-controller-manager': 'kubernetes-server=1.34.3',
@@ -87,16 +88,24 @@ const SOURCES: Source[] = [
   },
 ];
 
-export async function findPrograms<Name extends Program>(site: Site, names: Name[]): Promise<Record<Name, string>> {
+/** `kubernetes` asks for the control plane of that version, whatever PATH has. */
+export async function findPrograms<Name extends Program>(
+  site: Site,
+  names: Name[],
+  kubernetes?: string,
+): Promise<Record<Name, string>> {
+  const packageOf = (name: Name): string =>
+    kubernetes && name.startsWith('kube-') ? `kubernetes-server=${kubernetes}` : PACKAGES[name];
   // The links in the sandbox's own folder may be on PATH from an earlier run, and are about to be replaced.
   const folders = (process.env.PATH ?? '')
     .split(delimiter)
     .filter((folder) => folder && folder !== join(site.dir, 'bin'));
-  const find = (name: Name): string | undefined => locate(name, [...folders, ...cachedFolders(name)]);
+  const find = (name: Name): string | undefined =>
+    locate(name, [...(packageOf(name) === PACKAGES[name] ? folders : []), ...cachedFolders(packageOf(name))]);
   for (const source of SOURCES) {
     const missing = names.filter((name) => name in source.programs && !find(name));
     if (missing.length === 0) continue;
-    const packages = [...new Set(missing.map((name) => PACKAGES[name]))].sort();
+    const packages = [...new Set(missing.map(packageOf))].sort();
     const prefix = join(cacheDir(), packages.map(folderName).join('_'));
     if (!existsSync(prefix)) {
       const installer = source.installers.map((name) => locate(name, folders)).find(Boolean);
@@ -112,10 +121,10 @@ export async function findPrograms<Name extends Program>(site: Site, names: Name
 }
 
 /** Each install is a folder named for its packages, and serves whoever needs one of them later. */
-function cachedFolders(program: Program): string[] {
+function cachedFolders(pinned: string): string[] {
   const installs = existsSync(cacheDir()) ? readdirSync(cacheDir()) : [];
   return installs
-    .filter((name) => name.split('_').includes(folderName(PACKAGES[program])))
+    .filter((name) => name.split('_').includes(folderName(pinned)))
     .flatMap((name) => PROGRAM_FOLDERS.map((folder) => join(cacheDir(), name, folder)));
 }
 

@@ -1,10 +1,14 @@
 /** A Kubernetes control plane, a Temporal server and a worker on this machine. */
+import { randomBytes } from 'node:crypto';
 import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { backUpEtcd, type ClusterPlan, reachCluster, startCluster } from './cluster.js';
+import { DEFAULT_TASK_QUEUE } from '../model/api/names.js';
+import { backUpEtcd, type ClusterPlan, hasInstallation, reachCluster, startCluster } from './cluster.js';
 import { SandboxError } from './errors.js';
+import { behindGate, canMakeNetwork } from './gate/service.js';
 import { infoFile, type SandboxInfo } from './info.js';
 import { lock } from './lock.js';
+import { closeNamespaces, ensureNamespace } from './namespace.js';
 import { defaultDir, packageFile } from './paths.js';
 import { choosePorts, LOOPBACK } from './ports.js';
 import { ProcessGroups } from './process-groups.js';
@@ -12,7 +16,7 @@ import { findPrograms } from './programs.js';
 import { checkRequirements } from './real/requirements.js';
 import { REAL_FOLDER, REAL_PROGRAMS, type RealNodes } from './real/settings.js';
 import { Service, type ServiceSpec, type Site } from './service.js';
-import { writePrivate } from './store.js';
+import { readJson, writePrivate } from './store.js';
 import { temporal } from './temporal.js';
 
 export interface SandboxOptions {
@@ -24,6 +28,8 @@ export interface SandboxOptions {
   realNodes?: RealNodes;
   /** Uses this context of the user's kubeconfig, and starts no control plane. */
   context?: string;
+  /** The version of the control plane, such as 1.30.3. */
+  kubernetes?: string;
   /** Defaults to true. */
   worker?: boolean;
   log?: (line: string) => void;
@@ -99,40 +105,49 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
 
 async function bringUp(
   site: Site,
-  { context, runCommands = false, realNodes, worker = true }: SandboxOptions & Pick<ClusterPlan, 'realNodes'>,
+  options: SandboxOptions & Pick<ClusterPlan, 'realNodes'>,
   start: (spec: ServiceSpec) => Promise<Service>,
 ): Promise<Omit<Sandbox, 'stop'>> {
+  const { context, runCommands = false, realNodes, worker = true } = options;
   const { dir } = site;
   const own = context === undefined ? undefined : await reachCluster(context);
-  const programs = await findPrograms(
-    site,
-    own ? ['temporal'] : ['temporal', ...CONTROL_PLANE, ...(realNodes ? REAL_PROGRAMS : [])],
-  );
+  const ofGate = process.platform === 'linux' ? (['bwrap'] as const) : [];
+  const ofCluster = own ? [] : [...CONTROL_PLANE, ...(realNodes ? REAL_PROGRAMS : [])];
+  const programs = await findPrograms(site, ['temporal', ...ofGate, ...ofCluster], options.kubernetes);
+  const gated = ofGate.length > 0 && (await canMakeNetwork(programs.bwrap));
+  if (!gated) site.log('Temporal cannot be kept from other users of this machine, so no namespace is open to it');
   const ports = await choosePorts(dir);
   // A task queue serves one cluster, so each cluster gets a Temporal of its own.
   const database = join(dir, own ? `temporal-${encodeURIComponent(own.uid)}.db` : 'temporal.db');
 
   site.log(own ? `Starting Temporal, for the cluster of the context ${context}` : 'Starting Kubernetes and Temporal');
+  const server = temporal(programs.temporal, ports, database);
   const [cluster, temporalServer] = await Promise.all([
     own ?? startCluster({ dir, ports, programs, runCommands, realNodes, start }),
-    start(temporal(programs.temporal, ports, database)),
+    start(gated ? behindGate(programs.bwrap, ports, server) : server),
   ]);
   const info: SandboxInfo = {
     dir,
     pid: process.pid,
     ...cluster.access,
     temporalAddress: `${LOOPBACK}:${ports.temporal}`,
+    taskQueue: own ? ownTaskQueue(dir) : DEFAULT_TASK_QUEUE,
+    gated,
     uiAddress: `http://${LOOPBACK}:${ports.ui}`,
     bin: linkPrograms(dir, { jobset: packageFile('dist/cli/main.js'), ...programs }),
     runCommands,
     realNodes: realNodes?.count,
     worker,
   };
+  if (!own) await (gated ? ensureNamespace(info, 'default') : closeNamespaces(info));
   if (worker) {
     site.log('Starting the worker');
     await new Service(site, jobsetCommand('install', info, info.kubeconfig)).runToEnd();
     const ready = (output: () => string): boolean => output().includes('"worker ready"');
-    await start({ ...jobsetCommand('worker', info, info.workerKubeconfig), ready, graceMs: 5000 });
+    const guest = own !== undefined && (await hasInstallation(info));
+    if (guest) site.log(`The cluster has other workers, so this one runs only what \`jobset apply\` gives it`);
+    const flags = guest ? ['--assigned-only'] : [];
+    await start({ ...jobsetCommand('worker', info, info.workerKubeconfig, flags), ready, graceMs: 5000 });
   }
 
   const apiServer = (): Service => {
@@ -155,18 +170,26 @@ async function bringUp(
   };
 }
 
-/** The settings that lead a client to this sandbox's Temporal, whatever profile the user has. */
-export function temporalEnv({ dir, temporalAddress }: SandboxInfo): NodeJS.ProcessEnv {
-  const noProfiles = join(dir, 'temporal.toml');
-  writePrivate(noProfiles, '');
-  return { TEMPORAL_ADDRESS: temporalAddress, TEMPORAL_CONFIG_FILE: noProfiles };
+/** A cluster tells its installations apart by their task queues, and another may have the usual one. */
+function ownTaskQueue(dir: string): string {
+  const file = join(dir, 'task-queue.json');
+  const kept = readJson<{ name: string }>(file) ?? { name: `sandbox-${randomBytes(4).toString('hex')}` };
+  writePrivate(file, kept);
+  return kept.name;
 }
 
-function jobsetCommand(name: string, info: SandboxInfo, kubeconfig: string): ServiceSpec {
+/** The settings that lead a client to this sandbox's Temporal, whatever profile the user has. */
+export function temporalEnv({ dir, temporalAddress, taskQueue }: SandboxInfo): NodeJS.ProcessEnv {
+  const noProfiles = join(dir, 'temporal.toml');
+  writePrivate(noProfiles, '');
+  return { TEMPORAL_ADDRESS: temporalAddress, TEMPORAL_CONFIG_FILE: noProfiles, JOBSET_TASK_QUEUE: taskQueue };
+}
+
+function jobsetCommand(name: string, info: SandboxInfo, kubeconfig: string, flags: string[] = []): ServiceSpec {
   return {
     name,
     program: process.execPath,
-    args: [packageFile('dist/cli/main.js'), name, ...(info.context ? [`--context=${info.context}`] : [])],
+    args: [packageFile('dist/cli/main.js'), name, ...flags, ...(info.context ? [`--context=${info.context}`] : [])],
     env: { ...temporalEnv(info), KUBECONFIG: kubeconfig },
   };
 }

@@ -30,7 +30,7 @@ export async function demo(file: string | undefined, dir: string | undefined, re
   const example = file === undefined;
   const { jobSets, others, warnings } = await readManifests([file ?? packageFile('examples/demo.yaml')]);
   for (const line of warnings) note(line);
-  const inputs = await inputsOf(jobSets, example ? { namespace: EXAMPLE_NAMESPACE } : {}, false);
+  const inputs = await inputsOf(jobSets, { defaultNamespace: example ? EXAMPLE_NAMESPACE : 'default' }, false);
   if (example && realNodes) inputs.forEach(useOwnNode);
   const namespaces = [...new Set(inputs.map(({ manifest }) => manifest.metadata.namespace))];
   const signal = untilInterrupted();
@@ -58,7 +58,9 @@ function useOwnNode({ manifest }: Input): void {
 async function perform(stage: Stage, inputs: Input[], example: boolean, interrupted: AbortSignal): Promise<void> {
   const { info } = stage;
   Object.assign(process.env, temporalEnv(info));
-  const client = await JobSetClient.connect({ signal: interrupted });
+  // Through a workflow client where that is safe, as the demo is there to show it.
+  const via = info.gated ? 'temporal' : 'kubernetes';
+  const client = await JobSetClient.connect({ via, kubeconfig: info.kubeconfig, signal: interrupted });
   const handles: JobSetHandle[] = [];
   try {
     for (const input of inputs) handles.push(await applyAnew(client, input, interrupted));

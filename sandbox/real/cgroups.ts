@@ -9,6 +9,9 @@ import { isAlive } from '../process-groups.js';
 const MOUNT = '/sys/fs/cgroup';
 const PREFIX = 'jobset-sandbox-';
 
+/** Those that a kubelet needs. */
+export const CONTROLLERS = ['cpu', 'cpuset', 'memory', 'pids'];
+
 export interface Hierarchy {
   /** As /proc/self/cgroup has it, such as `cpu,cpuacct`. Empty for cgroup v2. */
   name: string;
@@ -17,10 +20,10 @@ export interface Hierarchy {
   parent: string;
 }
 
-export function hierarchies(): Hierarchy[] {
-  const unified = join(MOUNT, 'cgroup.subtree_control');
+export function hierarchies(mount = MOUNT): Hierarchy[] {
+  const unified = join(mount, 'cgroup.controllers');
   // In v2 a cgroup that holds processes, as the caller's does, cannot hand its controllers on.
-  if (existsSync(unified)) return [{ name: '', controllers: words(unified), parent: MOUNT }];
+  if (existsSync(unified)) return [{ name: '', controllers: words(unified), parent: mount }];
   const mounts = readFileSync('/proc/self/mountinfo', 'utf8')
     .split('\n')
     .map((line) => line.split(' '))
@@ -54,8 +57,11 @@ export class Cgroups {
     for (const { name, controllers, parent, path } of this.all) {
       mkdirSync(path, { recursive: true });
       const write = (file: string, value: string | Buffer): void => writeFileSync(join(path, file), value);
-      if (name === '') write('cgroup.subtree_control', controllers.map((each) => `+${each}`).join(' '));
-      else if (controllers.includes('cpuset')) {
+      if (name === '') {
+        // A cgroup has only the controllers that its parent hands on, and systemd hands on no more than it uses.
+        handOn(parent, CONTROLLERS);
+        handOn(path, words(join(path, 'cgroup.controllers')));
+      } else if (controllers.includes('cpuset')) {
         // A new cpuset has no CPUs and no memory, and so takes no process.
         for (const file of ['cpuset.cpus', 'cpuset.mems']) write(file, readFileSync(join(parent, file)));
         write('cgroup.clone_children', '1');
@@ -76,6 +82,10 @@ export class Cgroups {
     this.remover.stdin.end();
     await once(this.remover, 'exit');
   }
+}
+
+function handOn(cgroup: string, controllers: string[]): void {
+  writeFileSync(join(cgroup, 'cgroup.subtree_control'), controllers.map((each) => `+${each}`).join(' '));
 }
 
 /** Those of a sandbox whose remover was killed too. */

@@ -3,7 +3,7 @@ import { accessSync, closeSync, constants, openSync, readFileSync, readSync, sta
 import { delimiter } from 'node:path';
 import { SandboxError } from '../errors.js';
 import { locate } from '../programs.js';
-import { hierarchies } from './cgroups.js';
+import { CONTROLLERS, hierarchies } from './cgroups.js';
 import { run } from './run.js';
 import type { RealNodes } from './settings.js';
 
@@ -17,7 +17,6 @@ const TOOLS = {
   find: 'findutils',
   ldd: 'libc-bin',
 };
-const CONTROLLERS = ['cpu', 'cpuset', 'memory', 'pids'];
 /** A node has these of its own. */
 const NODE_FOLDERS = /^\/($|(dev|etc|proc|run|sys|var|\.node)(\/|$))/;
 
