@@ -27,6 +27,14 @@ export default {
     { ...common, ...sharedSandbox, displayName: 'field', testMatch: ['<rootDir>/test/field/**/*.test.ts'] },
     // This one needs Chromium, so it is left to `npm run test:ui`.
     { ...common, ...sharedSandbox, displayName: 'ui', testMatch: ['<rootDir>/test/ui/**/*.test.ts'] },
+    // These run on the oldest Kubernetes that we name, so they are left to `npm run test:oldest`.
+    {
+      ...common,
+      ...sharedSandbox,
+      globalSetup: '<rootDir>/test/oldest/global-setup.js',
+      displayName: 'oldest',
+      testMatch: ['<rootDir>/test/oldest/*.test.ts', '<rootDir>/test/e2e/{crd,agent-policy}.test.ts'],
+    },
     // These need root, so they are left to `npm run test:nodes`.
     {
       ...common,

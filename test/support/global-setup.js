@@ -10,11 +10,11 @@ export default async function setUp() {
   globalThis.sandbox = dir ? await attach(dir) : await start();
 }
 
-async function start() {
+export async function start(kubernetes) {
   const { startSandbox } = await import('../../dist/sandbox/sandbox.js');
   const dir = mkdtempSync(join(tmpdir(), 'jobset-test-'));
   const log = (line) => process.stderr.write(`${line}\n`);
-  const sandbox = await startSandbox({ dir, worker: false, runCommands: ['run-commands'], log });
+  const sandbox = await startSandbox({ dir, worker: false, runCommands: ['run-commands'], kubernetes, log });
   const stop = async () => {
     await sandbox.stop();
     rmSync(dir, { recursive: true, force: true });
