@@ -230,7 +230,7 @@ spec:
       message: the templates cannot change once the JobSet exists
       messageExpression: |-
         [variables.changes.split(' ')[0]].map(path, path + (variables.replacing && variables.copy ?
-        " cannot change in MultiKueue's copy, which Kueue would undo; edit the JobSet on the manager cluster" :
+        " cannot change in MultiKueue's copy, which Kueue would undo; on the manager cluster, deactivate its Workload, edit the JobSet, and activate the Workload again" :
         variables.replacing && variables.staysQueued && path.startsWith('spec.replicatedJobs') ?
         ' cannot change behind Kueue; mend it with "jobset apply --restart", which queues the JobSet again' :
         path.matches('[.]template[.](metadata[.](labels|annotations)|spec[.](nodeSelector|tolerations|schedulingGates|(containers|initContainers).[0-9]+.[.]resources[.](requests|limits)))') ? ' can change only while the JobSet is suspended' : ' cannot change once the JobSet exists'))[0]

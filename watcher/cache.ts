@@ -68,7 +68,9 @@ export function cachedJobSet(cluster: Cluster, jobSet: JobSet): CachedJobSet {
     assigned: taskQueueOf(jobSet.metadata) !== undefined,
     anothers: isAnothers(cluster, jobSet),
     retention: retentionOf(spec).join(),
-    needsRequeue: Boolean(view.underKueue && (holds(jobSet.status, 'Held') ?? annotations?.[PLACEMENT_ANNOTATION])),
+    needsRequeue: Boolean(
+      view.underKueue && !view.copy && (holds(jobSet.status, 'Held') ?? annotations?.[PLACEMENT_ANNOTATION]),
+    ),
   };
 }
 

@@ -10,7 +10,7 @@ import { findWorkloads, type Workload } from '../activities/workload.js';
 import { unless } from '../kube/errors.js';
 import { withDefaults } from '../model/api/defaults.js';
 import { differences } from '../model/api/differences.js';
-import { isMultiKueueCopy, NO_PLACEMENT, withPlacement } from '../model/api/kueue.js';
+import { NO_PLACEMENT, withPlacement } from '../model/api/kueue.js';
 import { PLACEMENT_ANNOTATION } from '../model/api/names.js';
 import { jobSets } from '../model/api/resources.js';
 import type { JobSet, JobSetRef, JobSetSpec } from '../model/api/types.js';
@@ -60,7 +60,7 @@ export class Workloads {
     const isFinished = holds(workload.status, 'Finished') !== undefined;
     // While the JobSet is admitted its templates hold Kueue's part too, so only the annotation can be compared.
     const isKnown = jobSet.spec.suspend === true || placement !== NO_PLACEMENT;
-    const fits = !isFinished && (!isKnown || isMultiKueueCopy(jobSet.metadata) || isMadeFrom(workload, wanted));
+    const fits = !isFinished && (!isKnown || isMadeFrom(workload, wanted));
     if (fits && !held) {
       await setActive(true);
       return this.write(jobSet, null);

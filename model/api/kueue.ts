@@ -38,7 +38,8 @@ export function isMultiKueueCopy({ labels = {} }: Metadata): boolean {
 
 export const MENDED_COPY: Problem = {
   path: 'spec.replicatedJobs',
-  message: "cannot change in MultiKueue's copy, which Kueue would undo; edit the JobSet on the manager cluster",
+  message:
+    "cannot change in MultiKueue's copy, which Kueue would undo; on the manager cluster, deactivate its Workload, edit the JobSet, and activate the Workload again",
 };
 
 export const MENDED_PLACEMENT: Problem = {

@@ -1,7 +1,7 @@
 /** `hold-on-failure`: a JobSet that would fail stops its pods, and waits for someone to mend it. */
 import type { Options } from '../api/types.js';
 import { withOutcome } from '../state/attempts.js';
-import { withDecided } from '../state/decided.js';
+import { announce, withDecided } from '../state/decided.js';
 import { afterDiscard, type Cause, type Ledger } from '../state/ledger.js';
 import type { State } from '../state/state.js';
 import { endJobSet, leaveAttempt } from './endings.js';
@@ -14,6 +14,11 @@ export function holdEndsAt({ held }: Ledger, { holdOnFailure }: Options): number
 }
 
 export function hold(state: State, held: NonNullable<Ledger['held']>, failedAt: number): State {
+  if (state.observed.view.copy) {
+    const message = 'it fails instead: once its Workload is evicted, MultiKueue would run a new copy with a new budget';
+    const told = announce(state, { type: 'Warning', reason: 'NotHeld', message }, held.since);
+    return endJobSet(told, 'Failed', { reason: held.reason, message: held.message }, failedAt);
+  }
   const ledger = withSuspension(afterDiscard(state.decided.ledger), true, held.since);
   return leaveAttempt(state, { ...ledger, held }, 'Held', failedAt);
 }

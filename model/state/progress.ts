@@ -64,7 +64,7 @@ export function reportFromObject(jobSet: JobSet): JobSetReport {
   });
   const underKueue = isUnderKueue(jobSet.metadata, spec);
   const facts = reportFacts({ ref: { namespace, name, uid }, spec, ledger, status, underKueue });
-  const queued = underKueue && spec.suspend && !status.terminalState ? AWAITING_KUEUE : undefined;
+  const queued = underKueue && spec.suspend && !ledger.held && !status.terminalState ? AWAITING_KUEUE : undefined;
   return {
     ...facts,
     restartsUsed: restartsCounted(ledger),

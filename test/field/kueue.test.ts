@@ -1,14 +1,13 @@
 /** JobSets under the rules of Kueue's JobSet integration and of its Workload validation, as of Kueue 0.19. */
 import { expect } from '@jest/globals';
 import { unless } from '../../kube/errors.js';
-import { KUEUE_LABEL, KUEUE_POD_LABEL } from '../../model/api/names.js';
+import { KUEUE_POD_LABEL } from '../../model/api/names.js';
 import { jobSet, POOL_LABEL, sharedSite } from '../support/harness.js';
+import { queued } from '../support/kueue.js';
 import { blocking } from '../support/recovery.js';
 import type { Run } from '../support/run.js';
 
 const { scenario } = sharedSite();
-
-const queued = (roles, spec = {}) => jobSet(roles, { suspend: true, labels: { [KUEUE_LABEL]: 'team' }, ...spec });
 
 const admit = (run: Run) =>
   run.edit(({ spec }) => {

@@ -1,5 +1,6 @@
 /** deploy/policy.yaml. CEL has no recursion, so the comparison of two templates is written out level by level. */
 import { stringify } from 'yaml';
+import { MENDED_COPY } from '../../model/api/kueue.js';
 import {
   API_GROUP,
   KUEUE_LABEL,
@@ -117,7 +118,7 @@ c.type == 'EditRefused' && c.status == 'True' && c.message.startsWith('spec'))`,
       expression: "oldObject == null || variables.changes == ''",
       message: 'the templates cannot change once the JobSet exists',
       messageExpression: `[variables.changes.split(' ')[0]].map(path, path + (variables.replacing && variables.copy ?
-" cannot change in MultiKueue's copy, which Kueue would undo; edit the JobSet on the manager cluster" :
+" ${MENDED_COPY.message}" :
 variables.replacing && variables.staysQueued && path.startsWith('spec.replicatedJobs') ?
 ' cannot change behind Kueue; mend it with "jobset apply --restart", which queues the JobSet again' :
 path.matches('[.]${SCHEDULING}') ? ' can change only while the JobSet is suspended' : ' cannot change once the JobSet exists'))[0]`,

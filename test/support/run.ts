@@ -165,9 +165,10 @@ export class Run {
   }
 
   /** A JSON patch that the admission policy does not look at, as on a cluster that lacks it. */
-  async editUnchecked(path: string, value: unknown) {
+  async editUnchecked(path: string, value: unknown, restart = false) {
     const user = ['--as', 'test:kueue-controller-manager', '--as-group', 'system:masters'];
-    const patch = JSON.stringify([{ op: 'add', path, value }]);
+    const mark = { op: 'add', path: '/metadata/annotations/temporal-jobset.dev~1restarted-at', value: 'unchecked' };
+    const patch = JSON.stringify([{ op: 'add', path, value }, ...(restart ? [mark] : [])]);
     await this.scene.kubectl(['patch', 'jobset', this.name, '--type', 'json', '-p', patch, ...user]);
     await this.scene.stream.catchUp();
   }
