@@ -2,7 +2,8 @@
 import { expect } from '@jest/globals';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { IN_PLACE_ATTEMPT_ANNOTATION, IN_PLACE_DISABLED_ANNOTATION } from '../../model/api/names.js';
+import { unless } from '../../kube/errors.js';
+import { EXIT_ANNOTATION, IN_PLACE_ATTEMPT_ANNOTATION, IN_PLACE_DISABLED_ANNOTATION } from '../../model/api/names.js';
 import { pods } from '../../model/api/resources.js';
 import { jobSet, runJobset, sharedSite, soloScenario } from '../support/harness.js';
 import { IN_PLACE_JOB } from '../support/manifests.js';
@@ -84,6 +85,39 @@ soloScenario(
       const attempts = beats().map((line) => line[0]);
       expect(attempts).toEqual(attempts.toSorted());
       expect(run.timesCreated()).toBe(2);
+    });
+  },
+);
+
+scenario(
+  "under a policy that allows the attempt's number alone, as upstream's does, a restart works",
+  async (scene) => {
+    const { kubectl, kube, namespace: name, until } = scene;
+    const matchConstraints = {
+      namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': name } },
+      resourceRules: [{ apiGroups: [''], apiVersions: ['v1'], resources: ['pods'], operations: ['UPDATE'] }],
+    };
+    const specs = {
+      ValidatingAdmissionPolicy: {
+        matchConstraints,
+        validations: [{ expression: `!('${EXIT_ANNOTATION}' in object.metadata.annotations)` }],
+      },
+      ValidatingAdmissionPolicyBinding: { policyName: name, validationActions: ['Deny'] },
+    };
+    for (const [kind, spec] of Object.entries(specs)) {
+      await kubectl(['create', '-f', '-'], {
+        input: { apiVersion: 'admissionregistration.k8s.io/v1', kind, metadata: { name }, spec },
+      });
+    }
+    const run = await scene.submit(inPlace({ pods: 2 }));
+    await withAgents(scene, run, async ({ untilAllRun, exit }) => {
+      const patch = { metadata: { annotations: { [EXIT_ANNOTATION]: '' } } };
+      const tryOut = () => kube.patch(pods, run.pods()[0].metadata, 'merge', patch, { query: { dryRun: 'All' } });
+      await until('the policy is in force', async () => !(await unless([422], tryOut())));
+      await untilAllRun(0);
+      exit(0, 1, 3);
+      await untilAllRun(1);
+      expect(run.timesCreated()).toBe(1);
     });
   },
 );

@@ -1,5 +1,6 @@
 /** The causes that only a real kubelet gives, and hangs in a real container runtime's log. */
 import { expect } from '@jest/globals';
+import { asText } from '../support/histories.js';
 import type { Run } from '../support/run.js';
 import { awaitFile, jobSet, realSite, running, shell } from './harness.js';
 
@@ -89,6 +90,17 @@ scenario(
     expect((await run.result()).roles[0]!.terminationMessages).toMatchObject([
       { container: 'main', message: 'loss=0.25' },
     ]);
+  },
+);
+
+scenario(
+  'with keep-logs off, no termination message of a pod that succeeded is stored',
+  async ({ submit, histories }) => {
+    const role = running(shell('echo -n hunter$((1 + 1)) > /dev/termination-log'));
+    const run = await submit(jobSet({ w: role }, { options: { 'keep-logs': 'off' } }));
+    expect(await run.result()).toMatchObject({ state: 'Completed' });
+    expect(run.pods()[0].status.containerStatuses[0].state.terminated.message).toBe('hunter2');
+    expect(asText(await histories())).not.toContain('hunter2');
   },
 );
 

@@ -48,6 +48,26 @@ test("render refuses a namespace that is not the manifest's", async () => {
   expect(result).toEqual({ code: 2, stdout: '', stderr: expect.stringContaining('is "own", but -n is "other"') });
 });
 
+test('a field that is null is absent, wherever it stands', async () => {
+  const container = { name: 'main', image: 'busybox', command: ['true'] };
+  const clean = jobSet({ w: { pod: { containers: [container] } } });
+  const nulls: any = jobSet({
+    w: { pod: { containers: [{ ...container, env: null, volumeMounts: null, args: null }] } },
+  });
+  const [{ template: job }] = nulls.spec.replicatedJobs;
+  Object.assign(nulls.metadata, { labels: null, annotations: null });
+  Object.assign(nulls.spec, { failurePolicy: null, network: null, volumeClaimPolicies: null });
+  Object.assign(job, { metadata: null }).spec.template.metadata = { annotations: null, labels: { gone: null } };
+  Object.assign(job.spec.template.spec, { initContainers: null, volumes: null, serviceAccountName: null });
+  const [expected, rendered] = await Promise.all(
+    [clean, nulls].map((input) => run('render', input, '--agent', 'tj:1')),
+  );
+  expect(rendered).toEqual({ code: 0, stdout: expected!.stdout, stderr: '' });
+
+  job.spec.template.spec.containers[0].image = null;
+  expect(await run('lint', nulls)).toMatchObject({ code: 2, stderr: expect.stringMatching(/image: is required/) });
+});
+
 test('render handles 20,000 Jobs', async () => {
   const { code, stdout } = await run('render', one({}, { replicas: 20_000 }), '-o', 'json');
   expect([code, stdout.match(/"kind": "Job"/g)?.length]).toEqual([0, 20_000]);

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { checkEnvironment, readSettings } from '../../worker/settings.js';
 
@@ -25,6 +26,11 @@ test('settings are read into numbers, addresses and options', () => {
     metrics: { host: '127.0.0.1', port: 9090 },
     activities: { defaults: { restartBackoff: 10_000, deadline: 3_600_000, suspendStrategy: 'Recreate' } },
   });
+});
+
+test('a port with no address is on every family that the kernel has', () => {
+  const hasIpv6 = process.platform !== 'linux' || existsSync('/proc/net/if_inet6');
+  expect(readSettings({ ...usual, http: ':8080' }).http).toEqual({ host: hasIpv6 ? '::' : '0.0.0.0', port: 8080 });
 });
 
 test.each([
