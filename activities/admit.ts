@@ -30,7 +30,10 @@ export async function admit(
 
   // A run that was reset has a new id. It never creates the object, which may have been deleted since.
   if (input.create?.runId === workflowExecution.runId) {
-    const refusal = await refuseTemporal(task, input.namespace);
+    const { namespace, name } = input.create.manifest?.metadata ?? {};
+    if (namespace !== input.namespace || name !== input.name)
+      return { refusal: notAllowed(`the manifest must be that of ${input.namespace}/${input.name}`) };
+    const refusal = await refuseTemporal(task, namespace);
     if (refusal) return { refusal };
     await confirmStillAwaited();
     const answer = await apply(task, input.create.manifest, { create: true, edit: true, via: 'temporal' });

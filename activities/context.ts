@@ -38,5 +38,5 @@ export interface Task extends Cluster {
 
 /** As much of a task as answers a client's request. A client with a kubeconfig has one of its own. */
 export interface Caller extends Pick<Task, 'kube' | 'call' | 'ownership'> {
-  settings: Installation;
+  settings: Installation & Pick<ActivitySettings, 'encrypted'>;
 }

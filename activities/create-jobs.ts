@@ -19,7 +19,7 @@ export function createJobs(
 ): Promise<Reply & { prepared?: boolean; reusedClaims?: string[] }> {
   return withFence(task, input, async (fenced) => {
     const refuse = (message: string): Reply => ({ obstacles: [{ cause: causeFrom('JobCreationFailed', message) }] });
-    if (input.spec && fenced.view.closed) {
+    if (input.spec && input.spec !== fenced.spec) {
       return refuse('no Job is created while the spec holds a refused edit; undo it');
     }
     if (holdsRefusedEdit(fenced.spec, storedLedger(fenced.jobSet)?.accepted)) {

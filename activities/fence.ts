@@ -1,9 +1,11 @@
 /** Keeps an activity from acting on a decision that has been overtaken. */
 import type { CallOptions } from '../kube/client.js';
+import { holdsRefusedEdit } from '../model/api/edits.js';
 import type { JobSet, Spec } from '../model/api/types.js';
 import { isOlder } from '../model/api/versions.js';
 import type { Owner } from '../model/render/render.js';
 import type { JobSetView } from '../model/state/jobset-view.js';
+import { storedLedger } from '../model/state/ledger.js';
 import type { Preconditions, Reply } from '../model/state/replies.js';
 import type { Cluster, Task } from './context.js';
 import { getJobSet, inspect } from './read.js';
@@ -70,8 +72,10 @@ export async function withFence<R extends Reply>(
     };
     const { view, spec } = inspect(task, jobSet);
     const { namespace, name, uid, annotations } = jobSet.metadata;
-    // In a closed namespace, nothing that came through Temporal may say what runs.
-    const held = view.closed ? undefined : expected.spec;
+    // In a closed namespace, a spec that came through Temporal counts only if the object vouches for it.
+    const accepted = storedLedger(jobSet)?.accepted;
+    const isVouched = expected.spec && accepted !== undefined && !holdsRefusedEdit(expected.spec, accepted);
+    const held = view.closed && !isVouched ? undefined : expected.spec;
     const owner = { namespace, name, uid, annotations };
     return await work({ ...task, call: { ...task.call, before }, jobSet, view, spec: held ?? spec, owner });
   } catch (error) {

@@ -1,6 +1,7 @@
 /** What a workflow can do to the cluster. Each activity is safe to repeat, and safe beside a stale run of itself. */
-import { ApplicationFailure } from '@temporalio/activity';
+import { ApplicationFailure, Context } from '@temporalio/activity';
 import { KubeError } from '../kube/errors.js';
+import { namespaceOfWorkflow, workflowId } from '../model/api/names.js';
 import type { JobSetName } from '../model/api/types.js';
 import { admit } from './admit.js';
 import { answer } from './answer.js';
@@ -37,22 +38,36 @@ function confined<Input extends JobSetName, Output>(
   };
 }
 
+/** A result is sealed by the id of the workflow that asked for it, so that must be the JobSet's own. */
+function forItsWorkflow<Input extends JobSetName, Output>(
+  work: Implementation<Input, Output>,
+): Implementation<Input, Output> {
+  return confined((task, input) => {
+    if (callerId() !== workflowId(task.settings.taskQueue, input.namespace, input.name)) {
+      throw ApplicationFailure.nonRetryable("only a JobSet's own workflow may act on it", 'NotServed');
+    }
+    return work(task, input);
+  });
+}
+
+const callerId = (): string => Context.current().info.workflowExecution?.workflowId ?? '';
+
 const implementations = {
   admit,
   answer,
   wasOurs,
-  readJobSet: confined(readJobSet),
-  readJobs: confined(readJobs),
+  readJobSet: forItsWorkflow(readJobSet),
+  readJobs: forItsWorkflow(readJobs),
   readEnd: confined(readEnd),
-  createJobs: confined(createJobs),
-  updateJobs: confined(updateJobs),
-  deleteJobs: confined(deleteJobs),
-  releaseJobs: confined(releaseJobs),
-  checkOldPods: confined(checkOldPods),
-  checkStartup: confined(checkStartup),
-  checkSymptom: confined(checkSymptom),
-  record: confined(record),
-  obeySignal: confined(obeySignal),
+  createJobs: forItsWorkflow(createJobs),
+  updateJobs: forItsWorkflow(updateJobs),
+  deleteJobs: forItsWorkflow(deleteJobs),
+  releaseJobs: forItsWorkflow(releaseJobs),
+  checkOldPods: forItsWorkflow(checkOldPods),
+  checkStartup: forItsWorkflow(checkStartup),
+  checkSymptom: forItsWorkflow(checkSymptom),
+  record: forItsWorkflow(record),
+  obeySignal: forItsWorkflow(obeySignal),
   expire: confined(expire),
 };
 
@@ -67,6 +82,7 @@ export function createActivities(cluster: Cluster): Activities {
     (input: never) =>
       withHeartbeat(async (call) => {
         const task = { ...cluster, call, priorities };
+        const id = callerId();
         try {
           return await work(task, input);
         } catch (error) {
@@ -77,7 +93,8 @@ export function createActivities(cluster: Cluster): Activities {
           const { namespace = '' } = input as Partial<JobSetName>;
           const isPublic = !cluster.settings.encrypted && (!namespace || cluster.openness.isOpen(namespace));
           const message = isPublic || code === 0 ? explanation : `cannot ${request}: it answered ${code}`;
-          throw ApplicationFailure.create({ type: await kindOf(task, error), message, details: [{ explanation }] });
+          const details = namespaceOfWorkflow(cluster.settings.taskQueue, id) ? [{ explanation }] : [];
+          throw ApplicationFailure.create({ type: await kindOf(task, error), message, details });
         }
       }),
   ]);

@@ -1,10 +1,12 @@
 /** Stores the ledger and the status on the JobSet object. */
 import { hasCode, KubeError } from '../kube/errors.js';
+import { withDefaults } from '../model/api/defaults.js';
+import { holdsRefusedEdit } from '../model/api/edits.js';
 import { STATE_ANNOTATION } from '../model/api/names.js';
 import { jobSets } from '../model/api/resources.js';
-import type { JobSet } from '../model/api/types.js';
+import type { JobSet, JobSetRef } from '../model/api/types.js';
 import { same } from '../model/digest.js';
-import { encodeLedger } from '../model/state/ledger.js';
+import { encodeLedger, storedLedger } from '../model/state/ledger.js';
 import type { RecordInput, RecordReply } from '../model/state/replies.js';
 import { failedRequest, type Obstacle } from '../model/state/retries.js';
 import type { Task } from './context.js';
@@ -13,6 +15,10 @@ import { kindOf } from './failures.js';
 import { viewFor } from './fence.js';
 import { getJobSet } from './read.js';
 
+/** By UID. It saves a read before each write. */
+const vouched = new Map<string, string | undefined>();
+const JOB_SETS_KEPT = 10_000;
+
 /**
  * After a conflict this only looks at what is there, which may be the work of an earlier try. To write over it is
  * for the workflow to decide: an activity that has been overtaken cannot tell that it has.
@@ -20,12 +26,16 @@ import { getJobSet } from './read.js';
 export async function record(task: Task, input: RecordInput): Promise<RecordReply> {
   const { kube } = task;
   const call = input.regardless ? { ...task.call, timeoutMs: 2000, tries: 1 } : task.call;
-  const { namespace, name, uid, ledger, status } = input;
-  const encoded = ledger && encodeLedger(ledger, uid, input.revision + 1);
+  const { namespace, name, uid, status } = input;
+  let encoded = input.ledger && encodeLedger(input.ledger, uid, input.revision + 1);
   let jobSet: JobSet | undefined;
   let written = false;
   let obstacle: Obstacle | undefined;
   try {
+    if (input.ledger && !task.openness.isOpen(namespace)) {
+      const accepted = await vouchedFor({ ...task, call }, input, input.ledger.accepted);
+      encoded = encodeLedger({ ...input.ledger, accepted }, uid, input.revision + 1);
+    }
     const at = (): object => ({ resourceVersion: jobSet?.metadata.resourceVersion ?? String(input.version) });
     if (encoded) {
       const patch = { metadata: { ...at(), annotations: { [STATE_ANNOTATION]: encoded } } };
@@ -54,6 +64,19 @@ export async function record(task: Task, input: RecordInput): Promise<RecordRepl
     if (!input.regardless) await announce(task, input);
   }
   return { jobSet: viewFor(task, input, jobSet), ledgerStored, statusStored, obstacle };
+}
+
+/** In a closed namespace the digest says which spec may run, so it is always that of one that the object has had. */
+async function vouchedFor(task: Task, ref: JobSetRef, accepted: string | undefined): Promise<string | undefined> {
+  if (vouched.has(ref.uid) && vouched.get(ref.uid) === accepted) return accepted;
+  const live = await getJobSet(task, ref);
+  if (!live) return undefined;
+  const digest = holdsRefusedEdit(withDefaults(live.spec, ref.name), accepted)
+    ? storedLedger(live)?.accepted
+    : accepted;
+  if (vouched.size >= JOB_SETS_KEPT) vouched.clear();
+  vouched.set(ref.uid, digest);
+  return digest;
 }
 
 async function announce(task: Task, input: RecordInput): Promise<void> {

@@ -96,6 +96,7 @@ async function aboutOne(task: Caller, request: Request<'get' | 'suspend' | 'comm
           jobSet: trimmed(jobSet),
           report: why ? { ...report, waitingFor: `${AWAITING_KUEUE}: ${why}` } : report,
           locked,
+          encrypted: task.settings.encrypted,
         },
       };
     }

@@ -38,7 +38,7 @@ export function updateJobs(task: Task, input: UpdateJobs): Promise<Reply> {
           return patch({}, { parallelism, completions }, (job) => job.parallelism === parallelism);
         }
         case 'resume':
-          if (input.spec && fenced.view.closed)
+          if (input.spec && input.spec !== fenced.spec)
             return { stuck: 'no Job is resumed while the spec holds a refused edit; undo it' };
           return barred
             ? { stuck: true }

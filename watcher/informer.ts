@@ -130,6 +130,8 @@ export class Informer implements Listener {
     this.cleanup.consider(after);
     const owner = after.owner && this.cache.jobSets.get(after.owner.uid);
     if (!owner || !needsWorkflow(owner.view)) return;
+    // During an upgrade, a worker of format 1 may just have made the claims, to go with the JobSet.
+    if (!before && this.cache.jobCount(owner.ref.uid) === 1) this.ensureRetention(owner);
     this.waits.jobChanged(owner.ref);
     this.consider(owner.ref);
     const isOld = after.view.attempt < (owner.status?.restarts ?? 0);

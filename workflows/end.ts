@@ -33,6 +33,6 @@ export async function jobSetEnd(input: EndInput): Promise<JobSetReport | null> {
     return readEnd({ ...ref, untilGone: true });
   }
   const report = (await readEnd(ref)) ?? { ...found.output.report, state: 'Deleted' };
-  if (report.state === 'Failed') throw failureOf(report, true);
+  if (report.state === 'Failed') throw failureOf(report, found.output.encrypted ?? false);
   return report;
 }

@@ -62,7 +62,7 @@ export function retentionOf({ volumeClaimPolicies }: Spec): Retention[] {
   return volumeClaimPolicies.map(({ retentionPolicy }) => retentionPolicy?.whenDeleted ?? 'Retain');
 }
 
-function withRetention(spec: Spec, retention: readonly Retention[]): Spec {
+export function withRetention(spec: Spec, retention: readonly Retention[]): Spec {
   const volumeClaimPolicies = spec.volumeClaimPolicies.map((policy, i) =>
     retention[i] ? { ...policy, retentionPolicy: { whenDeleted: retention[i] } } : policy,
   );

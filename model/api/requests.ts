@@ -50,7 +50,7 @@ export interface Requests {
   };
   /** `report` is what the object alone tells: no attempts, and no Job states but the finished ones.
    * `locked` is why the JobSet cannot be changed through Temporal, if it cannot. */
-  get: { input: Target; output: { jobSet: JobSet; report: JobSetReport; locked?: Refusal } };
+  get: { input: Target; output: { jobSet: JobSet; report: JobSetReport; locked?: Refusal; encrypted?: boolean } };
   /** One page. `next` asks for the one after it; the last page has the `cursor` that `watch` starts from. */
   list: { input: Selection & { next?: string }; output: { items: JobSet[]; next?: string; cursor?: string } };
   /** Returns at the first changes, or with none after a while. `expired` means: list again. */

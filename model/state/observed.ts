@@ -51,6 +51,11 @@ export function observeNews(before: State, news: Partial<News>, context: Context
   const { uid, census, watchFailure } = news;
   const tellsOfWatch = (watchFailure ?? census) && watchFailure !== before.observed.watchFailure;
   const state = tellsOfWatch && context.patched() ? withObserved(before, { watchFailure }) : before;
+  // Signed news from when the namespace was open can be sent again, so only a read opens it.
+  if (uid === state.ref.uid && news.jobSet && !news.jobSet.closed && state.observed.view.closed) {
+    const jobSet = { ...news.jobSet, closed: true } as const;
+    return withObserved(observe(state, { ...news, jobSet }, context), { stale: true });
+  }
   // It may be of another JobSet of this name, or the watcher knows of none. A read tells whether ours is gone.
   return uid === state.ref.uid ? observe(state, news, context) : withObserved(state, { stale: true });
 }

@@ -40,6 +40,6 @@ export function writeCorpus(release: string, { runs, annotations }: Corpus) {
 /** The first argument of a workflow or an activity, unless it is encrypted. */
 export function inputOf(attributes) {
   const [payload] = attributes?.input?.payloads ?? [];
-  const isJson = payload && Buffer.from(payload.metadata.encoding).toString() === 'json/plain';
+  const isJson = payload?.data?.length && Buffer.from(payload.metadata.encoding).toString() === 'json/plain';
   return isJson ? JSON.parse(Buffer.from(payload.data).toString()) : undefined;
 }

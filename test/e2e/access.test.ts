@@ -149,6 +149,7 @@ soloScenario('from Temporal alone come names, states, times and counts', { close
 
 scenario('a start is refused with the command that opens the namespace, and that command does', async (scene) => {
   const { site, namespace, kubectl } = scene;
+  scene.isSealed = false;
   const manifest = scene.place(jobSet({ a: {} }));
   const start = { taskQueue: site.taskQueue, workflowId: scene.workflowId('js'), args: [{ manifest }] };
   const { cause } = await strangerOf(scene)
@@ -162,6 +163,33 @@ scenario('a start is refused with the command that opens the namespace, and that
 
   await kubectl(/kubectl (.*)$/.exec(cause.message)![1]!.split(' '));
   expect((await site.client.apply(manifest)).verdict).toBe('created');
+});
+
+scenario('an open namespace is no way into a closed one', async (scene) => {
+  const { site, kube, namespace } = scene;
+  await scene.setOpen(true);
+  const closed = `${namespace}-closed`;
+  await kube.create(namespaces, {}, { metadata: { name: closed } });
+  const own = { namespace, name: 'js' };
+  const manifest = { ...jobSet({ a: {} }), metadata: { namespace: closed, name: 'js' } };
+  for (const input of [{ manifest }, { manifest, takeUp: own }, { manifest, carried: { ref: own } }]) {
+    const start = { taskQueue: site.taskQueue, workflowId: scene.workflowId('js'), args: [input] };
+    await expect(strangerOf(scene).execute('jobSet', start)).rejects.toMatchObject({
+      cause: { message: expect.stringMatching(/the manifest must be that of|id must be|do not serve/) },
+    });
+  }
+  expect((await kube.list(jobSets, { namespace: closed })).items).toEqual([]);
+});
+
+scenario('a JobSet that holds a refused edit restarts as it was accepted', async ({ submit }) => {
+  const run = await submit(jobSet({ a: {} }, blocking));
+  await run.untilReady();
+  await run.editUnchecked('/spec/replicatedJobs/0/template/spec/template/spec/containers/0/image', 'other');
+  await run.untilCondition('EditRefused');
+  await run.fail('a');
+  await run.untilAttempt(1);
+  await run.untilReady();
+  expect(run.job('a').spec.template.spec.containers[0].image).toBe('busybox');
 });
 
 scenario('signals, Cancel and forged news change nothing, until the namespace is opened', async (scene) => {
@@ -203,7 +231,30 @@ scenario('what runs when its namespace is closed goes on, and says nothing more 
   await scene.setOpen(true);
   const run = await scene.submit(jobSet({ a: {} }, blocking), 'client');
   await run.untilReady();
+  await run.patch({ spec: { ttlSecondsAfterFinished: 1000 } });
+  await run.until(async () => asText(await run.workflow.fetchHistory()).includes('"ttlSecondsAfterFinished":1000'));
   await scene.setOpen(false);
+  const details = () => strangerOf(scene).getHandle(scene.workflowId('js')).query('__temporal_workflow_metadata');
+  await run.until(
+    async () => asText(await details()).includes('The namespace is closed'),
+    'the worker has heard of it',
+  );
+
+  // The watcher signed this while the namespace was open.
+  const { events } = await run.workflow.fetchHistory();
+  const signed = events!
+    .map((event) => event.workflowExecutionSignaledEventAttributes)
+    .findLast((signal) => asText(signal).includes('"jobSet":{'));
+  const { workflowService } = scene.site.temporal;
+  const workflowExecution = { workflowId: scene.workflowId('js') };
+  await workflowService.signalWorkflowExecution({
+    ...signed,
+    namespace: 'default',
+    workflowExecution,
+    requestId: randomUUID(),
+  });
+  await run.workflow.signal('restart');
+  await run.untilEvent('SignalRefused');
   await expect(scene.site.client.handle('js', run).suspend()).rejects.toThrow(JobSetNotAllowedError);
   await run.fail('a', { log: `panic: ${MARKER}` });
   await run.untilAttempt(1);

@@ -145,6 +145,7 @@ soloScenario(
   { workers: 0, closed: true },
   async (scene) => {
     const { site, submit } = scene;
+    scene.isSealed = false;
     const released = await site.startWorker([], buildRelease('e918cad'));
     // That release's CRD wrote this strategy into a policy that had none.
     const failurePolicy = { maxRestarts: 2, restartStrategy: 'Recreate' };

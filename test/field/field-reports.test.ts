@@ -145,8 +145,10 @@ scenario('a pod that has stopped but does not go away holds the barrier too', as
 
 // Restarts
 
+const ROLLING = { failurePolicy: { maxRestarts: 5, restartStrategy: 'Recreate' } };
+
 scenario('a Job that stays in FailureTarget counts as failed, and the policy acts once', async ({ submit }) => {
-  const run = await submit(jobSet({ a: { pods: 2, ...SLOW_TO_STOP }, b: {} }, { failurePolicy: { maxRestarts: 5 } }));
+  const run = await submit(jobSet({ a: { pods: 2, ...SLOW_TO_STOP }, b: {} }, ROLLING));
   await run.untilReady();
   await run.fail('a');
   await run.untilAttempt(1);
@@ -158,9 +160,7 @@ scenario('a Job that stays in FailureTarget counts as failed, and the policy act
 });
 
 scenario('old Jobs that fail during the teardown cost no second restart, and spare the new ones', async (scene) => {
-  const run = await scene.submit(
-    jobSet({ a: { replicas: 3 }, slow: SLOW_TO_STOP }, { failurePolicy: { maxRestarts: 5 } }),
-  );
+  const run = await scene.submit(jobSet({ a: { replicas: 3 }, slow: SLOW_TO_STOP }, ROLLING));
   await run.untilReady();
   await run.fail('a');
   await run.untilAttempt(1);
@@ -207,8 +207,9 @@ throughEachDoor('a JobSet made again under its name ignores the old Jobs, and wa
   await old.delete('orphan');
   await old.until(() => old.gone);
   const run = await scene.submit(jobSet({ a: { replicas: 2 } }));
-  await untilBlocked(run, 'JobCreationFailed', 'js-a-');
+  await untilBlocked(run, 'WaitingForPods', 'js-a-');
   await Promise.all([old.fail('a-0'), old.succeed('a-1')]);
+  await untilBlocked(run, 'JobCreationFailed', 'js-a-');
   await Promise.all([old.deleteJob('a-0'), old.deleteJob('a-1')]);
   await run.untilReady();
   expect(run.object.status).toMatchObject({ restarts: 0, replicatedJobsStatus: [{ succeeded: 0, failed: 0 }] });

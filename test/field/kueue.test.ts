@@ -1,9 +1,8 @@
 /** JobSets under the rules of Kueue's JobSet integration and of its Workload validation, as of Kueue 0.19. */
 import { expect } from '@jest/globals';
-import { unless } from '../../kube/errors.js';
 import { KUEUE_POD_LABEL } from '../../model/api/names.js';
 import { jobSet, POOL_LABEL, sharedSite } from '../support/harness.js';
-import { queued } from '../support/kueue.js';
+import { queued, serveWorkloads } from '../support/kueue.js';
 import { blocking } from '../support/recovery.js';
 import type { Run } from '../support/run.js';
 
@@ -122,30 +121,23 @@ scenario('a role with no replicas is refused at once, and can never be admitted 
   await expect(admission).rejects.toThrow(/replicas.*cannot change/);
 });
 
-scenario(
-  'the report has the reason that Kueue gives on the Workload',
-  async ({ submit, kube, namespace, jobset, until }) => {
-    const run = await submit(queued({ a: {} }));
-    await run.untilCondition('Suspended');
-    expect((await jobset(['get', '-n', namespace])).stdout).toMatch(/Suspended .* waiting for Kueue/);
+scenario('the report has the reason that Kueue gives on the Workload', async (scene) => {
+  const { submit, kube, namespace, jobset } = scene;
+  const run = await submit(queued({ a: {} }));
+  await run.untilCondition('Suspended');
+  expect((await jobset(['get', '-n', namespace])).stdout).toMatch(/Suspended .* waiting for Kueue/);
 
-    const names = { plural: 'workloads', kind: 'Workload' };
-    const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-    const versions = [{ name: 'v1beta1', served: true, storage: true, schema }];
-    const spec = { group: 'kueue.x-k8s.io', scope: 'Namespaced', names, versions };
-    const crds = { apiVersion: 'apiextensions.k8s.io/v1', plural: 'customresourcedefinitions' };
-    await unless([409], kube.create(crds, {}, { metadata: { name: 'workloads.kueue.x-k8s.io' }, spec }));
-    const message =
-      "couldn't assign flavors to pod set a: insufficient unused quota for cpu in flavor spot, 4 more needed";
-    const workload = {
-      apiVersion: 'kueue.x-k8s.io/v1beta1',
-      kind: 'Workload',
-      metadata: { name: 'jobset-js', labels: { 'kueue.x-k8s.io/job-uid': run.uid } },
-      status: { conditions: [{ type: 'QuotaReserved', status: 'False', reason: 'Pending', message }] },
-    };
-    const workloads = { apiVersion: workload.apiVersion, plural: names.plural };
-    await until('Workloads are served', () => unless([404], kube.create(workloads, { namespace }, workload)));
-    expect((await jobset(['describe', 'js', '-n', namespace])).stdout).toContain(`Kueue to admit it: ${message}`);
-    expect((await run.status()).time).toMatchObject({ period: 'queued' });
-  },
-);
+  await serveWorkloads(scene);
+  const message =
+    "couldn't assign flavors to pod set a: insufficient unused quota for cpu in flavor spot, 4 more needed";
+  const workload = {
+    apiVersion: 'kueue.x-k8s.io/v1beta2',
+    kind: 'Workload',
+    metadata: { name: 'jobset-js', labels: { 'kueue.x-k8s.io/job-uid': run.uid } },
+    status: { conditions: [{ type: 'QuotaReserved', status: 'False', reason: 'Pending', message }] },
+  };
+  const workloads = { apiVersion: workload.apiVersion, plural: 'workloads' };
+  await kube.create(workloads, { namespace }, workload);
+  expect((await jobset(['describe', 'js', '-n', namespace])).stdout).toContain(`Kueue to admit it: ${message}`);
+  expect((await run.status()).time).toMatchObject({ period: 'queued' });
+});

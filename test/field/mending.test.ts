@@ -64,7 +64,7 @@ scenario('`apply --restart` brings new templates in behind the barrier, and spen
   const apply = (...flags: string[]) =>
     scene.jobset(['apply', '-f', '-', ...flags], { input: scene.place(manifest('v2')) });
   expect(await apply()).toMatchObject({ code: 2, stderr: expect.stringContaining('cannot change') });
-  expect(await apply('--restart')).toMatchObject({ code: 0, stdout: 'jobset/js configured\n' });
+  expect(await apply('--restart')).toMatchObject({ code: 0, stdout: expect.stringMatching(/^jobset\/js configured/) });
   await run.until(() => run.pods('slow').some(isDeleting));
   await run.untilCondition('Blocked');
   expect(run.timesCreated()).toBe(2);

@@ -7,6 +7,7 @@ import { KUEUE_LABEL } from '../../model/api/names.js';
 import { nodes } from '../../model/api/resources.js';
 import { FAULTS, hangs } from '../support/faults.js';
 import { jobSet, sharedSite, soloScenario } from '../support/harness.js';
+import { queued, underKueue } from '../support/kueue.js';
 import type { Fault } from '../support/proxy.js';
 import { blocking, setOptions } from '../support/recovery.js';
 import { claimPolicy, MOUNTING } from '../support/refusals.js';
@@ -17,7 +18,10 @@ import type { Scene } from '../support/scene.js';
 
 const PATIENCE_MS = 150_000;
 const metrics = await freeAddress();
-const { scenario } = sharedSite({ proxy: true, flags: ['--metrics', metrics, '--kube-concurrency', '500'] });
+const { scenario, closedScenario } = sharedSite({
+  proxy: true,
+  flags: ['--metrics', metrics, '--kube-concurrency', '500'],
+});
 
 /** No kubelet serves it, so its pods never stop. */
 const NODE = 'unserved';
@@ -205,6 +209,47 @@ soloScenario(
   },
 );
 
+const KEYS = ['get configmaps', 'create configmaps'];
+const WORKLOAD_WRITES = ['patch workloads', 'delete workloads'];
+
+for (const request of KEYS) {
+  closedScenario(`when "${request}" is refused, a JobSet runs, and its texts stay sealed`, async (scene) => {
+    scene.site.proxy.refuse(request, scene.namespace, FAULTS.refused);
+    const run = await scene.submit(jobSet({ a: {} }, blocking));
+    await run.fail('a', { log: 'panic: boom' });
+    await run.untilAttempt(1);
+    await run.succeed();
+    expect(await run.untilEnded()).toMatchObject({ terminalState: 'Completed' });
+  });
+}
+
+scenario('when a claim cannot be patched to be retained, that is named, and it is not deleted', async (scene) => {
+  const saving = (whenDeleted) => jobSet({ a: MOUNTING }, { volumeClaimPolicies: [claimPolicy(whenDeleted)] });
+  const run = await scene.submit(saving('Delete'));
+  await run.untilReady();
+  const lift = scene.site.proxy.refuse('patch persistentvolumeclaims', scene.namespace, FAULTS.refused);
+  await run.patch({ spec: saving('Retain').spec });
+  await run.untilNamed('patch persistentvolumeclaims');
+  await expect(run.handle.delete()).rejects.toThrow('cannot patch persistentvolumeclaims');
+  lift();
+});
+
+for (const request of WORKLOAD_WRITES) {
+  scenario(
+    `when "${request}" is refused, a mend under Kueue names it`,
+    underKueue(async (scene) => {
+      const role = (zone: string) => ({ a: { pod: { nodeSelector: { 'topology.kubernetes.io/zone': zone } } } });
+      const run = await scene.submit(queued(role('zone-0')), 'client');
+      await run.untilReady();
+      const lift = scene.site.proxy.refuse(request, scene.namespace, FAULTS.refused);
+      await scene.client.apply(scene.place(queued(role('zone-1'))), { restart: true });
+      await run.untilNamed(request);
+      lift();
+      await run.until(() => run.pods().some(({ spec }) => Object.values(spec.nodeSelector).includes('zone-1')));
+    }),
+  );
+}
+
 test("the table has every request of the workloads' role", () => {
   const documents = parseAllDocuments(readFileSync(new URL('../../deploy/rbac.yaml', import.meta.url), 'utf8'));
   const { rules } = documents.map((each) => each.toJS()).find((each) => each.rules);
@@ -212,8 +257,10 @@ test("the table has every request of the workloads' role", () => {
   const tested = [...Object.keys(TABLE), ...NEEDLESS, ...EXPLAINING, 'list workloads'].concat(
     ['create', 'update', 'delete'].map((verb) => `${verb} jobsets`),
   );
-  // These two are only ever checked by the API server, on behalf of another request.
-  expect(granted.sort()).toEqual([...tested, 'update jobsets/finalizers', 'update jobsets/status'].sort());
+  const others = [...KEYS, 'patch persistentvolumeclaims', ...WORKLOAD_WRITES];
+  // These are only ever checked by the API server, on behalf of another request.
+  const implied = ['update jobsets/finalizers', 'update jobsets/status', 'delete persistentvolumeclaims'];
+  expect(granted.sort()).toEqual([...tested, ...others, ...implied].sort());
 });
 
 for (const request of ['patch jobsets', 'patch jobsets/status', 'get jobsets', 'list jobs']) {

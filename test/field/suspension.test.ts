@@ -35,7 +35,7 @@ scenario('under BlockingRestart no Job is resumed while a pod of any is stopping
 });
 
 scenario('under Recreate a resume waits for no pod', async ({ submit }) => {
-  const run = await submit(jobSet({ slow: STUCK }));
+  const run = await submit(jobSet({ slow: STUCK }, { failurePolicy: { restartStrategy: 'Recreate' } }));
   await run.untilReady();
   await run.suspend();
   await run.untilCondition('Suspended');

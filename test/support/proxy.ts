@@ -95,7 +95,9 @@ export class FaultProxy {
 
   /** The open watches that carry news of a namespace. */
   watchesOf(namespace: string) {
-    return [...this.watches].filter(({ call }) => (call.namespace ?? namespace) === namespace);
+    // The other tests of the site depend on the watch of the namespaces.
+    const own = [...this.watches].filter(({ call }) => call.resource !== 'namespaces');
+    return own.filter(({ call }) => (call.namespace ?? namespace) === namespace);
   }
 
   close() {

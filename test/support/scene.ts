@@ -5,7 +5,7 @@ import { API_VERSION, OPEN_LABEL, workflowId } from '../../model/api/names.js';
 import { jobs, jobSets, namespaces, pods } from '../../model/api/resources.js';
 import type { JobSetManifest } from '../../model/api/types.js';
 import { Admin } from './admin.js';
-import { failedTasks, historiesOf, type RecordedRun, timesSignalled } from './histories.js';
+import { asText, failedTasks, historiesOf, type RecordedRun, timesSignalled } from './histories.js';
 import { prefixed, SANDBOX } from './manifests.js';
 import { isTracked } from './objects.js';
 import { type ProgramOptions, runJobset, runProgram } from './programs.js';
@@ -28,6 +28,8 @@ export class Scene {
   readonly harms: string[] = [];
   /** A run whose tasks the test has made fail. */
   wedgedRun?: string;
+  /** False once the namespace has been open, or served by a release that seals nothing. */
+  isSealed: boolean;
   private readonly manualRestarts: Record<string, number> = {};
 
   private constructor(
@@ -36,7 +38,9 @@ export class Scene {
     readonly kube: Admin,
     readonly stream: Stream,
     public closed: boolean,
-  ) {}
+  ) {
+    this.isSealed = closed;
+  }
 
   static async open(site: Site, namespace: string, closed = false) {
     const kube = new Admin({ kubeconfig: site.info.kubeconfig });
@@ -58,6 +62,7 @@ export class Scene {
     const labels = { [OPEN_LABEL]: open ? this.site.taskQueue : null };
     await this.kube.patch(namespaces, { name: this.namespace }, 'merge', { metadata: { labels } });
     this.closed = !open;
+    this.isSealed &&= !open;
   };
 
   /** Creates the JobSet in this namespace. Throws the library's error or the API server's if it is refused. */
@@ -172,6 +177,9 @@ export class Scene {
       (b) => `promise ${b.promise} is broken at ${b.version ?? 'the end'}: ${b.message}`,
     );
     const problems = [...broken, ...failedTasks(runs.filter(({ runId }) => runId !== this.wedgedRun))];
+    // The image of every test's manifest, and how a kept log begins.
+    const leak = this.isSealed && /.{0,200}(busybox|H4sIAAAA)/.exec(asText(runs));
+    if (leak) problems.push(`the namespace is closed, but Temporal has this in the clear: ${leak[0]}`);
     if (problems.length > 0) throw new Error(problems.join('\n'));
   }
 
