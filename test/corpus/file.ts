@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { brotliCompressSync, brotliDecompressSync, constants } from 'node:zlib';
 import proto from '@temporalio/proto';
+import { parseJson } from '../../model/json.js';
 import type { RecordedRun } from '../support/histories.js';
 
 const { History } = proto.temporal.api.history.v1;
@@ -37,9 +38,9 @@ export function writeCorpus(release: string, { runs, annotations }: Corpus) {
   writeFileSync(new URL(release + SUFFIX, FOLDER), packed, { flag: 'wx' });
 }
 
-/** The first argument of a workflow or an activity, unless it is encrypted. */
+/** The first argument of a workflow or an activity, unless it is encrypted or no JSON. */
 export function inputOf(attributes) {
   const [payload] = attributes?.input?.payloads ?? [];
-  const isJson = payload?.data?.length && Buffer.from(payload.metadata.encoding).toString() === 'json/plain';
-  return isJson ? JSON.parse(Buffer.from(payload.data).toString()) : undefined;
+  const isJson = payload && Buffer.from(payload.metadata.encoding).toString() === 'json/plain';
+  return isJson ? (parseJson(Buffer.from(payload.data).toString()) as any) : undefined;
 }
