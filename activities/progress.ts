@@ -1,12 +1,14 @@
 /** Looks for progress in a container's log. The kubelet measures the window by its own clock, so no skew matters. */
 import { text } from 'node:stream/consumers';
-import { RE2JS } from 're2js';
 import { KubeError } from '../kube/errors.js';
 import { pods } from '../model/api/resources.js';
 import type { ReadLog } from '../model/pods/health.js';
 import type { Task } from './context.js';
+import { match } from './matching.js';
 
 const SILENCE_MS = 10_000;
+/** For one read of one log. */
+const MATCHING_MS = 5000;
 const LONGEST_LINE = 64 * 1024;
 
 export type LogWindow = Readonly<{ namespace: string; pattern?: string; ms: number }>;
@@ -25,7 +27,7 @@ export async function readProgress(
     );
   try {
     const recent = await open({ sinceSeconds: Math.ceil(ms / 1000) });
-    const matched = await hasMatch(recent.setEncoding('utf8'), RE2JS.compile(pattern));
+    const matched = await hasMatch(recent.setEncoding('utf8'), pattern);
     // Read last, so that a rotation during the first read shows too.
     const start = await text(await open({ timestamps: true, limitBytes: 200 }));
     const [head] = /^(\d{4}-\d\d-\d\dT\S+|$)/.exec(start) ?? [];
@@ -43,11 +45,15 @@ export async function readProgress(
 export class UnreadableLog extends Error {}
 
 /** A progress bar ends each state with a carriage return, or with nothing. Leaving the loop closes the stream. */
-async function hasMatch(chunks: AsyncIterable<string>, pattern: RE2JS): Promise<boolean> {
-  let rest = '';
+async function hasMatch(chunks: AsyncIterable<string>, pattern: string): Promise<boolean> {
+  let [rest, spentMs] = ['', 0];
   for await (const chunk of chunks) {
     const lines = (rest + chunk).split(/[\r\n]/);
-    if (lines.some((line) => line !== '' && pattern.matcher(line).find())) return true;
+    const filled = lines.filter(Boolean);
+    const { found, ms } =
+      pattern && filled.length > 0 ? await match(pattern, filled) : { found: filled.length > 0, ms: 0 };
+    if (found) return true;
+    if ((spentMs += ms) > MATCHING_MS) throw new Error(`progress-pattern takes over ${MATCHING_MS / 1000} s on it`);
     rest = lines.at(-1)?.slice(-LONGEST_LINE) ?? '';
   }
   return false;

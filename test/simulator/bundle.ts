@@ -54,6 +54,12 @@ const nativeHash = {
   to: "require('node:crypto').createHash('sha256').update(sortedJson(value)).digest('hex')",
 };
 
+const noThread = {
+  file: 'activities/matching.ts',
+  from: 'export function match(',
+  to: 'export const match = (pattern, lines) => ({ found: lines.some((line) => RegExp(pattern).test(line)), ms: 0 }); function unused(',
+};
+
 const modelledWatches = {
   file: 'kube/watch.ts',
   from: 'export async function follow<',
@@ -67,8 +73,8 @@ export async function loadSimulator(plants: Plant[] = []): Promise<typeof Simula
     alias: Object.fromEntries(replaced.map((name) => [name, here('sdk.ts')])),
     inject: [here('globals.ts')],
     external: ['@temporalio/client', '@temporalio/common', 're2js', 'split2', 'yaml'],
-    plugins: [planting([...plants, ...memoizing, nativeHash, modelledWatches])],
-    ...{ bundle: true, write: false, platform: 'node', format: 'cjs' },
+    plugins: [planting([...plants, ...memoizing, nativeHash, noThread, modelledWatches])],
+    ...{ bundle: true, write: false, platform: 'node', format: 'cjs', logLevel: 'error' },
   });
   const module = { exports: {} as any };
   // Not in jest's context, where each use of a global is slow.
