@@ -4,10 +4,9 @@ import { WorkflowNotFoundError } from '@temporalio/common';
 import { workflowId } from '../model/api/names.js';
 import type { JobSetReport } from '../model/api/report.js';
 import type { JobSetRef } from '../model/api/types.js';
-import { reportFromObject } from '../model/state/progress.js';
 import { refuseTemporal } from './answer.js';
 import type { Task } from './context.js';
-import { getJobSet } from './read.js';
+import { getJobSet, reportOn } from './read.js';
 
 const notYet = (message: string): Error => ApplicationFailure.create({ message, type: 'NotYet', category: 'BENIGN' });
 
@@ -33,5 +32,5 @@ export async function readEnd(task: Task, input: JobSetRef & { untilGone?: true 
   } catch (error) {
     if (!(error instanceof WorkflowNotFoundError)) throw error;
   }
-  return jobSet ? reportFromObject(jobSet) : null;
+  return jobSet ? reportOn(task, jobSet) : null;
 }

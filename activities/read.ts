@@ -6,6 +6,7 @@ import { fixedDigest } from '../model/api/edits.js';
 import { isMultiKueueCopy, isPinnedByKueue, isUnderKueue } from '../model/api/kueue.js';
 import { Label, RESTARTED_AT_ANNOTATION } from '../model/api/names.js';
 import { readOptions } from '../model/api/options.js';
+import type { JobSetReport } from '../model/api/report.js';
 import type { Target } from '../model/api/requests.js';
 import { jobs, jobSets } from '../model/api/resources.js';
 import type { JobSet, JobSetRef, Spec } from '../model/api/types.js';
@@ -13,6 +14,7 @@ import { digest } from '../model/digest.js';
 import { ownerOf, viewJob } from '../model/state/job-view.js';
 import { type JobSetView, specDigest } from '../model/state/jobset-view.js';
 import { ledgerOf, storedLedger } from '../model/state/ledger.js';
+import { reportFromObject } from '../model/state/progress.js';
 import type { Found, JobPage } from '../model/state/replies.js';
 import { NO_STATUS } from '../model/state/status.js';
 import { otherTaskQueue, taskQueueOf } from './assignment.js';
@@ -105,4 +107,9 @@ export async function readJobs({ kube, call }: Task, input: JobSetRef & { next?:
     version: page.metadata.resourceVersion,
     next: page.metadata.continue || undefined,
   };
+}
+
+export function reportOn(caller: Caller, jobSet: JobSet): JobSetReport {
+  const { name, annotations } = jobSet.metadata;
+  return reportFromObject(jobSet, optionsOf(caller, annotations, withDefaults(jobSet.spec, name)).options, Date.now());
 }

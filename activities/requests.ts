@@ -7,14 +7,13 @@ import { REQUEST_ANNOTATION } from '../model/api/names.js';
 import type { Answer, Refusal, Request, RequestKind, Requests } from '../model/api/requests.js';
 import { jobSets } from '../model/api/resources.js';
 import type { JobSet } from '../model/api/types.js';
-import { reportFromObject } from '../model/state/progress.js';
 import { clip } from '../model/text.js';
 import { apply } from './apply.js';
 import { listJobSets, trimmed, watchJobSets } from './browse.js';
 import { settleClaims } from './claims.js';
 import type { Caller } from './context.js';
 import { notAllowed, refuseChange, refuseNamespace } from './permission.js';
-import { getJobSet } from './read.js';
+import { getJobSet, reportOn } from './read.js';
 import { setSuspend } from './suspend.js';
 import { whyQueued } from './workload.js';
 
@@ -89,7 +88,7 @@ async function aboutOne(task: Caller, request: Request<'get' | 'suspend' | 'comm
 
   switch (request.kind) {
     case 'get': {
-      const report = reportFromObject(jobSet);
+      const report = reportOn(task, jobSet);
       const why = report.waitingFor === AWAITING_KUEUE && (await whyQueued(task, jobSet));
       return {
         output: {

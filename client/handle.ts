@@ -10,9 +10,9 @@ import { spentUntil } from '../model/state/time-spent.js';
 import { unlessMissing } from '../temporal/inspect.js';
 import { restartSignal } from '../workflows/messages.js';
 import { type Abortable, within } from './abort.js';
-import { invalid, JobSetNotAllowedError, JobSetTimeoutError, titleOf } from './errors.js';
+import { invalid, JobSetNotAllowedError, JobSetNotFoundError, JobSetTimeoutError, titleOf } from './errors.js';
 import { GOALS, type Predicate, type WaitGoal } from './goals.js';
-import { keptLogs } from './kept-logs.js';
+import { keptLogs, keptLogsOfDeleted } from './kept-logs.js';
 import { changesSince, type Snapshot, snapshot } from './listing.js';
 import type { LogLine, LogOptions } from './logs.js';
 import { hasEnded, Observer, type Sighting, type Subject } from './observer.js';
@@ -69,9 +69,9 @@ export class JobSetHandle {
     };
   }
 
-  /** The latest attempts, oldest first, each with the cause of its failure. */
+  /** The latest attempts, oldest first, each with the cause of its failure. They outlast the JobSet. */
   async history(options?: Abortable): Promise<Attempt[]> {
-    return (await this.status(options)).attempts;
+    return (await this.status(options).catch((error: unknown) => this.#deleted(error, options))).attempts;
   }
 
   /** The final reports of the last few JobSets of this name that have ended or were deleted, latest first. */
@@ -182,7 +182,11 @@ export class JobSetHandle {
 
   /** The output of its pods. Unless it is what was kept of an attempt, it is read from the cluster, with a kubeconfig. */
   async *logs(options: LogOptions = {}): AsyncGenerator<LogLine, void> {
-    const jobSet = await this.get(options);
+    const jobSet = await this.get(options).catch((error: unknown) => {
+      if (options.attempt === undefined) throw error;
+      return this.#deleted(error, options);
+    });
+    if (!('metadata' in jobSet)) return yield* await keptLogsOfDeleted(this.#temporal, jobSet, options);
     const kept = await keptLogs(this.#temporal, jobSet, options);
     if (kept) return yield* kept;
     const { readLogs } = await import('./logs.js');
@@ -192,6 +196,14 @@ export class JobSetHandle {
       { ...this.#temporal.cluster?.source, ...filterFields(options, (value) => value !== undefined) },
       (signal) => pinned.wait({ for: 'Finished', signal }),
     );
+  }
+
+  /** The final report of a JobSet that was not found, for as long as Temporal has it. */
+  async #deleted(error: unknown, options?: Abortable): Promise<JobSetReport> {
+    const past = error instanceof JobSetNotFoundError ? await this.pastReports(options) : [];
+    const last = past.find(({ uid }) => uid === (this.uid ?? uid));
+    if (!last) throw error;
+    return last;
   }
 
   get #target(): Target {

@@ -2,11 +2,12 @@
 import { gunzipSync } from 'node:zlib';
 import { SEALED } from '../model/api/access.js';
 import { KEY_NAME } from '../model/api/names.js';
-import type { JobSet } from '../model/api/types.js';
+import type { JobSetReport } from '../model/api/report.js';
+import type { JobSet, JobSetRef } from '../model/api/types.js';
 import type { KeptLog } from '../model/state/evidence.js';
 import { listSome } from '../model/text.js';
 import { quote } from '../model/validation/problems.js';
-import { logsQuery } from '../workflows/messages.js';
+import { type KeptLogs, logsQuery } from '../workflows/messages.js';
 import { invalid, JobSetNotAllowedError, JobSetNotFoundError, titleOf } from './errors.js';
 import { selectorOf } from './log-sources.js';
 import type { LogLine, LogOptions } from './logs.js';
@@ -19,27 +20,52 @@ export async function keptLogs(
   jobSet: JobSet,
   options: LogOptions,
 ): Promise<LogLine[] | undefined> {
-  const { attempt, tail = Infinity, signal } = options;
-  const { namespace, name, uid } = jobSet.metadata;
+  const { attempt } = options;
   const { restarts = 0, terminalState } = jobSet.status ?? {};
   if (attempt === undefined || (attempt === restarts && !terminalState)) return undefined;
-  if (!Number.isInteger(attempt) || attempt < 0 || attempt > restarts) {
-    throw invalid(`there is no attempt ${quote(attempt)}; they count from 0, and the latest is ${restarts}`);
-  }
+  checkAttempt(attempt, restarts);
   // This refuses a filter that nothing can match.
   selectorOf(jobSet, options);
+  const kept = await ask(temporal, jobSet.metadata, attempt, options.signal);
+  return !kept.logs && attempt === restarts ? undefined : linesOf(kept, jobSet.metadata, attempt, options);
+}
+
+export async function keptLogsOfDeleted(
+  temporal: Temporal,
+  report: JobSetReport,
+  options: LogOptions,
+): Promise<LogLine[]> {
+  const { attempt = report.restarts, signal } = options;
+  checkAttempt(attempt, report.restarts);
+  return linesOf(await ask(temporal, report, attempt, signal), report, attempt, options);
+}
+
+function checkAttempt(attempt: number, latest: number): void {
+  if (Number.isInteger(attempt) && attempt >= 0 && attempt <= latest) return;
+  throw invalid(`there is no attempt ${quote(attempt)}; they count from 0, and the latest is ${latest}`);
+}
+
+async function ask(
+  temporal: Temporal,
+  { namespace, name, uid }: JobSetRef,
+  attempt: number,
+  signal?: AbortSignal,
+): Promise<KeptLogs> {
   const runs = new Runs(temporal, { namespace, name }, signal);
   const answer = await runs.ask((workflow) => workflow.query(logsQuery, attempt), signal);
-  const { logs, attempts = [] } = answer?.uid === uid ? answer : {};
-  if (!logs && attempt === restarts) return undefined;
+  return answer?.uid === uid ? answer : { uid, attempts: [] };
+}
+
+function linesOf({ logs, attempts }: KeptLogs, jobSet: JobSetRef, attempt: number, options: LogOptions): LogLine[] {
+  const { tail = Infinity } = options;
   if (!logs) {
     const others =
       attempts.length > 0 ? `there are logs of attempt ${listSome(attempts.map(String), 10)}` : 'nor of any other';
-    throw new JobSetNotFoundError(`no log was kept of attempt ${attempt} of ${titleOf(jobSet.metadata)}; ${others}`);
+    throw new JobSetNotFoundError(`no log was kept of attempt ${attempt} of ${titleOf(jobSet)}; ${others}`);
   }
   if (logs === SEALED) {
     throw new JobSetNotAllowedError(
-      `the logs are sealed: it takes a kubeconfig that may read the ConfigMap ${namespace}/${KEY_NAME}`,
+      `the logs are sealed: it takes a kubeconfig that may read the ConfigMap ${jobSet.namespace}/${KEY_NAME}`,
     );
   }
   const isWanted = (log: KeptLog): boolean =>

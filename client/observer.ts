@@ -7,6 +7,7 @@ import type { Requests, Target } from '../model/api/requests.js';
 import { scopeOf, untilAborted } from './abort.js';
 import { JobSetDeletedError, JobSetNotFoundError } from './errors.js';
 import { missed } from './goals.js';
+import { withDeletion } from '../model/state/attempts.js';
 import { request } from './request.js';
 import { type Run, Runs } from './runs.js';
 import { Outage, type Temporal } from './temporal.js';
@@ -186,7 +187,9 @@ export class Observer {
     const outcome = await this.runs.outcome(runId, signal);
     // A cancelled run has no result, but it still answers the query.
     const report = outcome === 'cancelled' ? await this.query(earlier ? runId : undefined) : outcome;
-    return report && hasEnded(report) ? report : undefined;
+    if (report?.state !== 'Deleted' || !report.time) return report && hasEnded(report) ? report : undefined;
+    // A report of format 1 leaves its last attempt open.
+    return { ...report, attempts: [...withDeletion(report.attempts, Date.parse(report.time.asOf))] };
   }
 
   private async query(runId?: string): Promise<JobSetReport | undefined> {

@@ -61,7 +61,7 @@ export function row(jobSet: JobSet, { allNamespaces, wide }: ListStyle, now: num
 /** The report's state or one of two that a list has room for, and why: in brief, and at length. */
 export function standingOf(jobSet: JobSet): [state: string, reason?: string, message?: string] {
   if (jobSet.metadata.deletionTimestamp) return ['Deleting'];
-  const report = reportFromObject(jobSet);
+  const report = reportFromObject(jobSet, {}, Date.now());
   const { state, waitingFor } = report;
   if (waitingFor === AWAITING_KUEUE) return [state, 'waiting for Kueue'];
   const blocked = state !== 'Suspended' && holds(report, 'Blocked');

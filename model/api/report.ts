@@ -87,7 +87,7 @@ export interface Attempt {
   startedAt: string;
   readyAt?: string;
   endedAt?: string;
-  outcome?: 'Completed' | 'Failed' | 'Restarted' | 'Suspended' | 'Held' | 'Stopped';
+  outcome?: 'Completed' | 'Failed' | 'Restarted' | 'Suspended' | 'Held' | 'Stopped' | 'Deleted';
   /** Its pods were kept, so the next entry may have the same `attempt`. */
   restartedInPlace?: true;
   /** Why the restart in place that followed it became a blocking one. */

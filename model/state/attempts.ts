@@ -54,6 +54,10 @@ export function withEnd(attempts: Attempts, outcome: Attempt['outcome'], time: n
   return withLast(attempts, (last) => ({ ...last, outcome, endedAt: iso(Math.max(time, Date.parse(last.startedAt))) }));
 }
 
+export function withDeletion(attempts: Attempts, time: number): Attempts {
+  return withEnd(withSuspended(attempts, false, time), 'Deleted', time);
+}
+
 export function withCause(attempts: Attempts, cause: FailureCause): Attempts {
   return withLast(attempts, (last) => ({ ...last, cause }));
 }

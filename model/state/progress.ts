@@ -2,7 +2,7 @@
 import { withDefaults } from '../api/defaults.js';
 import { AWAITING_KUEUE, isUnderKueue } from '../api/kueue.js';
 import type { JobSetReport, JobSetState, JobState, RoleReport } from '../api/report.js';
-import type { JobSet, JobSetRef, JobSetStatus, RoleStatus, Spec } from '../api/types.js';
+import type { JobSet, JobSetRef, JobSetStatus, Options, RoleStatus, Spec } from '../api/types.js';
 import { avoidedNodes } from '../policy/bad-nodes.js';
 import { holdEndsAt } from '../policy/hold.js';
 import { gatheringOf } from '../policy/in-place.js';
@@ -12,9 +12,10 @@ import { unmetDependencies } from '../policy/startup-order.js';
 import { backoffEndsAt } from '../policy/timeouts.js';
 import { toRanges } from '../ranges.js';
 import { count, listSome } from '../text.js';
+import { withDeletion } from './attempts.js';
 import { childJobsOf, hasBegun, podsNewsOf, type RoleJobs, type Slot } from './child-jobs.js';
 import type { Result } from './evidence.js';
-import { type Ledger, ledgerOf, restartsCounted, roleLedger } from './ledger.js';
+import { type Ledger, ledgerOf, roleLedger } from './ledger.js';
 import { statusOf } from './recorded.js';
 import { isDeleted, type State } from './state.js';
 import { holds, NO_STATUS } from './status.js';
@@ -24,6 +25,7 @@ import { withPeriod } from './time-spent.js';
 interface Facts {
   ref: JobSetRef;
   spec: Spec;
+  options: Options;
   ledger: Ledger;
   status: JobSetStatus;
   deleted?: boolean;
@@ -32,28 +34,26 @@ interface Facts {
 
 export function reportOf(state: State, now: number): JobSetReport {
   const { ref, desired, decided, observed, recorded } = state;
+  const { spec, options } = desired;
   const status = statusOf(state);
   const deleted = isDeleted(state) && !status.terminalState;
   const { underKueue } = observed.view;
   const isOver = status.terminalState !== undefined || deleted;
-  const avoided = isOver ? [] : avoidedNodes(decided.ledger, desired.options, now);
   const { waits = [] } = (!isOver && podsNewsOf(state)) || {};
   return {
-    ...reportFacts({ ref, spec: desired.spec, ledger: decided.ledger, status, deleted, underKueue }),
-    restartsUsed: restartsUsed(decided.ledger, desired.options, now),
-    avoidedNodes: avoided.length > 0 ? avoided : undefined,
+    ...reportFacts({ ref, spec, options, ledger: decided.ledger, status, deleted, underKueue }, now),
     waitingFor: isOver ? undefined : awaited(state, now),
     notReady: waits.length > 0 ? [...waits] : undefined,
     refusedSignal: decided.refusedSignal,
     time: deleted ? withPeriod(decided.time, undefined, now) : decided.time,
     roles: childJobsOf(state).roles.map((role) => reportRole(role, decided.results ?? [])),
-    attempts: [...decided.attempts],
+    attempts: [...(deleted ? withDeletion(decided.attempts, now) : decided.attempts)],
     ...(recorded.unrecorded && !deleted && { unrecorded: recorded.unrecorded.why }),
   };
 }
 
 /** What can be told without the workflow. */
-export function reportFromObject(jobSet: JobSet): JobSetReport {
+export function reportFromObject(jobSet: JobSet, options: Options, now: number): JobSetReport {
   const { namespace, name, uid } = jobSet.metadata;
   const spec = withDefaults(jobSet.spec, name);
   const ledger = ledgerOf(jobSet, spec);
@@ -63,20 +63,20 @@ export function reportFromObject(jobSet: JobSet): JobSetReport {
     return { name, replicas, jobs: { succeeded, failed } };
   });
   const underKueue = isUnderKueue(jobSet.metadata, spec);
-  const facts = reportFacts({ ref: { namespace, name, uid }, spec, ledger, status, underKueue });
+  const facts = reportFacts({ ref: { namespace, name, uid }, spec, options, ledger, status, underKueue }, now);
   const queued = underKueue && spec.suspend && !ledger.held && !status.terminalState ? AWAITING_KUEUE : undefined;
   return {
     ...facts,
-    restartsUsed: restartsCounted(ledger),
     roles,
     attempts: [],
     waitingFor: holds(status, 'Blocked')?.message ?? queued,
   };
 }
 
-function reportFacts(facts: Facts): Omit<JobSetReport, 'roles' | 'attempts'> {
-  const { ref, spec, status } = facts;
-  const { inPlace, lastFailure, reusedClaims } = facts.ledger;
+function reportFacts(facts: Facts, now: number): Omit<JobSetReport, 'roles' | 'attempts'> {
+  const { ref, spec, options, ledger, status, deleted } = facts;
+  const { inPlace, lastFailure, reusedClaims } = ledger;
+  const avoided = (status.terminalState ?? deleted) ? [] : avoidedNodes(ledger, options, now);
   const maxRestarts = spec.failurePolicy?.maxRestarts ?? 0;
   const claims = reusedClaims && { reusedClaims: [...reusedClaims] };
   return {
@@ -84,6 +84,8 @@ function reportFacts(facts: Facts): Omit<JobSetReport, 'roles' | 'attempts'> {
     state: stateOf(facts),
     ...status,
     maxRestarts,
+    restartsUsed: restartsUsed(ledger, options, now),
+    avoidedNodes: avoided.length > 0 ? avoided : undefined,
     inPlaceRestarts: inPlace?.restarts,
     lastFailure,
     ...claims,

@@ -7,7 +7,7 @@ import { jobSet, SANDBOX, sharedSite } from '../support/harness.js';
 import { prefixed } from '../support/manifests.js';
 import { blocking, createdAt } from '../support/recovery.js';
 
-const { scenario } = sharedSite();
+const { scenario, closedScenario } = sharedSite();
 
 const recorded = (name: string) =>
   readFileSync(new URL(`../fixtures/logs/${name}.log`, import.meta.url), 'utf8').replace(/^\S+ /gm, '');
@@ -148,3 +148,17 @@ scenario(
     expect(await count(requests)).toBe(0);
   },
 );
+
+closedScenario('a deleted JobSet leaves a closed record, in every format', async ({ submit, jobset, namespace }) => {
+  const run = await submit(jobSet({ w: {} }, blocking));
+  await run.fail('w', { log: 'panic: first' });
+  await run.untilAttempt(1);
+  await run.untilReady();
+  await run.delete();
+  const { attempts } = await run.result();
+  expect(attempts).toMatchObject([{ outcome: 'Restarted' }, { outcome: 'Deleted', endedAt: expect.any(String) }]);
+  const print = async (...args) => (await jobset([...args, 'js', '-n', namespace])).stdout;
+  expect(await print('history')).toMatch(/^1 .* Deleted/m);
+  expect(JSON.parse(await print('history', '-o', 'json'))).toEqual(attempts);
+  expect(await print('logs', '--attempt', '0')).toContain('panic: first');
+});
