@@ -1,5 +1,6 @@
 import { once, setMaxListeners } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
+import { LONGEST_TIMER_MS } from '../model/duration.js';
 
 export interface Abortable {
   /** Ends the call, which then throws the signal's reason. The JobSet is left as it is. */
@@ -19,9 +20,6 @@ export function scopeOf(...parents: (AbortSignal | undefined)[]): AbortControlle
   }
   return scope;
 }
-
-/** The longest delay that a timer of Node can hold. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Runs `work` with a signal that also aborts, with `late()` as its reason, once `ms` have passed. */
 export async function within<T>(

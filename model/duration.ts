@@ -6,6 +6,9 @@ const TERM = String.raw`(\d+(?:\.\d*)?|\.\d+)(${Object.keys(UNITS).join('|')})`;
 /** Go counts nanoseconds in 64 bits, which makes about 292 years. */
 const LONGEST = 2 ** 63 / 1e6;
 
+/** Node fires a timer of more than this at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
 /** In whole milliseconds, rounded away from zero; `undefined` if the text is no duration. */
 export function parseDuration(text: string): number | undefined {
   const unsigned = text.replace(/^[-+]/, '');

@@ -14,6 +14,7 @@ import type { InPlaceNews } from '../model/pods/in-place.js';
 import type { PodsNews } from '../model/pods/waits.js';
 import { followJob, hasEnded, type JobView, jobWentBack, ownerOf, viewJob } from '../model/state/job-view.js';
 import type { JobSetView } from '../model/state/jobset-view.js';
+import { storedLedger } from '../model/state/ledger.js';
 import { holds } from '../model/state/status.js';
 
 export interface CachedJobSet {
@@ -30,6 +31,8 @@ export interface CachedJobSet {
   /** Its label names an installation; and that is another. */
   assigned: boolean;
   anothers: boolean;
+  /** An annotation asks for a restart or a stop that is yet to come. */
+  isAsked: boolean;
   /** That of each claim policy, joined. */
   retention: string;
   /** Its Workload is to be kept out of Kueue's queue, or to be put back there. */
@@ -53,6 +56,7 @@ export interface Listener {
 export function cachedJobSet(cluster: Cluster, jobSet: JobSet): CachedJobSet {
   const { namespace, name, uid, annotations } = jobSet.metadata;
   const { view, spec } = inspect(cluster, jobSet);
+  const { restarts = 0, restartedAt } = storedLedger(jobSet) ?? {};
   const ordered =
     spec.startupPolicy.startupPolicyOrder === 'InOrder' ||
     spec.replicatedJobs.some((role) => role.dependsOn.some(({ status }) => status === 'Ready'));
@@ -67,6 +71,7 @@ export function cachedJobSet(cluster: Cluster, jobSet: JobSet): CachedJobSet {
     restartsInPlace: spec.failurePolicy?.restartStrategy === 'InPlaceRestart',
     assigned: taskQueueOf(jobSet.metadata) !== undefined,
     anothers: isAnothers(cluster, jobSet),
+    isAsked: Boolean(view.command?.stop) || view.command?.restart === restarts || view.restartedAt !== restartedAt,
     retention: retentionOf(spec).join(),
     needsRequeue: Boolean(
       view.underKueue && !view.copy && (holds(jobSet.status, 'Held') ?? annotations?.[PLACEMENT_ANNOTATION]),
@@ -103,12 +108,19 @@ export class Cache {
     return [...(this.owned.get(jobSetUid)?.values() ?? [])];
   }
 
+  /** While the cluster takes no write of the status, the Jobs are ahead of it. */
+  attemptOf(jobSetUid: string): number {
+    const stored = this.jobSets.get(jobSetUid)?.status?.restarts ?? 0;
+    return this.jobsOf(jobSetUid).reduce((latest, { view }) => (view.attempt > latest ? view.attempt : latest), stored);
+  }
+
   /** Those of the present attempt that should be running. */
   liveJobsOf(jobSetUid: string): CachedJob[] {
-    const { view, status } = this.jobSets.get(jobSetUid) ?? {};
+    const { view } = this.jobSets.get(jobSetUid) ?? {};
     const runs = view && !view.suspend && !view.finished && !view.deleting && !view.foreign;
+    const attempt = this.attemptOf(jobSetUid);
     return (runs ? this.jobsOf(jobSetUid) : []).filter(
-      ({ view: job }) => job.attempt === (status?.restarts ?? 0) && !job.suspended && !job.deleting && !hasEnded(job),
+      ({ view: job }) => job.attempt === attempt && !job.suspended && !job.deleting && !hasEnded(job),
     );
   }
 
@@ -133,6 +145,14 @@ export class Cache {
         live.filter((job) => job[counter]).length ===
         status?.replicatedJobsStatus?.reduce((sum, role) => sum + role[counter], 0),
     );
+  }
+
+  /** Whether its workflow has, for all that the cluster shows, nothing to do. */
+  isSettled(known: CachedJobSet): boolean {
+    const { ref, view, status, isAsked } = known;
+    const isCounted = this.jobsOf(ref.uid).every(({ view: job }) => !job.deleting && !(job.tracked && hasEnded(job)));
+    const isStill = view.suspend === Boolean(holds(status, 'Suspended')) && !holds(status, 'RestartingJobSet');
+    return view.revision > 0 && !isAsked && isCounted && isStill && this.statusAgrees(known);
   }
 
   lacksService({ ref, service }: CachedJobSet): boolean {

@@ -62,7 +62,12 @@ export class HealthChecks {
     const { view: { options = {} } = {}, status = {} } = this.cache.jobSets.get(ref.uid) ?? {};
     const { progressTimeout, progressGrace, progressPattern, progressRole } = options;
     const { jobs, pods } = this.subjectOf(ref);
-    const started = [...jobs.values()].every(({ wasReady }) => wasReady);
+    // A watcher that has just taken over has not seen the Jobs be ready, but their pods show it.
+    const wereReady = new Map<string, number>();
+    for (const { job, wasReady } of pods) wereReady.set(job, (wereReady.get(job) ?? 0) + Number(wasReady));
+    const started = [...jobs.values()].every(
+      ({ uid, wasReady, parallelism }) => wasReady ?? (wereReady.get(uid) ?? 0) >= parallelism,
+    );
     const { currentInPlaceRestartAttempt: current, previousInPlaceRestartAttempt: previous = -1 } = status;
     const atBarrier =
       previous >= (current ?? 0) ||

@@ -47,7 +47,7 @@ export class Waits {
     const { podsNews, jobSets } = this.cache;
     const known = jobSets.get(ref.uid);
     const isLive = known !== undefined && needsWorkflow(known.view);
-    const attempt = known?.status?.restarts ?? 0;
+    const attempt = this.cache.attemptOf(ref.uid);
     const jobs = this.cache.liveJobsOf(ref.uid);
     if (jobs.every(({ view }) => view.ready)) {
       this.unreadySince.delete(ref.uid);

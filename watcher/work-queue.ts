@@ -1,3 +1,5 @@
+import { LONGEST_TIMER_MS } from '../model/duration.js';
+
 /** Work that is due for a key at some time. Repeated calls fall into one, and a key's work never runs twice at once. */
 export class WorkQueue<Item> {
   private readonly entries = new Map<string, { item: Item; dueAt: number; timer?: NodeJS.Timeout; running: boolean }>();
@@ -10,7 +12,7 @@ export class WorkQueue<Item> {
     signal.addEventListener('abort', () => this.entries.forEach(({ timer }) => clearTimeout(timer)));
   }
 
-  /** Runs the work in `delayMs`, unless it is due sooner. Work that fails is run again. */
+  /** Runs the work in `delayMs`, unless it is due sooner, or no timer can wait so long. Work that fails is run again. */
   add(key: string, item: Item, delayMs = 0): void {
     const entry = this.entries.get(key) ?? { item, dueAt: Infinity, running: false };
     this.entries.set(key, entry);
@@ -19,7 +21,7 @@ export class WorkQueue<Item> {
     entry.dueAt = dueAt;
     if (entry.running) return;
     clearTimeout(entry.timer);
-    entry.timer = setTimeout(() => void this.run(key), delayMs);
+    entry.timer = setTimeout(() => void this.run(key), Math.min(delayMs, LONGEST_TIMER_MS));
   }
 
   private async run(key: string): Promise<void> {

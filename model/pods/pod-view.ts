@@ -19,6 +19,8 @@ export type PodView = Readonly<{
   phase: 'Pending' | 'Running' | 'Succeeded' | 'Failed' | 'Terminating';
   /** Why it is not ready, in words that leave out its name, so that pods with one cause can be counted. */
   wait?: Cause;
+  /** It is ready, or has been. */
+  wasReady?: boolean;
   /** It outlasted its grace period. */
   killed?: boolean;
   inPlaceAttempt?: number;
@@ -47,6 +49,7 @@ export function viewPod(pod: Pod): PodView {
     node: pod.spec.nodeName,
     phase,
     wait: wait && { reason: wait.reason, message: clip(wait.message.replaceAll(name, '…'), 400) },
+    wasReady: wasReady(pod),
     killed: wasKilled(pod),
     inPlaceAttempt: inPlaceAttemptOf(pod),
     containerRestarts: Math.max(0, ...containersOf(pod).map(({ restartCount }) => restartCount)),
@@ -65,6 +68,15 @@ export function isSidecar({ spec }: Pod, container: string): boolean {
   return (
     spec.initContainers?.some(({ name, restartPolicy }) => name === container && restartPolicy === 'Always') ?? false
   );
+}
+
+/** `Ready` is first set before any container starts, so a later change can only have been from `True`. */
+function wasReady({ status }: Pod): boolean {
+  const { status: ready, lastTransitionTime = '' } = status?.conditions?.find(({ type }) => type === 'Ready') ?? {};
+  const starts = (status?.containerStatuses ?? []).flatMap(({ state, lastState }) =>
+    [state?.running, state?.terminated, lastState?.terminated].flatMap((run) => run?.startedAt ?? []),
+  );
+  return ready === 'True' || starts.some((at) => Date.parse(at) > 0 && Date.parse(at) < Date.parse(lastTransitionTime));
 }
 
 /** Until the kubelet confirms the stop, `deletionTimestamp` is the end of the grace period. Both times are rounded. */

@@ -3,7 +3,8 @@ import { expect } from '@jest/globals';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FAULTS } from '../support/faults.js';
 import { jobSet, sharedSite, soloScenario } from '../support/harness.js';
-import { blocking, setOptions } from '../support/recovery.js';
+import { attemptOf } from '../support/objects.js';
+import { blocking, createdAt, setOptions } from '../support/recovery.js';
 
 const { scenario } = sharedSite({ proxy: true });
 
@@ -75,4 +76,67 @@ scenario('a log that cannot be read is no hang, and the JobSet says that it is n
   await run.untilCondition('DetectionPaused', 'False');
   await run.succeed();
   expect(await run.result()).toMatchObject({ state: 'Completed', restarts: 0 });
+});
+
+soloScenario('a hang is noticed in a pod that was unready when the watcher changed hands', {}, async (scene) => {
+  const run = await scene.submit(jobSet({ w: { pods: 2, ...printing('step 1') } }, watched()));
+  await run.untilReady();
+  // Kubernetes' times have whole seconds.
+  const [{ status }] = run.pods();
+  await sleep(Date.parse(status.containerStatuses[0].state.running.startedAt) + 2000 - Date.now());
+  await scene.site.withoutWorkers(async () => {
+    await run.simulate('w', { 'ready-after': 'never' });
+    await run.until(() => !run.job('w').status.ready);
+  });
+  await scene.site.watchingWorker();
+  scene.harms.push('NoProgress');
+  await run.simulate('w', { 'log-every': 'never' });
+  await run.untilAttempt(1);
+});
+
+scenario('a pod that has never been ready is no hang, however long it is silent', async ({ submit }) => {
+  const run = await submit(
+    jobSet({ w: { simulate: { 'ready-after': 'never' } } }, watched({ 'progress-timeout': '1s' })),
+  );
+  await run.until(() => run.pods()[0]?.status.phase === 'Running');
+  await run.untilQuiet(TIMEOUT_MS);
+  expect(run.object.status.restarts).toBe(0);
+});
+
+scenario('a hang is noticed after a restart that the status does not show', async (scene) => {
+  const run = await scene.submit(jobSet({ w: printing('step 1') }, watched()));
+  await run.untilReady();
+  const lift = scene.site.proxy.refuse('patch jobsets/status', scene.namespace, FAULTS.refused);
+  scene.stream.patienceMs = 150_000;
+  await run.fail('w');
+  await run.until(() => run.pods().some((pod) => attemptOf(pod) === 1 && pod.status.phase === 'Running'));
+  await run.untilNamed('patch jobsets/status');
+  scene.harms.push('NoProgress');
+  await run.simulate('w', { 'log-every': 'never' });
+  await createdAt(run, 2);
+  expect(run.object.status.restarts).toBe(0);
+  lift();
+  await run.untilAttempt(2);
+});
+
+soloScenario('the longest durations work, and overflow no timer', {}, async ({ submit, site }) => {
+  const names = ['progress-timeout', 'progress-grace', 'node-failure-timeout', 'startup-timeout', 'force-delete-after'];
+  const more = ['deadline', 'restart-window', 'hold-on-failure', 'restart-backoff-max'];
+  const longest = (duration: string) => Object.fromEntries([...names, ...more].map((name) => [name, duration]));
+  for (const duration of ['2000h', '2562047h']) {
+    const run = await submit(
+      jobSet(
+        { w: printing('step 1') },
+        { name: `of-${duration}`, failurePolicy: { maxRestarts: 1 }, options: longest(duration) },
+      ),
+    );
+    await run.untilReady();
+    await run.untilQuiet(2000);
+    await run.fail('w');
+    await run.untilAttempt(1);
+    await run.fail('w');
+    await run.untilCondition('Held');
+    expect((await run.status()).waitingFor).toMatch(/^someone to mend|old Job/);
+  }
+  expect(site.workers[0]!.log.join('\n')).not.toContain('TimeoutOverflowWarning');
 });
