@@ -53,6 +53,16 @@ groups:
             Find the JobSet in the workers' logs. If this began with a release, roll it back. Otherwise terminate
             the workflow, which is safe: a new one takes the JobSet up from the cluster.
 
+      - alert: JobSetBacklog
+        expr: max(jobset_backlog_seconds) > 30
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: Workflow tasks wait {{ $value | humanizeDuration }} for a worker.
+          description: A restart waits as long, with its accelerators idle.
+          action: Add workers, or give them more CPU. `jobset doctor` shows how many tasks wait.
+
       - alert: JobSetRestartStuck
         expr: max(jobset_longest_restart_seconds) > 900
         for: 1m

@@ -56,3 +56,18 @@ export async function whyWedged(client: Client, run: WorkflowExecutionDescriptio
   if (failure && !failure.serverFailureInfo) return clip(failure.message ?? '', 300);
   return attempt > 3 ? 'its task times out' : undefined;
 }
+
+const WORKFLOW_TASKS = 1;
+
+/** The workflow tasks that wait for a worker, and for how long the oldest has. */
+export async function backlogOf(client: Client, name: string): Promise<{ tasks: number; seconds: number }> {
+  const request = {
+    namespace: client.options.namespace,
+    taskQueue: { name },
+    taskQueueType: WORKFLOW_TASKS,
+    reportStats: true,
+  };
+  const { stats } = await promptly(client, () => client.workflowService.describeTaskQueue(request));
+  const tasks = Number(stats?.approximateBacklogCount ?? 0);
+  return { tasks, seconds: tasks > 0 ? Number(stats?.approximateBacklogAge?.seconds ?? 0) : 0 };
+}

@@ -218,17 +218,16 @@ export class Informer implements Listener {
     if (!this.listed.has(jobs.plural) || !this.listed.has(jobSets.plural)) return;
     const takesOver = !this.synced;
     this.cache.listener = this;
-    const all = [...this.cache.jobSets.values()];
-    const isSettled = (known: CachedJobSet): boolean =>
-      this.cache.statusAgrees(known) && known.view.suspend === Boolean(holds(known.status, 'Suspended'));
-    const unsettled = new Set(all.filter((known) => !isSettled(known)));
-    for (const known of new Set([...unsettled, ...all])) {
+    for (const known of this.cache.jobSets.values()) {
       this.ensureTtl(known);
       this.ensureRetention(known);
       this.workloads.consider(known);
       if (!needsWorkflow(known.view)) continue;
-      this.signals.add(known.ref, 'soon', { census: true, resetSticky: takesOver && unsettled.has(known) });
-      this.signals.ensureWorkflow(known.ref);
+      if (this.cache.isSettled(known)) this.signals.routine.add(known.ref);
+      else {
+        this.signals.add(known.ref, 'soon', { census: true, resetSticky: takesOver });
+        this.signals.ensureWorkflow(known.ref);
+      }
       this.waits.jobChanged(known.ref);
       this.consider(known.ref);
     }

@@ -17,6 +17,7 @@ import { JOB_SET_WORKFLOW, jobSetOptions, newsSignal } from '../workflows/messag
 import { BURST_MS, StartBurst } from './burst.js';
 import type { Cache } from './cache.js';
 import { callTemporal, warner, type Watch } from './context.js';
+import { RoutineNews } from './routine.js';
 import { WorkQueue } from './work-queue.js';
 
 /** `now` cannot wait; `soon` lets something go on; `later` only changes the status. */
@@ -56,12 +57,14 @@ export class SignalSender {
   private readonly burst: StartBurst;
   private readonly queue: WorkQueue<JobSetRef>;
   private readonly lanes = pLimit(16);
+  readonly routine: RoutineNews;
 
   constructor(
     private readonly watch: Watch,
     private readonly cache: Cache,
   ) {
     this.burst = new StartBurst(cache);
+    this.routine = new RoutineNews(watch, (ref) => this.add(ref, 'soon', { census: true }));
     this.queue = new WorkQueue<JobSetRef>(
       (ref) => this.dispatch(ref),
       warner(watch, 'cannot reach the workflow; trying again'),
@@ -72,6 +75,8 @@ export class SignalSender {
   add(ref: JobSetRef, urgency: Urgency, { job, killed, ...flags }: Omit<UnsentNews, 'jobs'> & { job?: JobView }): void {
     const pending = this.unsent.get(ref.uid) ?? { jobs: new Map<string, JobView>() };
     this.unsent.set(ref.uid, Object.assign(pending, flags, urgency !== 'later' && { pressing: true }));
+    // No news has come since the gap, so the workflow may still be cached on a worker that is gone.
+    if (this.routine.take(ref)) Object.assign(pending, { census: true, resetSticky: urgency === 'now' });
     if (killed) (pending.killed ??= []).push(...killed);
     if (job) pending.jobs.set(job.uid, job);
     // The more Jobs, the longer between signals, so that history grows with time and not with the Jobs.
@@ -90,8 +95,9 @@ export class SignalSender {
   }
 
   /** Drops what is held for a JobSet that has finished. */
-  forget({ uid }: JobSetRef): void {
-    for (const map of [this.unsent, this.sentAt, this.unconfirmed]) map.delete(uid);
+  forget(ref: JobSetRef): void {
+    this.routine.take(ref);
+    for (const map of [this.unsent, this.sentAt, this.unconfirmed]) map.delete(ref.uid);
   }
 
   /** Has a workflow read the cluster itself: the watcher knows no JobSet for it, or cannot watch. */

@@ -9,6 +9,7 @@ import type { WatcherHealth } from '../watcher/index.js';
 export interface Metrics extends Observer {
   kubeResponse(method: string, error?: KubeError): void;
   temporalReachable(reachable: boolean): void;
+  backlog(seconds: number): void;
   /** Undefined while another worker watches. */
   watcher: (health: WatcherHealth | undefined) => void;
 }
@@ -41,6 +42,7 @@ export function createMetrics(meter: MetricMeter): Metrics {
   const requests = counter('jobset_kube_requests_total', 'Kubernetes requests; code 200 is any success, 0 no answer');
   const failures = counter('jobset_kube_failures_total', 'Kubernetes requests that were refused or had no answer');
   const reachable = gauge('jobset_temporal_reachable', '1 if Temporal answered the latest probe');
+  const backlog = gauge('jobset_backlog_seconds', 'How long the oldest workflow task has waited for a worker');
   const active = gauge('jobset_watcher_active', '1 on the worker that watches the cluster');
   const stale = gauge('jobset_watcher_stale_seconds', 'Time since the watcher heard from the API server');
   const watched = gauge('jobset_watched_jobsets', 'JobSets that the watcher follows');
@@ -62,6 +64,7 @@ export function createMetrics(meter: MetricMeter): Metrics {
         failures.add(1, { verb, resource, code: error.code });
     },
     temporalReachable: (yes) => reachable.set(Number(yes)),
+    backlog: (seconds) => backlog.set(seconds),
     watcher(health) {
       active.set(health ? 1 : 0);
       stale.set(Math.max(0, health?.staleSeconds ?? 0));

@@ -15,6 +15,7 @@ import { connectTemporal, pingTemporal, promptly } from '../temporal/connect.js'
 import { codecHint, reasonOf } from '../temporal/errors.js';
 import { secretsOf } from '../temporal/secrets.js';
 import type { TemporalSettings } from '../temporal/settings.js';
+import { backlogOf } from '../temporal/inspect.js';
 import { ensureWatcher, type Scope } from '../watcher/election.js';
 import { watchCluster } from '../watcher/index.js';
 import { encrypts, workerCodec } from './codec.js';
@@ -80,6 +81,7 @@ export async function runWorker(
     await Promise.race([
       polling,
       every(PROBE_INTERVAL_MS, stop, () => probeTemporal(temporal, metrics, health)),
+      every(PROBE_INTERVAL_MS, stop, () => probeBacklog(temporal, taskQueue, metrics)),
       every(KEY_INTERVAL_MS, stop, () => keys.renewOwn()),
       every(sweepIntervalMs, stop, () => keepWatcher(temporal, taskQueue, scope, log)),
     ]);
@@ -119,6 +121,12 @@ async function probeTemporal(temporal: Client, metrics: Metrics, health: Health)
   const fault = await pingTemporal(temporal).then(() => undefined, reasonOf);
   metrics.temporalReachable(fault === undefined);
   health.report('Temporal', fault);
+}
+
+async function probeBacklog(temporal: Client, taskQueue: string, metrics: Metrics): Promise<void> {
+  // An outage has a metric of its own.
+  const { seconds = 0 } = (await backlogOf(temporal, taskQueue).catch(() => undefined)) ?? {};
+  metrics.backlog(seconds);
 }
 
 async function joinQueue(temporal: Client, taskQueue: string, scope: Scope): Promise<void> {

@@ -48,7 +48,8 @@ export async function createWorker(settings: TemporalSettings, taskQueue: string
     defaultHeartbeatThrottleInterval: '2s',
     maxConcurrentActivityTaskExecutions: 200,
     maxConcurrentLocalActivityExecutions: 200,
-    maxConcurrentWorkflowTaskExecutions: 100,
+    // They share one thread. With more, a burst of them times out together, and is replayed again.
+    maxConcurrentWorkflowTaskExecutions: 20,
     maxCachedWorkflows: 1500,
     // Each open poll of a worker that freezes swallows one task, which then has to time out.
     maxConcurrentWorkflowTaskPolls: 4,

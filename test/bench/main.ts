@@ -1,19 +1,42 @@
 /** `npm run bench -- [--runs N] [--context NAME] [WORKLOAD...]`. It reports; it does not fail on a missed target. */
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
+import { OPEN_LABEL } from '../../model/api/names.js';
+import { namespaces } from '../../model/api/resources.js';
 import { actions } from './actions.js';
 import { floorWorker } from './floor.js';
 import { barrier, onRealNodes } from './in-place.js';
 import { latency, RELEASE } from './latency.js';
+import { load, upgrade } from './load.js';
 import { openRig } from './rig.js';
-import { type Finding, queue, scales as sizes } from './scale.js';
+import { type Finding, queue, type Scale, scales as sizes } from './scale.js';
 import { Stage } from './stage.js';
 import { takeover } from './takeover.js';
 import { watching } from './watching.js';
 import { median, type Samples, STOP_SECONDS, workloads as ofJobs } from './workloads.js';
 
 const workloads = { ...ofJobs, ...latency, barrier };
-const scales = { actions, takeover, ...sizes, ...watching, queue };
+/** The others run in a closed namespace. */
+const opened =
+  (scale: Scale): Scale =>
+  async (stage, ours) => {
+    const label = (value: string | null) =>
+      stage.rig.kube.patch(namespaces, { name: stage.rig.namespace }, 'merge', {
+        metadata: { labels: { [OPEN_LABEL]: value } },
+      });
+    await label(ours.taskQueue);
+    return scale(stage, ours).finally(() => label(null));
+  };
+const scales = {
+  actions: opened(actions),
+  takeover,
+  ...sizes,
+  huge: opened(sizes.huge),
+  ...watching,
+  queue,
+  load,
+  upgrade,
+};
 
 const TARGETS = {
   recover: (STOP_SECONDS + 4) / STOP_SECONDS,

@@ -68,6 +68,38 @@ export class Ours {
     while ((await this.temporal.workflow.count(query)).count > 0) await sleep(250);
   }
 
+  /** Stops the worker for as long as it has used more, as a container's CPU limit does. Gives what ends that. */
+  holdToHalfACore() {
+    const { pid } = this.worker!;
+    const usedMs = () =>
+      readFileSync(`/proc/${pid}/stat`, 'utf8')
+        .split(' ')
+        .slice(13, 15)
+        .reduce((sum, ticks) => sum + 10 * Number(ticks), 0);
+    let [at, used, credit] = [performance.now(), usedMs(), 0];
+    const timer = setInterval(() => {
+      const [now, usedNow] = [performance.now(), usedMs()];
+      credit = Math.min(50, credit + (now - at) / 2 - (usedNow - used));
+      [at, used] = [now, usedNow];
+      process.kill(pid, credit < 0 ? 'SIGSTOP' : 'SIGCONT');
+    }, 20);
+    return () => (clearInterval(timer), process.kill(pid, 'SIGCONT'));
+  }
+
+  /** How many workflow tasks a worker has taken since then, and not finished in time. */
+  async timeouts(names: string[], since: number) {
+    const counts = await pLimit(8).map(names, async (name) => {
+      const { events } = await this.temporal.workflow
+        .getHandle(workflowId(this.taskQueue, this.namespace, name))
+        .fetchHistory();
+      const isRecent = ({ eventTime }: any) => Number(eventTime.seconds) * 1000 >= since;
+      return events!.filter(
+        (event) => Number(event.workflowTaskTimedOutEventAttributes?.startedEventId) > 0 && isRecent(event),
+      ).length;
+    });
+    return counts.reduce((sum, count) => sum + count, 0);
+  }
+
   residentMiB() {
     return Number(execFileSync('ps', ['-o', 'rss=', '-p', String(this.worker!.pid)])) / 1024;
   }

@@ -85,6 +85,11 @@ export class Stage extends EventEmitter {
     });
   }
 
+  async annotatePods(annotations: object) {
+    const { items } = await this.rig.kube.list(pods, this.rig, { metadataOnly: true });
+    await Promise.all(items.map(({ metadata }) => this.patch(pods, metadata.name, { metadata: { annotations } })));
+  }
+
   /** `work` gives the time at which it was done, and may give the time at which it began. */
   async measure(names: string[], work: () => Promise<number | [number, number]>): Promise<Cost> {
     const ours = names.length > 0 ? this.rig.ours : undefined;

@@ -2,6 +2,7 @@ import { connect, createServer } from 'node:http2';
 import { describe, expect, test } from '@jest/globals';
 import { FINALIZER, MANAGER, OPEN_LABEL } from '../../model/api/names.js';
 import { jobs, namespaces } from '../../model/api/resources.js';
+import { backlogOf } from '../../temporal/inspect.js';
 import { newAccount, writeKubeconfig } from '../support/accounts.js';
 import { jobSet, onOwnSite, sharedSite, soloScenario } from '../support/harness.js';
 import { freeAddress, listen } from '../support/relay.js';
@@ -33,7 +34,16 @@ describe('with a worker', () => {
   scenario('doctor passes a sound installation', async ({ jobset, site }) => {
     await site.watchingWorker();
     const { code, stdout } = await jobset(['doctor']);
-    for (const subject of ['Temporal', 'search attributes', 'workers', 'watcher', 'cluster', 'CRD', 'permissions']) {
+    for (const subject of [
+      'Temporal',
+      'search attributes',
+      'workers',
+      'backlog',
+      'watcher',
+      'cluster',
+      'CRD',
+      'permissions',
+    ]) {
       expect(stdout).toMatch(new RegExp(`^ok +${subject} `, 'm'));
     }
     expect(stdout).toContain('temporal-jobset/temporal-jobset-worker may do all');
@@ -166,6 +176,12 @@ soloScenario(
     expect(run.job('a').metadata.finalizers).toEqual([FINALIZER]);
   },
 );
+
+soloScenario('doctor names a backlog of workflow tasks', { workers: 0 }, async ({ site, jobset, until }) => {
+  await site.temporal.workflow.start('jobSetEnd', { taskQueue: site.taskQueue, workflowId: site.taskQueue });
+  await until('the task has waited', async () => (await backlogOf(site.temporal, site.taskQueue)).seconds >= 10);
+  expect((await jobset(['doctor'])).stdout).toMatch(/^warn\w* +backlog +about 1 workflow task .*\n +Add workers/im);
+});
 
 soloScenario('uninstall frees our finalizers without Temporal, and keeps all else', {}, async (scene) => {
   const { submit, jobset, kube, namespace, site, stream } = scene;

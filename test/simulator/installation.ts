@@ -154,7 +154,7 @@ export class Installation implements Host {
     return {
       options: {},
       withDeadline: (_, call) => call(),
-      workflow: { getHandle: () => ({ signal, describe: () => ({}) }), start, list },
+      workflow: { getHandle: () => ({ signal, describe: () => ({ raw: {} }) }), start, list },
       workflowService: { resetStickyTaskQueue: () => Promise.resolve() },
     };
   }

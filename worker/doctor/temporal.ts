@@ -1,21 +1,24 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { watcherWorkflowId } from '../../model/api/names.js';
-import { clip, listSome } from '../../model/text.js';
+import { clip, count, listSome } from '../../model/text.js';
 import { connectTemporal, promptly } from '../../temporal/connect.js';
 import { codecHint, reasonOf } from '../../temporal/errors.js';
-import { runningWorkflows, unlessMissing, whyWedged, workersOf } from '../../temporal/inspect.js';
+import { backlogOf, runningWorkflows, unlessMissing, whyWedged, workersOf } from '../../temporal/inspect.js';
 import { loadTemporalSettings, type TemporalSource } from '../../temporal/settings.js';
 import { UNRECORDED_MEMO } from '../../workflows/messages.js';
 import { missingSearchAttributes } from '../search-attributes.js';
-import { failed, type Finding, ok, type Outcome, runChecks, skipChecks } from './finding.js';
+import { failed, type Finding, ok, type Outcome, runChecks, skipChecks, warning } from './finding.js';
 
 /** Several times what a takeover takes. */
 const WATCHER_SILENCE_SECONDS = 30;
 
+const BACKLOG_SECONDS = 10;
+
 const CHECKS = {
   'search attributes': checkSearchAttributes,
   workers: checkWorkers,
+  backlog: checkBacklog,
   watcher: checkWatcher,
   workflows: checkWorkflows,
 };
@@ -43,6 +46,15 @@ async function checkWorkers(client: Client, taskQueue: string): Promise<Outcome>
   const workers = await workersOf(client, taskQueue);
   if (workers.length > 0) return ok(`${workers.length} on the task queue "${taskQueue}": ${workers.join(', ')}`);
   return failed(`none polls the task queue "${taskQueue}"`, 'Start `jobset worker`, or check --task-queue.');
+}
+
+async function checkBacklog(client: Client, taskQueue: string): Promise<Outcome> {
+  const { tasks, seconds } = await backlogOf(client, taskQueue);
+  if (seconds < BACKLOG_SECONDS) return ok(`no workflow task has waited ${BACKLOG_SECONDS} s for a worker`);
+  return warning(
+    `about ${count(tasks, 'workflow task')} in the queue, the oldest for ${seconds} s; a restart waits as long`,
+    'Add workers, or give them more CPU.',
+  );
 }
 
 async function checkWatcher(client: Client, taskQueue: string): Promise<Outcome> {
