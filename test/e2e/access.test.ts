@@ -270,8 +270,8 @@ scenario('whoever may only view reads causes and logs, and changes nothing', asy
   const handle = client.handle('js');
   await handle.wait({ for: ({ attempts }) => attempts[0]?.cause?.lastLines?.[0] === `panic: ${MARKER}` });
   expect(await drain(handle.logs({ attempt: 0 }))).toMatchObject({ text: `panic: ${MARKER}` });
-  for (const change of [handle.restart, handle.stop, handle.suspend, handle.delete]) {
-    await expect(change.call(handle)).rejects.toThrow(JobSetNotAllowedError);
+  for (const change of ['restart', 'stop', 'suspend', 'delete'] as const) {
+    await expect(handle[change]()).rejects.toThrow(JobSetNotAllowedError);
   }
   await client.close();
 });
