@@ -66,8 +66,12 @@ const SCENARIOS: Record<string, Scenario> = {
     main: sh(`head -c 3000000 /dev/zero > /data/big; ${POLITE}`, { volumeMounts: [{ name: 'v', mountPath: '/data' }] }),
     spec: { volumes: [{ name: 'v', emptyDir: { sizeLimit: '1Mi' } }] },
     simulate: { 'pod-reason': 'Evicted', 'exit-code': 143 },
-    // A busy kubelet may remove an evicted pod's container before it has read the exit code.
-    shows: ['Running ready; main runs', /^Failed Evicted; main exited (143 Error$|137 ContainerStatusUnknown)/],
+    // A busy kubelet may evict the pod before it has called it Running, and remove its container before it has read the
+    // exit code.
+    shows: [
+      /^(Running|Pending) ready; main runs$/,
+      /^Failed Evicted; main exited (143 Error$|137 ContainerStatusUnknown)/,
+    ],
   },
   'does not fit its node': {
     main: sh('true', { resources: { requests: { cpu: '10000' } } }),
