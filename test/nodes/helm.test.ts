@@ -25,7 +25,9 @@ test('install, a restart, an upgrade in the middle of another, and uninstall', a
     succeeded(await runProgram(`${info.bin}/kubectl`, ['--cache-dir', site.folder, ...args], { env: site.env }));
   const values = { temporal: { taskQueue: site.taskQueue }, resources: { requests: { cpu: '100m' } } };
   try {
-    const files = ['crd', 'policy', 'rbac'].map((name) => `--filename=${packageFile(`deploy/${name}.yaml`)}`);
+    const files = ['crd', 'policy', 'agent-policy', 'rbac'].map(
+      (name) => `--filename=${packageFile(`deploy/${name}.yaml`)}`,
+    );
     await kubectl('delete', '--ignore-not-found', ...files);
     await helm(['install', 'jobset', packageFile('deploy'), '--create-namespace'], values);
 
@@ -66,9 +68,9 @@ test('install, a restart, an upgrade in the middle of another, and uninstall', a
     expect(await kube.get(crds, { name: CRD_NAME })).toBeDefined();
     expect((await kube.get(jobSets, left))!.metadata).not.toHaveProperty('deletionTimestamp');
     expect((await job())!.metadata).not.toHaveProperty('finalizers');
-    expect(
-      await kubectl('get', 'clusterroles,clusterrolebindings,validatingadmissionpolicies', '--output=name'),
-    ).not.toContain('jobset');
+    const names = await kubectl('get', 'clusterroles,clusterrolebindings,validatingadmissionpolicies', '--output=name');
+    // The agents keep their Roles, which only this policy confines.
+    expect(names.match(/[^/\n]*jobset.*/g)).toEqual(['temporal-jobset-agent']);
     await kube.delete(jobSets, metadata);
     await until(async () => !(await job()), 'the Job has gone with no worker');
   } finally {
