@@ -1,7 +1,7 @@
 /** Sees to what the pods need: the headless Service, the claims, and that no pod of a namesake still runs. */
 import { KubeError, unless } from '../kube/errors.js';
 import { withDefaults } from '../model/api/defaults.js';
-import { retentionOf, withRetention } from '../model/api/edits.js';
+import { withRetentionOf } from '../model/api/edits.js';
 import type { ClaimSpec, Draft, ServiceSpec } from '../model/api/kubernetes.js';
 import { claims, services } from '../model/api/resources.js';
 import { same } from '../model/digest.js';
@@ -16,7 +16,7 @@ import { awaitNamesakesPods } from './old-pods.js';
 export async function prepare(fenced: FencedTask): Promise<{ obstacles: Obstacle[]; reusedClaims?: string[] }> {
   const reused: string[] = [];
   // The spec in force may be an earlier one, beside a refused edit.
-  const retention = retentionOf(withDefaults(fenced.jobSet.spec, fenced.owner.name));
+  const spec = withRetentionOf(withDefaults(fenced.jobSet.spec, fenced.owner.name), fenced.spec);
   const service = renderService(fenced.owner, fenced.spec);
   const attempt = (reason: string, work: Promise<Obstacle | undefined>): Promise<Obstacle | undefined> =>
     work.catch((error: unknown) => {
@@ -26,7 +26,7 @@ export async function prepare(fenced: FencedTask): Promise<{ obstacles: Obstacle
   const obstacles = await Promise.all([
     attempt('RequestFailed', awaitNamesakesPods(fenced)),
     service && attempt('HeadlessServiceCreationFailed', ensureService(fenced, service)),
-    ...renderClaims(fenced.owner, withRetention(fenced.spec, retention)).map((claim) =>
+    ...renderClaims(fenced.owner, spec).map((claim) =>
       attempt('PVCCreationFailed', ensureClaim(fenced, claim, reused)),
     ),
   ]);

@@ -49,7 +49,7 @@ export function judgeEdit(
     return withPodCountOf(edited, resized ? withResourcesOf(edited, placed) : placed);
   });
   const { suspend, ttlSecondsAfterFinished, activeDeadlineSeconds } = wanted;
-  const retained = withRetention(held, retentionOf(wanted));
+  const retained = withRetentionOf(wanted, held);
   const { volumeClaimPolicies } = !same(retained, held) && mayRetain() ? retained : held;
   const spec = filterFields(
     { ...held, replicatedJobs, volumeClaimPolicies, suspend, ttlSecondsAfterFinished, activeDeadlineSeconds },
@@ -62,7 +62,19 @@ export function retentionOf({ volumeClaimPolicies }: Spec): Retention[] {
   return volumeClaimPolicies.map(({ retentionPolicy }) => retentionPolicy?.whenDeleted ?? 'Retain');
 }
 
-export function withRetention(spec: Spec, retention: readonly Retention[]): Spec {
+/** A policy is known by its templates' names, and never by its place: a refused edit may have changed the order. */
+export function withRetentionOf(source: Spec, spec: Spec): Spec {
+  const namesOf = ({ templates = [] }: Spec['volumeClaimPolicies'][number]): unknown[] =>
+    templates.map(({ metadata }) => metadata?.name);
+  const volumeClaimPolicies = spec.volumeClaimPolicies.map((policy) => {
+    const { retentionPolicy } =
+      source.volumeClaimPolicies.find((other) => same(namesOf(other), namesOf(policy))) ?? policy;
+    return { ...policy, retentionPolicy };
+  });
+  return { ...spec, volumeClaimPolicies };
+}
+
+function withRetention(spec: Spec, retention: readonly Retention[]): Spec {
   const volumeClaimPolicies = spec.volumeClaimPolicies.map((policy, i) =>
     retention[i] ? { ...policy, retentionPolicy: { whenDeleted: retention[i] } } : policy,
   );

@@ -159,3 +159,15 @@ test('requests and limits change around a suspension, and the deadline at any ti
   expect(judgeEdit(specAfter(), limited)).toEqual({ spec: limited, problems: [] });
   expect([wanted, limited].map(fixedDigest)).toEqual([specAfter(), specAfter()].map(fixedDigest));
 });
+
+test('a policy keeps its own retention when the policies change places', () => {
+  const policies = Object.entries({ saved: 'Retain', scratch: 'Delete' }).map(([name, whenDeleted]) => ({
+    templates: [claim(name)],
+    retentionPolicy: { whenDeleted },
+  }));
+  const [held, wanted] = [policies, policies.toReversed()].map((volumeClaimPolicies) =>
+    specAfter(undefined, { volumeClaimPolicies }),
+  );
+  const { spec, problems } = judgeEdit(held!, wanted!);
+  expect([spec, problems.length > 0]).toEqual([held, true]);
+});
