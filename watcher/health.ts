@@ -62,12 +62,7 @@ export class HealthChecks {
     const { view: { options = {} } = {}, status = {} } = this.cache.jobSets.get(ref.uid) ?? {};
     const { progressTimeout, progressGrace, progressPattern, progressRole } = options;
     const { jobs, pods } = this.subjectOf(ref);
-    // A watcher that has just taken over has not seen the Jobs be ready, but their pods show it.
-    const wereReady = new Map<string, number>();
-    for (const { job, wasReady } of pods) wereReady.set(job, (wereReady.get(job) ?? 0) + Number(wasReady));
-    const started = [...jobs.values()].every(
-      ({ uid, wasReady, parallelism }) => wasReady ?? (wereReady.get(uid) ?? 0) >= parallelism,
-    );
+    const started = [...jobs.values()].every((job) => job.wasReady ?? showsReadiness(job, pods));
     const { currentInPlaceRestartAttempt: current, previousInPlaceRestartAttempt: previous = -1 } = status;
     const atBarrier =
       previous >= (current ?? 0) ||
@@ -130,4 +125,10 @@ export class HealthChecks {
     else all.delete(ref.uid);
     if (view && needsWorkflow(view)) this.changed(ref);
   }
+}
+
+/** A watcher that has just taken over has not seen the Job be ready. Its present pods may show that it was. */
+function showsReadiness({ uid, parallelism }: JobView, pods: PodView[]): boolean {
+  const own = pods.filter(({ job, phase }) => job === uid && (phase === 'Running' || phase === 'Pending'));
+  return own.length >= Math.max(1, parallelism) && own.every(({ phase, wasReady }) => phase === 'Running' && wasReady);
 }

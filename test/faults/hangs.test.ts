@@ -1,8 +1,10 @@
 /** `progress-timeout` and its companions. */
 import { expect } from '@jest/globals';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { pods } from '../../model/api/resources.js';
 import { FAULTS } from '../support/faults.js';
 import { jobSet, sharedSite, soloScenario } from '../support/harness.js';
+import { prefixed, SANDBOX } from '../support/manifests.js';
 import { attemptOf } from '../support/objects.js';
 import { blocking, createdAt, setOptions } from '../support/recovery.js';
 
@@ -99,6 +101,25 @@ scenario('a pod that has never been ready is no hang, however long it is silent'
     jobSet({ w: { simulate: { 'ready-after': 'never' } } }, watched({ 'progress-timeout': '1s' })),
   );
   await run.until(() => run.pods()[0]?.status.phase === 'Running');
+  await run.untilQuiet(TIMEOUT_MS);
+  expect(run.object.status.restarts).toBe(0);
+});
+
+scenario('a rank that is replaced while another has yet to start does not make its Job ready', async (scene) => {
+  const run = await scene.submit(
+    jobSet(
+      { w: { pods: 2, backoffLimit: 5, simulate: { 'ready-after': 'never' } } },
+      watched({ 'progress-timeout': '1s' }),
+    ),
+  );
+  const steer = async (how: object) => {
+    const isFirst = ({ metadata, status }) => metadata.name.startsWith('js-w-0-0-') && status.phase === 'Running';
+    const { metadata } = await run.until(() => run.pods().find(isFirst));
+    await scene.kube.patch(pods, metadata, 'merge', { metadata: { annotations: prefixed(SANDBOX, how) } });
+  };
+  await steer({ 'ready-after': '0s', 'run-for': '3s', 'exit-code': 1 });
+  await run.until(() => run.job('w').status.failed);
+  await steer({ 'ready-after': '0s' });
   await run.untilQuiet(TIMEOUT_MS);
   expect(run.object.status.restarts).toBe(0);
 });
