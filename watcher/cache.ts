@@ -73,9 +73,9 @@ export function cachedJobSet(cluster: Cluster, jobSet: JobSet): CachedJobSet {
     anothers: isAnothers(cluster, jobSet),
     isAsked: Boolean(view.command?.stop) || view.command?.restart === restarts || view.restartedAt !== restartedAt,
     retention: retentionOf(spec).join(),
-    needsRequeue: Boolean(
-      view.underKueue && !view.copy && (holds(jobSet.status, 'Held') ?? annotations?.[PLACEMENT_ANNOTATION]),
-    ),
+    // With no queue in its labels, a JobSet shows no sign of Kueue once that has suspended it.
+    needsRequeue:
+      !view.copy && Boolean(annotations?.[PLACEMENT_ANNOTATION] ?? (view.underKueue && holds(jobSet.status, 'Held'))),
   };
 }
 

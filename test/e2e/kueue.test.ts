@@ -1,6 +1,6 @@
 /** Mends, holds and avoided nodes under Kueue. See docs/contributing.md for running these against a real one. */
 import { expect } from '@jest/globals';
-import { MULTIKUEUE_LABEL, RESTARTED_AT_ANNOTATION } from '../../model/api/names.js';
+import { KUEUE_LABEL, MULTIKUEUE_LABEL, RESTARTED_AT_ANNOTATION } from '../../model/api/names.js';
 import { jobSet, POOL_LABEL, sharedSite } from '../support/harness.js';
 import { queued, TOPOLOGY, underKueue, workloadOf } from '../support/kueue.js';
 import { attemptOf, holds } from '../support/objects.js';
@@ -76,6 +76,19 @@ scenario(
     await kubectl(['apply', '-f', '-'], { input: manifest });
     await run.handle.restart();
     await untilAdmitted(run, 1);
+  }),
+);
+
+scenario(
+  'a restart brings back a held JobSet that no longer shows a sign of Kueue',
+  underKueue(async ({ submit }) => {
+    const run = await submit(queued({ a: role() }, HOLD));
+    await untilAdmitted(run, 0);
+    await untilHeldWithoutQuota(run);
+    // So it is from the start, where Kueue takes JobSets that name no queue.
+    await run.patch({ metadata: { labels: { [KUEUE_LABEL]: null } } });
+    await run.handle.restart();
+    await run.until(async () => (await workloadOf(run.scene, run.uid))?.spec.active, 'the Workload is active');
   }),
 );
 
