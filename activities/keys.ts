@@ -83,9 +83,9 @@ export class Keys {
     return known && performance.now() < known.until ? known.key : this.fetch(namespace, known?.needed ?? false);
   }
 
-  /** For a payload whose key was wrapped with a Secret that is lost. */
+  /** For a payload whose key was wrapped with a Secret that is lost. An outage throws, so that the task is tried again. */
   published(namespace: string): Promise<Buffer | undefined> {
-    return readKey(this.kube, namespace);
+    return unless([403], readKey(this.kube, namespace, BRIEFLY));
   }
 
   private fetch(namespace: string, needed: boolean): Promise<Buffer> {

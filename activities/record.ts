@@ -1,4 +1,5 @@
 /** Stores the ledger and the status on the JobSet object. */
+import { ApplicationFailure } from '@temporalio/activity';
 import { hasCode, KubeError } from '../kube/errors.js';
 import { withDefaults } from '../model/api/defaults.js';
 import { holdsRefusedEdit } from '../model/api/edits.js';
@@ -74,6 +75,12 @@ async function vouchedFor(task: Task, ref: JobSetRef, accepted: string | undefin
   const digest = holdsRefusedEdit(withDefaults(live.spec, ref.name), accepted)
     ? storedLedger(live)?.accepted
     : accepted;
+  if (digest !== undefined && digest !== accepted) {
+    throw ApplicationFailure.create({
+      type: 'Refused',
+      message: 'cannot record the mend: the spec holds a refused edit; undo it',
+    });
+  }
   if (vouched.size >= JOB_SETS_KEPT) vouched.clear();
   vouched.set(ref.uid, digest);
   return digest;

@@ -1,12 +1,13 @@
 /** `runJobSet`, in a workflow on a worker of its own. */
 import { randomUUID } from 'node:crypto';
 import { expect } from '@jest/globals';
+import { rootCause } from '@temporalio/common';
 import { jobSet, sharedSite } from '../support/harness.js';
 import type { Scene } from '../support/scene.js';
 import { startOwnWorker } from './own-worker.js';
 
 startOwnWorker('pipelines');
-const { scenario } = sharedSite();
+const { scenario, closedScenario } = sharedSite();
 const quick = { w: { simulate: { 'run-for': '0s' } } };
 
 const start = ({ site, namespace }: Scene, manifest: object, ifExists?: string) =>
@@ -69,3 +70,27 @@ scenario('replace runs the manifest once the old pods are gone', async (scene) =
   const placeOf = (change) => scene.stream.changes.indexOf(change);
   expect(placeOf(old.changes('Pod').at(-1))).toBeLessThan(placeOf(run.changes('Job')[0]));
 });
+
+closedScenario(
+  "a user's workflow gets into a closed namespace neither as a parent, nor by our activities or state",
+  async (scene) => {
+    const { site, namespace } = scene;
+    const run = await scene.submit(jobSet({ w: {} }));
+    await run.untilReady();
+    const refusal = (type: string, workflowId: string, ...args: unknown[]) =>
+      site.temporal.workflow
+        .execute(type, { taskQueue: 'pipelines', workflowId, args: [site.taskQueue, ...args] })
+        .catch(rootCause);
+
+    for (const ifExists of ['attach', 'replace']) {
+      expect(await execute(scene, jobSet(quick), ifExists).catch(rootCause)).toContain('is closed to Temporal');
+    }
+    const read = await refusal('callActivity', randomUUID(), 'readJobSet', { namespace, name: 'js', uid: run.uid });
+    expect(read).toBe('only the workflows of this task queue may run its activities');
+    const carried = { ref: { namespace, name: 'other', uid: run.uid } };
+    expect(await refusal('continueAsJobSet', scene.workflowId('other'), { carried })).toBe(
+      'state is taken only from a run on this task queue',
+    );
+    expect(await run.status()).toMatchObject({ state: 'Running', restarts: 0 });
+  },
+);

@@ -1,5 +1,6 @@
 /** `recovery-hook`, with the hooks on a worker of their own. */
 import { expect } from '@jest/globals';
+import { inputOf } from '../corpus/file.js';
 import { jobSet, sharedSite, soloScenario } from '../support/harness.js';
 import { blocking, setOptions } from '../support/recovery.js';
 import type { Run } from '../support/run.js';
@@ -8,7 +9,7 @@ import { startOwnWorker } from './own-worker.js';
 startOwnWorker('hooks');
 
 const flags = ['--recovery-hook', 'check=hooks/check', '--recovery-hook', 'absent=nobody/check'];
-const { scenario } = sharedSite({ flags });
+const { scenario, closedScenario } = sharedSite({ flags });
 
 const hooked = (name: string, options = {}) =>
   jobSet({ w: {} }, { name, ...blocking, options: { 'recovery-hook': 'check', ...options } });
@@ -40,6 +41,18 @@ soloScenario(
     });
   },
 );
+
+closedScenario('in a closed namespace a hook has the exit code and the node, and no text', async ({ submit }) => {
+  const run = await submit(hooked('waits'));
+  await run.fail('w', { exitCode: 7, log: 'panic: secret' });
+  const hook = await untilAsked(run);
+  const { events } = await hook.fetchHistory();
+  const { cause } = inputOf(events![0]!.workflowExecutionStartedEventAttributes).attempt;
+  expect(cause).toMatchObject({ exitCode: 7, error: '(sealed)', lastLines: ['(sealed)'] });
+  await hook.signal('go');
+  await run.untilReady();
+  expect(await run.status()).toMatchObject({ avoidedNodes: [cause.node] });
+});
 
 scenario('a hook can fail the JobSet', async ({ submit }) => {
   const run = await submit(hooked('fails'));

@@ -1,5 +1,12 @@
 // Workflows such as a user would write.
-import { ApplicationFailure, condition, defineSignal, setHandler } from '@temporalio/workflow';
+import {
+  ApplicationFailure,
+  condition,
+  defineSignal,
+  makeContinueAsNewFunc,
+  proxyActivities,
+  setHandler,
+} from '@temporalio/workflow';
 
 export { runJobSet } from 'temporal-jobset/workflow';
 
@@ -14,3 +21,11 @@ export async function check({ name, attempt: { cause } }) {
   await condition(() => go);
   return { avoidNodes: [cause.node] };
 }
+
+// And two that a user should not get away with.
+
+export const callActivity = (taskQueue, name, input) =>
+  proxyActivities({ taskQueue, startToCloseTimeout: '1m' })[name](input);
+
+export const continueAsJobSet = (taskQueue, input) =>
+  makeContinueAsNewFunc({ taskQueue, workflowType: 'jobSet' })(input);
