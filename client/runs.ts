@@ -35,6 +35,7 @@ export interface Run {
  */
 const NOT_NOW = [8, 9];
 const QUERY_MS = 30_000;
+const FIRST_QUERY_MS = 5000;
 const RUNS_SEARCHED = 50;
 
 export class Runs {
@@ -98,16 +99,18 @@ export class Runs {
   ): Promise<T | undefined> {
     const late = (): Error => new Outage(`no worker answers for ${this.id}; run \`jobset doctor\``);
     return within(QUERY_MS, parent, late, async (signal) => {
-      for (let pause = 50; ; pause = Math.min(pause * 2, 2000)) {
+      // The open poll of a worker that has frozen swallows a query, so a silent one is asked again, with more patience.
+      for (let pause = 50, timeoutMs = FIRST_QUERY_MS; ; pause = Math.min(pause * 2, 2000)) {
         try {
-          const options = { signal, timeoutMs: Infinity, tries: 1 };
+          const options = { signal, timeoutMs, tries: 1 };
           return await unlessMissing(this.temporal.call((c) => query(c.workflow.getHandle(this.id, runId)), options));
         } catch (error) {
           const tooEarly = error instanceof Error && error.message.includes(ASK_AGAIN);
           if (error instanceof QueryNotRegisteredError && !tooEarly) return undefined;
           const latest = runId ? undefined : await this.latest();
           if (latest?.wedged) throw latest.wedged;
-          if (!tooEarly && !hasGrpcCode(error, ...NOT_NOW)) throw error;
+          if (error instanceof Outage) timeoutMs *= 2;
+          else if (!tooEarly && !hasGrpcCode(error, ...NOT_NOW)) throw error;
         }
         await this.temporal.sleep(pause * (0.5 + Math.random()), signal);
       }

@@ -62,9 +62,9 @@ scenario('`apply --restart` brings new templates in behind the barrier, and spen
   const run = await scene.submit(manifest('v1'), 'client');
   await run.untilReady();
   const apply = (...flags: string[]) =>
-    scene.jobset(['apply', '-f', '-', ...flags], { input: scene.place(manifest('v2')) });
+    scene.jobset(['apply', '-f', '-', '-n', scene.namespace, ...flags], { input: scene.place(manifest('v2')) });
   expect(await apply()).toMatchObject({ code: 2, stderr: expect.stringContaining('cannot change') });
-  expect(await apply('--restart')).toMatchObject({ code: 0, stdout: expect.stringMatching(/^jobset\/js configured/) });
+  expect(await apply('--restart')).toMatchObject({ code: 0, stdout: 'jobset/js configured\n' });
   await run.until(() => run.pods('slow').some(isDeleting));
   await run.untilCondition('Blocked');
   expect(run.timesCreated()).toBe(2);
