@@ -9,9 +9,8 @@ export function shellWord(text: string): string {
 /** The settings that aim `kubectl`, `temporal` and `jobset` at a sandbox. */
 export function sandboxExports({ context, kubeconfig, temporalAddress, taskQueue, bin }: SandboxInfo): string[] {
   return [
-    context
-      ? `export JOBSET_CONTEXT=${shellWord(context)} JOBSET_TASK_QUEUE=${taskQueue}`
-      : `export KUBECONFIG=${shellWord(kubeconfig)}`,
+    `export KUBECONFIG=${shellWord(kubeconfig)}`,
+    ...(context ? [`export JOBSET_CONTEXT=${shellWord(context)} JOBSET_TASK_QUEUE=${taskQueue}`] : []),
     `export TEMPORAL_ADDRESS=${temporalAddress}`,
     `export PATH=${shellWord(bin)}${delimiter}"$PATH"`,
   ];

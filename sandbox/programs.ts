@@ -59,7 +59,7 @@ const SOURCES: Source[] = [
     installers: ['micromamba', 'mamba', 'conda'],
     advice: (packages) => [
       `Put them there, or install micromamba, mamba or conda, and it fetches ${packages} from conda-forge.`,
-      'With a cluster of your own, such as kind, `jobset sandbox --context NAME` needs only temporal.',
+      'With a cluster of your own, such as kind, `jobset sandbox --context NAME` needs only temporal, and on Linux bwrap.',
     ],
     command: (program, packages, staging) => ({
       program,

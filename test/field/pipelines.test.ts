@@ -1,7 +1,6 @@
 /** `runJobSet`, in a workflow on a worker of its own. */
 import { randomUUID } from 'node:crypto';
 import { expect } from '@jest/globals';
-import { rootCause } from '@temporalio/common';
 import { jobSet, sharedSite } from '../support/harness.js';
 import type { Scene } from '../support/scene.js';
 import { startOwnWorker } from './own-worker.js';
@@ -70,6 +69,8 @@ scenario('replace runs the manifest once the old pods are gone', async (scene) =
   const placeOf = (change) => scene.stream.changes.indexOf(change);
   expect(placeOf(old.changes('Pod').at(-1))).toBeLessThan(placeOf(run.changes('Job')[0]));
 });
+
+const rootCause = (error) => (error.cause ? rootCause(error.cause) : error.message);
 
 closedScenario(
   "a user's workflow gets into a closed namespace neither as a parent, nor by our activities or state",

@@ -118,7 +118,15 @@ describe('jobset sandbox', () => {
 });
 
 describe('a sandbox that cannot start', () => {
-  const PROGRAMS = ['temporal', 'etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl'];
+  const PROGRAMS = [
+    'temporal',
+    'bwrap',
+    'etcd',
+    'kube-apiserver',
+    'kube-controller-manager',
+    'kube-scheduler',
+    'kubectl',
+  ];
   const attempt = (name, PATH) =>
     jobset(['sandbox', '--dir', join(root, `${name}-data`)], {
       env: { PATH, XDG_CACHE_HOME: join(root, `${name}-cache`) },
@@ -127,7 +135,9 @@ describe('a sandbox that cannot start', () => {
   test('says what to install', async () => {
     const { code, stderr } = await attempt('bare', folder('bare')).ended;
     expect(code).toBe(1);
-    expect(stderr).toMatch(/not on PATH: temporal, etcd.*\n.*micromamba, mamba or conda.*temporalio-cli=1\.7\.0/);
+    expect(stderr).toMatch(
+      /not on PATH: temporal, bwrap, etcd.*\n.*micromamba, mamba or conda.*temporalio-cli=1\.7\.0/,
+    );
   });
 
   test('quotes the program that failed, and stops the others', async () => {
