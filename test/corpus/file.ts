@@ -25,18 +25,35 @@ export function runFrom(bytes: Uint8Array): RecordedRun {
 
 export const bytesOf = ({ history }: RecordedRun) => Buffer.from(History.encode(history).finish());
 
+function read(file: string) {
+  return JSON.parse(brotliDecompressSync(readFileSync(new URL(file + SUFFIX, FOLDER))).toString());
+}
+
+/** Refuses to write over a file. */
+function write(file: string, content: unknown) {
+  const packed = brotliCompressSync(JSON.stringify(content), { params: { [constants.BROTLI_PARAM_LGWIN]: 24 } });
+  writeFileSync(new URL(file + SUFFIX, FOLDER), packed, { flag: 'wx' });
+}
+
 export function readCorpus(release: string): Corpus {
-  const text = brotliDecompressSync(readFileSync(new URL(release + SUFFIX, FOLDER))).toString();
-  const { histories, annotations } = JSON.parse(text);
+  const { histories, annotations } = read(release);
   return { runs: histories.map((each) => runFrom(Buffer.from(each, 'latin1'))), annotations };
 }
 
-/** Refuses to write over a corpus. Each history is protobuf with a character for each byte, which compresses well. */
-export function writeCorpus(release: string, { runs, annotations }: Corpus) {
-  const text = JSON.stringify({ histories: runs.map((run) => bytesOf(run).toString('latin1')), annotations });
-  const packed = brotliCompressSync(text, { params: { [constants.BROTLI_PARAM_LGWIN]: 24 } });
-  writeFileSync(new URL(release + SUFFIX, FOLDER), packed, { flag: 'wx' });
-}
+/** Each history is protobuf with a character for each byte, which compresses well. */
+export const writeCorpus = (release: string, { runs, annotations }: Corpus) =>
+  write(release, { histories: runs.map((run) => bytesOf(run).toString('latin1')), annotations });
+
+export const isOfJobSet = ({ history }: RecordedRun) =>
+  history.events![0]!.workflowExecutionStartedEventAttributes!.workflowType!.name === 'jobSet';
+
+export const jobSetRunsOf = (release: string) => readCorpus(release).runs.filter(isOfJobSet);
+
+/** For each of `jobSetRunsOf`, what its own release answered after each workflow task, by the event that began it. */
+export type Reports = Record<number, { attempts: any[]; logs: any[] }>[];
+
+export const readReports = (release: string): Reports => read(`reports/${release}`);
+export const writeReports = (release: string, reports: Reports) => write(`reports/${release}`, reports);
 
 /** The first argument of a workflow or an activity, unless it is encrypted or no JSON. */
 export function inputOf(attributes) {
