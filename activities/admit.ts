@@ -1,7 +1,7 @@
 /** A workflow's first step: create the object or find it, and judge it if it is new. */
 import { Context } from '@temporalio/activity';
 import { workflowId } from '../model/api/names.js';
-import type { Answer, Target } from '../model/api/requests.js';
+import { type Answer, notAllowed, type Target } from '../model/api/requests.js';
 import type { JobSet, JobSetManifest, Problem } from '../model/api/types.js';
 import type { Admission, Found } from '../model/state/replies.js';
 import { validate } from '../model/validation/validate.js';
@@ -9,7 +9,7 @@ import { refuseTemporal } from './answer.js';
 import { apply } from './apply.js';
 import { confirmStillAwaited } from './awaited.js';
 import type { Task } from './context.js';
-import { notAllowed, refuseNamespace } from './permission.js';
+import { refuseNamespace } from './permission.js';
 import { preflight } from './preflight.js';
 import { describe, getJobSet, readJobs } from './read.js';
 
@@ -18,17 +18,14 @@ export async function admit(
   task: Task,
   input: Target & { create?: { manifest: JobSetManifest; runId: string } },
 ): Promise<Answer<Admission | null>> {
-  const { maxHistoryEvents } = task.settings;
-  const admitted = (found: Found, problems: Problem[]): Answer<Admission> => ({
-    output: { ...found, problems, kubernetesOnly: false, maxHistoryEvents },
-  });
+  const admitted = (found: Found, problems: Problem[]): Answer<Admission> => ({ output: { ...found, problems } });
 
   const { taskQueue, workflowExecution } = Context.current().info;
   const expected = workflowId(taskQueue, input.namespace, input.name);
   // Under another id the watcher would not find this workflow, and would start a second one.
   if (workflowExecution?.workflowId !== expected) return { refusal: notAllowed(`the workflow id must be ${expected}`) };
 
-  // A run that was reset has a new id. It never creates the object, which may have been deleted since.
+  // A Reset may copy this call into a run with a new id. That never creates the object, which may have been deleted since.
   if (input.create?.runId === workflowExecution.runId) {
     const { namespace, name } = input.create.manifest?.metadata ?? {};
     if (namespace !== input.namespace || name !== input.name)

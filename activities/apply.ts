@@ -1,5 +1,5 @@
 /** A client's manifest becomes a JobSet object, or an edit of one. */
-import { hasCode, KubeError } from '../kube/errors.js';
+import { hasCode, KubeError, orNothing } from '../kube/errors.js';
 import { applyManifest, inUpstreamTerms, usersAnnotations, type Via } from '../model/api/apply.js';
 import { withDefaults } from '../model/api/defaults.js';
 import { holdsRefusedEdit, judgeEdit, REFUSED_EDIT, retentionOf } from '../model/api/edits.js';
@@ -11,18 +11,17 @@ import {
   TASK_QUEUE_LABEL,
   taskQueueLabel,
 } from '../model/api/names.js';
-import type { Answer, Refusal } from '../model/api/requests.js';
+import { type Answer, notAllowed, type Refusal } from '../model/api/requests.js';
 import { jobSets } from '../model/api/resources.js';
 import type { JobSet, JobSetManifest, JobSetName, Problem, Spec } from '../model/api/types.js';
 import { same } from '../model/digest.js';
 import { withoutNulls } from '../model/json.js';
-import { storedLedger } from '../model/state/ledger.js';
+import { storedLedger } from '../model/state/annotation.js';
 import { holds } from '../model/state/status.js';
 import { validate } from '../model/validation/validate.js';
 import { settleClaims } from './claims.js';
 import type { Caller } from './context.js';
-import { notAllowed, refuseChange, refuseNamespace } from './permission.js';
-import { orNothing } from './pods.js';
+import { refuseChange, refuseNamespace } from './permission.js';
 import { checkJobs, dryRun, preflight, problemsIn } from './preflight.js';
 import { getJobSet, optionsOf } from './read.js';
 

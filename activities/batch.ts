@@ -5,7 +5,7 @@ import type { Job } from '../model/api/kubernetes.js';
 import { jobName } from '../model/api/names.js';
 import { type JobRef, type JobView, type Position, refOf, viewJob } from '../model/state/job-view.js';
 import type { Reply } from '../model/state/replies.js';
-import type { Obstacle } from '../model/state/retries.js';
+import type { Obstacle } from '../model/state/steps.js';
 import { clip } from '../model/text.js';
 import { Overtaken } from './fence.js';
 

@@ -1,20 +1,12 @@
 /** A workflow on any task queue may schedule activities on ours, or continue as one of our workflows. Neither counts. */
 import { ApplicationFailure, Context } from '@temporalio/activity';
-import { Grpc, hasGrpcCode } from '../temporal/errors.js';
+import { ranOn } from '../temporal/inspect.js';
 
 const RUNS_KEPT = 10_000;
 
-async function ranHere(runId: string): Promise<boolean> {
+function ranHere(runId: string): Promise<boolean> {
   const { client, info } = Context.current();
-  const execution = { workflowId: info.workflowExecution?.workflowId, runId };
-  try {
-    const { namespace } = client.options;
-    const { executionConfig } = await client.workflowService.describeWorkflowExecution({ namespace, execution });
-    return executionConfig?.taskQueue?.name === info.taskQueue;
-  } catch (error) {
-    if (hasGrpcCode(error, Grpc.notFound)) return false;
-    throw error;
-  }
+  return ranOn(client, { taskQueue: info.taskQueue, workflowId: info.workflowExecution?.workflowId ?? '', runId });
 }
 
 /** Whether an earlier run of the calling workflow was on this task queue. */

@@ -5,7 +5,7 @@ import type { JobSetName } from '../model/api/types.js';
 import type { Keys } from './keys.js';
 import type { Openness } from './openness.js';
 import type { Ownership } from './ownership.js';
-import type { Priorities } from './renderer.js';
+import { Priorities } from './priorities.js';
 
 export interface ActivitySettings extends Installation {
   maxHistoryEvents: number;

@@ -38,7 +38,7 @@ export async function deleteJob(kube: Kube, job: JobAddress, call: CallOptions):
 }
 
 /** The decision that dooms these Jobs is stored by now, so they need our finalizer no longer. */
-export function deleteJobs(task: Task, input: DeleteJobs): Promise<Reply & Explanation & { stopping?: number }> {
+export function deleteJobs(task: Task, input: DeleteJobs): Promise<Reply & Explanation> {
   return withFence(task, input, async ({ kube, call, view, spec }) => {
     const { culprit, failedAttempt } = input;
     const suspects = culprit && findSuspects(task, input, culprit, failedAttempt);
@@ -52,13 +52,10 @@ export function deleteJobs(task: Task, input: DeleteJobs): Promise<Reply & Expla
     // Only the Jobs of suspects wait for their logs, and their pods are the ones that are stopping already.
     const known = (suspects && (await Promise.race([suspects, sleep(SUSPECTS_WAIT_MS)]))) || [];
     const waiting = [culprit?.uid, ...known.map(({ pod }) => jobUidOf(pod))];
-    let stopping = 0;
     const reply = await forEachJob(input, 'JobDeletionFailed', async (target) => {
       if (waiting.includes(target.uid)) await explanation;
-      const job = await deleteJob(kube, addressOf(input, target), call);
-      stopping += (job?.status?.active ?? 0) + (job?.status?.terminating ?? 0);
-      return outcomeOf(target, job);
+      return outcomeOf(target, await deleteJob(kube, addressOf(input, target), call));
     });
-    return { ...reply, stopping, ...(await explanation) };
+    return { ...reply, ...(await explanation) };
   });
 }

@@ -1,21 +1,22 @@
 /** Asks a failed Job's pods, and those that failed with them, what went wrong. It gives what it can learn in time. */
 import { stripVTControlCharacters } from 'node:util';
 import { gzipSync } from 'node:zlib';
+import { orNothing } from '../kube/errors.js';
 import { stampedLines } from '../kube/log.js';
 import type { Pod } from '../model/api/kubernetes.js';
 import { COMPLETION_INDEX, JOB_UID_LABEL, Label } from '../model/api/names.js';
 import { pods } from '../model/api/resources.js';
 import type { JobSetRef, Spec } from '../model/api/types.js';
+import { STARTING_IN_PLACE } from '../model/pods/agent-annotations.js';
 import { errorLinesOf, type LogEntry } from '../model/pods/error-lines.js';
-import { STARTING_IN_PLACE } from '../model/pods/in-place.js';
 import { containersOf } from '../model/pods/pod-view.js';
 import { type Suspect, suspectsOf } from '../model/pods/suspects.js';
-import type { Culprit } from '../model/state/decided.js';
 import type { Explanation, KeptLog } from '../model/state/evidence.js';
+import type { Culprit } from '../model/state/state.js';
 import { clip } from '../model/text.js';
 import type { Task } from './context.js';
 import { positionOf } from './old-pods.js';
-import { eventsOf, listPods, orNothing } from './pods.js';
+import { eventsOf, listPods } from './pods.js';
 
 const LOGS_READ = 8;
 const LINES_READ = 1000;

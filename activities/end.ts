@@ -4,6 +4,7 @@ import { WorkflowNotFoundError } from '@temporalio/common';
 import { workflowId } from '../model/api/names.js';
 import type { JobSetReport } from '../model/api/report.js';
 import type { JobSetRef } from '../model/api/types.js';
+import { finalReport } from '../temporal/history.js';
 import { refuseTemporal } from './answer.js';
 import type { Task } from './context.js';
 import { getJobSet, reportOn } from './read.js';
@@ -24,11 +25,13 @@ export async function readEnd(task: Task, input: JobSetRef & { untilGone?: true 
   const { client, info } = Context.current();
   const workflow = client.workflow.getHandle(workflowId(info.taskQueue, input.namespace, input.name));
   try {
-    const { status } = await workflow.describe();
-    // A run that was terminated with events still to take up answers no query.
-    const report = status.name === 'TERMINATED' ? undefined : await workflow.query<JobSetReport>('status');
-    if (report?.uid === input.uid && status.name === 'RUNNING') throw notYet('its workflow has not closed');
-    if (report?.uid === input.uid && report.terminalState) return report;
+    const { status, runId } = await workflow.describe();
+    if (status.name === 'RUNNING') {
+      if ((await workflow.query<JobSetReport>('status')).uid === input.uid) throw notYet('its workflow has not closed');
+    } else {
+      const report = await finalReport(client, { taskQueue: info.taskQueue, workflowId: workflow.workflowId, runId });
+      if (report?.uid === input.uid && report.terminalState) return report;
+    }
   } catch (error) {
     if (!(error instanceof WorkflowNotFoundError)) throw error;
   }

@@ -3,7 +3,7 @@ import { API_VERSION, MANAGER } from '../model/api/names.js';
 import { events } from '../model/api/resources.js';
 import type { JobSetRef } from '../model/api/types.js';
 import { digest } from '../model/digest.js';
-import type { Milestone } from '../model/state/replies.js';
+import type { Milestone } from '../model/state/state.js';
 import { timestamp } from '../model/state/status.js';
 import { clip } from '../model/text.js';
 import type { Task } from './context.js';

@@ -3,7 +3,7 @@ import { KubeError } from '../kube/errors.js';
 import { namespaces } from '../model/api/resources.js';
 import type { JobSetRef } from '../model/api/types.js';
 import { digest } from '../model/digest.js';
-import type { RequestFailure } from '../model/state/retries.js';
+import type { RequestFailure } from '../model/state/steps.js';
 import type { Task } from './context.js';
 import { postEvent } from './events.js';
 

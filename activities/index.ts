@@ -3,25 +3,26 @@ import { ApplicationFailure, Context } from '@temporalio/activity';
 import { KubeError } from '../kube/errors.js';
 import { namespaceOfWorkflow, workflowId } from '../model/api/names.js';
 import type { JobSetName } from '../model/api/types.js';
+import type { CheckpointChange } from '../model/handover/checkpoint.js';
 import { admit } from './admit.js';
 import { answer } from './answer.js';
 import { wasOurs } from './callers.js';
 import type { Cluster, Task } from './context.js';
 import { createJobs } from './create-jobs.js';
 import { deleteJobs } from './delete-jobs.js';
+import { checkSymptom } from './detectors/index.js';
 import { readEnd } from './end.js';
 import { expire } from './expire.js';
 import { kindOf } from './failures.js';
+import { awaitHook, readHandover, requestCancel } from './handover.js';
 import { withHeartbeat } from './heartbeat.js';
-import { checkOldPods } from './old-pods.js';
+import { checkOldPods, confirmBarrier } from './old-pods.js';
 import { refuseNamespace } from './permission.js';
+import { Priorities } from './priorities.js';
 import { readJobs, readJobSet } from './read.js';
 import { record } from './record.js';
 import { releaseJobs } from './release.js';
-import { Priorities } from './renderer.js';
-import { checkStartup } from './startup.js';
 import { obeySignal } from './suspend.js';
-import { checkSymptom } from './symptom.js';
 import { updateJobs } from './update-jobs.js';
 
 type Implementation<Input, Output> = (task: Task, input: Input) => Promise<Output>;
@@ -56,6 +57,11 @@ const implementations = {
   admit,
   answer,
   wasOurs,
+  readHandover,
+  awaitHook,
+  requestCancel,
+  /** Its result is in the history if it runs locally, and its input if not. */
+  checkpoint: (_: Task, input: { checkpoint: CheckpointChange }) => Promise.resolve(input),
   readJobSet: forItsWorkflow(readJobSet),
   readJobs: forItsWorkflow(readJobs),
   readEnd: confined(readEnd),
@@ -64,7 +70,7 @@ const implementations = {
   deleteJobs: forItsWorkflow(deleteJobs),
   releaseJobs: forItsWorkflow(releaseJobs),
   checkOldPods: forItsWorkflow(checkOldPods),
-  checkStartup: forItsWorkflow(checkStartup),
+  confirmBarrier: forItsWorkflow(confirmBarrier),
   checkSymptom: forItsWorkflow(checkSymptom),
   record: forItsWorkflow(record),
   obeySignal: forItsWorkflow(obeySignal),

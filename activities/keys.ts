@@ -4,12 +4,11 @@
  */
 import { createHash, randomBytes } from 'node:crypto';
 import type { CallOptions, Kube, Resource } from '../kube/client.js';
-import { hasCode, unless } from '../kube/errors.js';
+import { hasCode, orNothing, unless } from '../kube/errors.js';
 import type { ConfigMap } from '../model/api/kubernetes.js';
 import { KEY_NAME } from '../model/api/names.js';
 import { configMaps, secrets } from '../model/api/resources.js';
 import { SetupError } from '../model/setup-error.js';
-import { orNothing } from './pods.js';
 
 /** A namespace that is made anew has another key, and maybe other people. */
 const KEPT_MS = 10_000;

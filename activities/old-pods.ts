@@ -3,15 +3,18 @@ import type { Pod } from '../model/api/kubernetes.js';
 import { JOB_UID_LABEL, Label } from '../model/api/names.js';
 import { pods } from '../model/api/resources.js';
 import type { JobSetRef } from '../model/api/types.js';
+import { ledgerOf, type StoredLedger } from '../model/state/annotation.js';
 import type { Position } from '../model/state/job-view.js';
-import { type Ledger, ledgerOf, roleLedger } from '../model/state/ledger.js';
-import type { Preconditions, Reply } from '../model/state/replies.js';
-import type { Obstacle } from '../model/state/retries.js';
+import { roleLedger } from '../model/state/ledger.js';
+import type { JobPage, Preconditions, Reply } from '../model/state/replies.js';
+import type { Obstacle } from '../model/state/steps.js';
 import { count, listSome } from '../model/text.js';
 import { causeFrom } from './batch.js';
 import type { Task } from './context.js';
 import { postEvent } from './events.js';
 import { type FencedTask, withFence } from './fence.js';
+import { listPods } from './pods.js';
+import { readJobs } from './read.js';
 
 const NAMESAKE_LOOK_MS = 2000;
 
@@ -30,7 +33,7 @@ export async function podsOf({ kube, call }: Task, ref: JobSetRef, near?: Positi
 
 interface Choice {
   /** In place of the object's. */
-  ledger?: Ledger;
+  ledger?: StoredLedger;
   near?: Position[];
   /** The pods of the present attempt too. */
   all?: boolean;
@@ -57,12 +60,30 @@ export function mayRunFor(jobs: string[], { metadata, status }: Pod): boolean {
   return !ended && jobs.includes(metadata.labels?.[JOB_UID_LABEL] ?? '');
 }
 
+/** The pod of that name in the Job with that UID, if it may still have processes. */
+export async function runningPod(
+  fenced: FencedTask,
+  { job, pod }: { job: string; pod: string },
+): Promise<Pod | undefined> {
+  const selection = { namespace: fenced.owner.namespace, labelSelector: `${JOB_UID_LABEL}=${job}`, cached: true };
+  return (await listPods(fenced, selection)).find((each) => each.metadata.name === pod && mayRunFor([job], each));
+}
+
 /** Meets no obstacle only if no old pod is left. Forces out those whose time is up, if the JobSet opts in. */
 export function checkOldPods(task: Task, input: Preconditions & { all: boolean; stopping?: string[] }): Promise<Reply> {
   return withFence(task, input, async (fenced) => {
     const left = await oldPods(fenced, input);
     return left.length === 0 ? {} : { obstacles: [await waitFor(fenced, left, '')] };
   });
+}
+
+/** The barrier. The Jobs come first, since a Job that is still there can make another pod. */
+export async function confirmBarrier(task: Task, input: Preconditions): Promise<Reply> {
+  for (let page: JobPage | null = null; !page || page.next;) {
+    page = await readJobs(task, { ...input, next: page?.next });
+    if (page?.jobs.length) return { jobs: page.jobs, obstacles: [{}] };
+  }
+  return checkOldPods(task, { ...input, all: true });
 }
 
 /** A JobSet that was deleted in the background is gone before its pods are, and those may still write to its claims. */

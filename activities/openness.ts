@@ -5,10 +5,9 @@ import { follow } from '../kube/watch.js';
 import { neverOpens, whyClosed } from '../model/api/access.js';
 import type { Namespace } from '../model/api/kubernetes.js';
 import { OPEN_LABEL, taskQueueLabel } from '../model/api/names.js';
-import type { Refusal } from '../model/api/requests.js';
+import { notAllowed, type Refusal } from '../model/api/requests.js';
 import { namespaces } from '../model/api/resources.js';
 import { isOlder } from '../model/api/versions.js';
-import { notAllowed } from './permission.js';
 
 export class Openness extends EventTarget {
   /** The version of each that is open. */

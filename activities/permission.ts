@@ -2,12 +2,10 @@
 import { withDefaults } from '../model/api/defaults.js';
 import { isUnderKueue } from '../model/api/kueue.js';
 import { KUEUE_LABEL } from '../model/api/names.js';
-import type { Refusal } from '../model/api/requests.js';
+import { notAllowed, type Refusal } from '../model/api/requests.js';
 import type { JobSet, JobSetManifest } from '../model/api/types.js';
 import { otherTaskQueue } from './assignment.js';
 import type { Caller } from './context.js';
-
-export const notAllowed = (message: string): Refusal => ({ kind: 'notAllowed', message });
 
 export function refuseNamespace({ settings: { namespaces } }: Caller, namespace: string): Refusal | undefined {
   if (!namespaces || namespaces.includes(namespace)) return undefined;

@@ -1,5 +1,5 @@
 /** Reads of pods that only explain things, so nothing waits long for them. */
-import { KubeError } from '../kube/errors.js';
+import { orNothing } from '../kube/errors.js';
 import type { Event, Pod } from '../model/api/kubernetes.js';
 import { events, pods } from '../model/api/resources.js';
 import type { Task } from './context.js';
@@ -28,11 +28,4 @@ export async function eventsOf(
   const options = { ...call, query: { fieldSelector: `involvedObject.uid=${uid}` }, timeoutMs, tries: 1 };
   const { items = [] } = (await orNothing(kube.list(events, { namespace }, options))) ?? {};
   return items.sort((a, b) => (a.lastTimestamp ?? '').localeCompare(b.lastTimestamp ?? ''));
-}
-
-export function orNothing<T>(request: Promise<T>): Promise<T | undefined> {
-  return request.catch((error: unknown) => {
-    if (!(error instanceof KubeError)) throw error;
-    return undefined;
-  });
 }

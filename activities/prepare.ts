@@ -6,7 +6,7 @@ import type { ClaimSpec, Draft, ServiceSpec } from '../model/api/kubernetes.js';
 import { claims, services } from '../model/api/resources.js';
 import { same } from '../model/digest.js';
 import { renderClaims, renderService } from '../model/render/render.js';
-import type { Obstacle } from '../model/state/retries.js';
+import type { Obstacle } from '../model/state/steps.js';
 import { causeFrom } from './batch.js';
 import { claimConflict, settleClaim, wasThereBefore } from './claims.js';
 import { postEvent } from './events.js';

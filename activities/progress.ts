@@ -2,7 +2,7 @@
 import { text } from 'node:stream/consumers';
 import { KubeError } from '../kube/errors.js';
 import { pods } from '../model/api/resources.js';
-import type { ReadLog } from '../model/pods/health.js';
+import type { ReadLog } from '../model/detectors/symptom.js';
 import type { Task } from './context.js';
 import { match } from './matching.js';
 

@@ -11,9 +11,9 @@ import type { Target } from '../model/api/requests.js';
 import { jobs, jobSets } from '../model/api/resources.js';
 import type { JobSet, JobSetRef, Spec } from '../model/api/types.js';
 import { digest } from '../model/digest.js';
+import { ledgerOf, storedLedger } from '../model/state/annotation.js';
 import { ownerOf, viewJob } from '../model/state/job-view.js';
 import { type JobSetView, specDigest } from '../model/state/jobset-view.js';
-import { ledgerOf, storedLedger } from '../model/state/ledger.js';
 import { reportFromObject } from '../model/state/progress.js';
 import type { Found, JobPage } from '../model/state/replies.js';
 import { NO_STATUS } from '../model/state/status.js';
@@ -40,7 +40,13 @@ export function inspect(cluster: Cluster, jobSet: JobSet): { view: JobSetView; s
   const { settings, ownership, openness } = cluster;
   const { namespace, name, resourceVersion, generation = 1, annotations, deletionTimestamp } = jobSet.metadata;
   const spec = withDefaults(jobSet.spec, name);
-  const { options, problems } = optionsOf(cluster, annotations, spec);
+  const ledger = storedLedger(jobSet);
+  const { options: written, problems } = optionsOf(cluster, annotations, spec);
+  // A mistyped option must not bring in a default. But whoever turns off `keep-logs` is obeyed at once.
+  const options =
+    problems.length > 0 && ledger?.options
+      ? { ...ledger.options, ...(written.keepLogs === 'off' && { keepLogs: 'off' }) }
+      : written;
   const hook = settings.hooks.find(({ name }) => name === options.recoveryHook);
   const restartedAt = annotations?.[RESTARTED_AT_ANNOTATION];
   const command = commandOn(jobSet.metadata);
@@ -49,7 +55,7 @@ export function inspect(cluster: Cluster, jobSet: JobSet): { view: JobSetView; s
     generation,
     suspend: spec.suspend,
     specDigest: specDigest(spec),
-    revision: storedLedger(jobSet)?.revision ?? 0,
+    revision: ledger?.revision ?? 0,
     statusDigest: digest(jobSet.status ?? {}),
     options,
     ...(problems.length > 0 && { optionProblems: problems }),
@@ -61,11 +67,10 @@ export function inspect(cluster: Cluster, jobSet: JobSet): { view: JobSetView; s
     ...(isUnderKueue(jobSet.metadata, spec) && { underKueue: true }),
     ...(isPinnedByKueue(spec) && { pinned: true }),
     ...(isMultiKueueCopy(jobSet.metadata) && { copy: true }),
-    blocksByDefault: true,
     ...(command && { command }),
     ...(!openness.isOpen(namespace) && { closed: true }),
     ...(settings.encrypted && { encrypted: true }),
-    settings: { kubernetesOnly: false, maxHistoryEvents: settings.maxHistoryEvents },
+    maxHistoryEvents: settings.maxHistoryEvents,
   };
   return { view, spec };
 }

@@ -1,5 +1,5 @@
 /** Stores the ledger and the status on the JobSet object. */
-import { ApplicationFailure } from '@temporalio/activity';
+import { ApplicationFailure, Context } from '@temporalio/activity';
 import { hasCode, KubeError } from '../kube/errors.js';
 import { withDefaults } from '../model/api/defaults.js';
 import { holdsRefusedEdit } from '../model/api/edits.js';
@@ -7,9 +7,11 @@ import { STATE_ANNOTATION } from '../model/api/names.js';
 import { jobSets } from '../model/api/resources.js';
 import type { JobSet, JobSetRef } from '../model/api/types.js';
 import { same } from '../model/digest.js';
-import { encodeLedger, storedLedger } from '../model/state/ledger.js';
+import type { CheckpointChange } from '../model/handover/checkpoint.js';
+import { encodeLedger, storedLedger } from '../model/state/annotation.js';
 import type { RecordInput, RecordReply } from '../model/state/replies.js';
-import { failedRequest, type Obstacle } from '../model/state/retries.js';
+import { failedRequest } from '../model/state/retries.js';
+import type { Obstacle } from '../model/state/steps.js';
 import type { Task } from './context.js';
 import { postEvent } from './events.js';
 import { kindOf } from './failures.js';
@@ -20,11 +22,22 @@ import { getJobSet } from './read.js';
 const vouched = new Map<string, string | undefined>();
 const JOB_SETS_KEPT = 10_000;
 
+type WithCheckpoint = { checkpoint?: CheckpointChange };
+
+/** The history keeps no input of a local activity, so the checkpoint goes back in its result. */
+export async function record(
+  task: Task,
+  { checkpoint, ...input }: RecordInput & WithCheckpoint,
+): Promise<RecordReply & WithCheckpoint> {
+  const { isLocal } = Context.current().info;
+  return { ...(await write(task, input)), ...(isLocal && { checkpoint }) };
+}
+
 /**
  * After a conflict this only looks at what is there, which may be the work of an earlier try. To write over it is
  * for the workflow to decide: an activity that has been overtaken cannot tell that it has.
  */
-export async function record(task: Task, input: RecordInput): Promise<RecordReply> {
+async function write(task: Task, input: RecordInput): Promise<RecordReply> {
   const { kube } = task;
   const call = input.regardless ? { ...task.call, timeoutMs: 2000, tries: 1 } : task.call;
   const { namespace, name, uid, status } = input;

@@ -1,9 +1,7 @@
-import type { Draft, JobSpec, PriorityClass } from '../model/api/kubernetes.js';
-import { priorityClasses } from '../model/api/resources.js';
+import type { Draft, JobSpec } from '../model/api/kubernetes.js';
 import type { Role } from '../model/api/types.js';
 import { jobRenderer } from '../model/render/render.js';
 import type { Position } from '../model/state/job-view.js';
-import type { Task } from './context.js';
 import type { FencedTask } from './fence.js';
 
 export type Render = (
@@ -25,26 +23,4 @@ export function roleOf({ spec }: FencedTask, target: Position): Role {
   const role = spec.replicatedJobs.find(({ name }) => name === target.role);
   if (!role) throw new Error(`the JobSet has no role called ${target.role}`);
   return role;
-}
-
-const KEPT_MS = 10_000;
-
-/** The priority that the API server will give a role's pods. Exclusive placement needs it in a label. */
-export class Priorities {
-  private known: PriorityClass[] = [];
-  private readAt = -Infinity;
-
-  async of({ kube, call }: Task, role: Role): Promise<number> {
-    const { priority, priorityClassName } = role.template.spec.template.spec ?? {};
-    if (priority !== undefined) return priority;
-    const find = (): PriorityClass | undefined =>
-      this.known.find(({ metadata, globalDefault }) =>
-        priorityClassName ? metadata.name === priorityClassName : globalDefault,
-      );
-    if (performance.now() - this.readAt > KEPT_MS || (priorityClassName && !find())) {
-      this.known = (await kube.list(priorityClasses, {}, call)).items;
-      this.readAt = performance.now();
-    }
-    return find()?.value ?? 0;
-  }
 }

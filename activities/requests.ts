@@ -4,7 +4,14 @@ import type { Via } from '../model/api/apply.js';
 import { type Command, commandOn, encodeCommand } from '../model/api/commands.js';
 import { AWAITING_KUEUE } from '../model/api/kueue.js';
 import { REQUEST_ANNOTATION } from '../model/api/names.js';
-import type { Answer, Refusal, Request, RequestKind, Requests } from '../model/api/requests.js';
+import {
+  type Answer,
+  notAllowed,
+  type Refusal,
+  type Request,
+  type RequestKind,
+  type Requests,
+} from '../model/api/requests.js';
 import { jobSets } from '../model/api/resources.js';
 import type { JobSet } from '../model/api/types.js';
 import { clip } from '../model/text.js';
@@ -12,7 +19,7 @@ import { apply } from './apply.js';
 import { listJobSets, trimmed, watchJobSets } from './browse.js';
 import { settleClaims } from './claims.js';
 import type { Caller } from './context.js';
-import { notAllowed, refuseChange, refuseNamespace } from './permission.js';
+import { refuseChange, refuseNamespace } from './permission.js';
 import { getJobSet, reportOn } from './read.js';
 import { setSuspend } from './suspend.js';
 import { whyQueued } from './workload.js';

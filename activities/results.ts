@@ -1,10 +1,11 @@
+import { orNothing } from '../kube/errors.js';
 import { RANKS_WITH_RESULTS } from '../model/api/limits.js';
 import { COMPLETION_INDEX, JOB_UID_LABEL, Label } from '../model/api/names.js';
 import type { ReleaseJobs } from '../model/plan/jobs.js';
-import type { Result } from '../model/state/evidence.js';
+import type { Result } from '../model/state/state.js';
 import { compareNames } from '../model/text.js';
 import type { Task } from './context.js';
-import { listPods, orNothing } from './pods.js';
+import { listPods } from './pods.js';
 
 /** The termination messages of the pods that succeeded, lowest rank first, as far as the pods are still there. */
 export async function readResults(task: Task, { namespace, results: jobs = [] }: ReleaseJobs): Promise<Result[]> {

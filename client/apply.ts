@@ -4,9 +4,9 @@ import {
   WorkflowExecutionAlreadyStartedError,
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
-import { workflowId } from '../model/api/names.js';
+import { JOB_SET_WORKFLOW, workflowId } from '../model/api/names.js';
 import { unlessMissing } from '../temporal/inspect.js';
-import { JOB_SET_WORKFLOW, jobSetOptions, type JobSetWorkflow, verdictUpdate } from '../workflows/messages.js';
+import { jobSetOptions, type JobSetWorkflow, verdictUpdate } from '../workflows/messages.js';
 import type { Abortable } from './abort.js';
 import { JobSetConnectionError, JobSetError, titleOf } from './errors.js';
 import type { NamedManifest } from './prepare.js';

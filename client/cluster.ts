@@ -2,11 +2,10 @@
 import type { PayloadCodec } from '@temporalio/common';
 import { readKey } from '../activities/keys.js';
 import { Ownership } from '../activities/ownership.js';
-import { orNothing } from '../activities/pods.js';
-import { type AnyAnswer, answerRequest, type ClusterRequest } from '../activities/requests.js';
+import { answerRequest, type AnyAnswer, type ClusterRequest } from '../activities/requests.js';
 import { Kube } from '../kube/client.js';
 import type { KubeSource } from '../kube/config.js';
-import { KubeError } from '../kube/errors.js';
+import { KubeError, orNothing } from '../kube/errors.js';
 import type { Requests } from '../model/api/requests.js';
 import { namespaces } from '../model/api/resources.js';
 import { sealedFor, unseal } from '../temporal/sealing.js';

@@ -219,7 +219,7 @@ export class JobSetHandle {
     return new Observer(this.#temporal, this.#subject, signal);
   }
 
-  /** A terminated run takes what it was told with it, so `step` sees each run that holds the JobSet until it is done. */
+  /** A run may close before it is told, so `step` sees each run that holds the JobSet until it is done. */
   #command(
     options: WaitOptions,
     endOnly: boolean,

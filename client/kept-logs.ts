@@ -4,10 +4,9 @@ import { SEALED } from '../model/api/access.js';
 import { KEY_NAME } from '../model/api/names.js';
 import type { JobSetReport } from '../model/api/report.js';
 import type { JobSet, JobSetRef } from '../model/api/types.js';
-import type { KeptLog } from '../model/state/evidence.js';
+import type { KeptLog, KeptLogs } from '../model/state/evidence.js';
 import { listSome } from '../model/text.js';
 import { quote } from '../model/validation/problems.js';
-import { type KeptLogs, logsQuery } from '../workflows/messages.js';
 import { invalid, JobSetNotAllowedError, JobSetNotFoundError, titleOf } from './errors.js';
 import { selectorOf } from './log-sources.js';
 import type { LogLine, LogOptions } from './logs.js';
@@ -26,7 +25,7 @@ export async function keptLogs(
   checkAttempt(attempt, restarts);
   // This refuses a filter that nothing can match.
   selectorOf(jobSet, options);
-  const kept = await ask(temporal, jobSet.metadata, attempt, options.signal);
+  const kept = await new Runs(temporal, jobSet.metadata, options.signal).keptLogs(jobSet.metadata.uid, attempt);
   return !kept.logs && attempt === restarts ? undefined : linesOf(kept, jobSet.metadata, attempt, options);
 }
 
@@ -37,23 +36,12 @@ export async function keptLogsOfDeleted(
 ): Promise<LogLine[]> {
   const { attempt = report.restarts, signal } = options;
   checkAttempt(attempt, report.restarts);
-  return linesOf(await ask(temporal, report, attempt, signal), report, attempt, options);
+  return linesOf(await new Runs(temporal, report, signal).keptLogs(report.uid, attempt), report, attempt, options);
 }
 
 function checkAttempt(attempt: number, latest: number): void {
   if (Number.isInteger(attempt) && attempt >= 0 && attempt <= latest) return;
   throw invalid(`there is no attempt ${quote(attempt)}; they count from 0, and the latest is ${latest}`);
-}
-
-async function ask(
-  temporal: Temporal,
-  { namespace, name, uid }: JobSetRef,
-  attempt: number,
-  signal?: AbortSignal,
-): Promise<KeptLogs> {
-  const runs = new Runs(temporal, { namespace, name }, signal);
-  const answer = await runs.ask((workflow) => workflow.query(logsQuery, attempt), signal);
-  return answer?.uid === uid ? answer : { uid, attempts: [] };
 }
 
 function linesOf({ logs, attempts }: KeptLogs, jobSet: JobSetRef, attempt: number, options: LogOptions): LogLine[] {

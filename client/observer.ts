@@ -92,7 +92,7 @@ export class Observer {
     const latest = await this.runs.latest();
     // The list lags behind a run that has just closed.
     for (const runId of new Set([...(latest && !latest.open ? [latest.runId] : []), ...(await this.runs.closed())])) {
-      const report = await this.ending(runId, { earlier: true });
+      const report = await this.ending(runId);
       if (report?.uid && !reports.has(report.uid)) reports.set(report.uid, report);
       if (reports.size === PAST_REPORTS) break;
     }
@@ -164,7 +164,7 @@ export class Observer {
   /** A run that was refused the name of a finished JobSet hides the one that ran it. */
   private async earlierEnding(uid: string): Promise<JobSetReport | undefined> {
     for (const runId of await this.runs.closed().catch(() => [])) {
-      const report = await this.ending(runId, { earlier: true });
+      const report = await this.ending(runId);
       if (report?.uid === uid) return report;
     }
     return undefined;
@@ -177,23 +177,18 @@ export class Observer {
       do await this.temporal.sleep(ASK_MEMO_MS, scope.signal);
       while (!(await this.runs.latest())?.unrecorded);
     };
-    return Promise.race([this.ending(runId, { signal: scope.signal }), unrecorded()]).finally(() => scope.abort());
+    return Promise.race([this.ending(runId, scope.signal), unrecorded()]).finally(() => scope.abort());
   }
 
-  private async ending(
-    runId: string,
-    { signal = this.signal, earlier = false } = {},
-  ): Promise<JobSetReport | undefined> {
-    const outcome = await this.runs.outcome(runId, signal);
-    // A cancelled run has no result, but it still answers the query.
-    const report = outcome === 'cancelled' ? await this.query(earlier ? runId : undefined) : outcome;
+  private async ending(runId: string, signal = this.signal): Promise<JobSetReport | undefined> {
+    const report = await this.runs.outcome(runId, signal);
     if (report?.state !== 'Deleted' || !report.time) return report && hasEnded(report) ? report : undefined;
     // A report of format 1 leaves its last attempt open.
     return { ...report, attempts: [...withDeletion(report.attempts, Date.parse(report.time.asOf))] };
   }
 
-  private async query(runId?: string): Promise<JobSetReport | undefined> {
-    if (this.patient) return this.runs.query(this.signal, runId);
+  private async query(): Promise<JobSetReport | undefined> {
+    if (this.patient) return this.runs.query(this.signal);
     const scope = scopeOf(this.signal);
     // A query cannot tell a missing worker from a slow one. A request can.
     const checkWorker = async (): Promise<never> => {
@@ -201,7 +196,7 @@ export class Observer {
       await askWorker(this.temporal, 'installation', { namespace: this.subject.namespace }, scope.signal);
       return untilAborted(scope.signal);
     };
-    return Promise.race([this.runs.query(scope.signal, runId), checkWorker()]).finally(() => scope.abort());
+    return Promise.race([this.runs.query(scope.signal), checkWorker()]).finally(() => scope.abort());
   }
 
   /** Temporal would answer anyone. It alone answers while the cluster is down, and then has only what is public. */

@@ -1,17 +1,13 @@
 /** Reads the workflow of a JobSet. */
-import {
-  ApplicationFailure,
-  CancelledFailure,
-  QueryNotRegisteredError,
-  WorkflowFailedError,
-  type WorkflowHandle,
-} from '@temporalio/client';
+import { QueryNotRegisteredError, type WorkflowHandle } from '@temporalio/client';
 import { ttlWorkflowId, workflowId } from '../model/api/names.js';
 import type { JobSetReport } from '../model/api/report.js';
 import type { JobSetName } from '../model/api/types.js';
+import { type KeptLogs, keptLogsOf } from '../model/state/evidence.js';
 import { hasGrpcCode } from '../temporal/errors.js';
-import { unlessMissing, whyWedged } from '../temporal/inspect.js';
-import { ASK_AGAIN, FAILED, statusQuery, UNRECORDED_MEMO } from '../workflows/messages.js';
+import { finalReport, lastCheckpoint } from '../temporal/history.js';
+import { type RunOnQueue, unlessMissing, whyWedged } from '../temporal/inspect.js';
+import { ASK_AGAIN, logsQuery, OTHER_BUILD, statusQuery, UNRECORDED_MEMO } from '../workflows/messages.js';
 import { within } from './abort.js';
 import type { JobSetError } from './errors.js';
 import { Outage, type Temporal } from './temporal.js';
@@ -55,8 +51,8 @@ export class Runs {
     if (!run) return undefined;
     const why = await this.temporal.call((client) => whyWedged(client, run), { signal });
     const remedy =
-      'If this began with a release or a codec, put that right; ' +
-      `if not, run: temporal workflow terminate --workflow-id ${this.id}`;
+      "Check the workers' codec, and that they may reset workflows; " +
+      `otherwise run: temporal workflow terminate --workflow-id ${this.id}`;
     return {
       runId: run.runId,
       firstRunId: run.raw.workflowExecutionInfo?.firstRunId || undefined,
@@ -86,28 +82,26 @@ export class Runs {
   }
 
   /** Undefined if the latest run has not taken up a JobSet yet. Needs a worker. */
-  async query(parent?: AbortSignal, runId?: string): Promise<JobSetReport | undefined> {
-    const report = await this.ask((workflow) => workflow.query(statusQuery), parent, runId);
+  async query(parent?: AbortSignal): Promise<JobSetReport | undefined> {
+    const report = await this.ask((workflow) => workflow.query(statusQuery), parent);
     return report?.uid ? report : undefined;
   }
 
   /** Undefined if there is no such workflow, or it does not know the query yet. */
-  ask<T>(
-    query: (workflow: WorkflowHandle) => Promise<T>,
-    parent?: AbortSignal,
-    runId?: string,
-  ): Promise<T | undefined> {
+  private ask<T>(query: (workflow: WorkflowHandle) => Promise<T>, parent?: AbortSignal): Promise<T | undefined> {
     const late = (): Error => new Outage(`no worker answers for ${this.id}; run \`jobset doctor\``);
     return within(QUERY_MS, parent, late, async (signal) => {
       // The open poll of a worker that has frozen swallows a query, so a silent one is asked again, with more patience.
       for (let pause = 50, timeoutMs = FIRST_QUERY_MS; ; pause = Math.min(pause * 2, 2000)) {
         try {
           const options = { signal, timeoutMs, tries: 1 };
-          return await unlessMissing(this.temporal.call((c) => query(c.workflow.getHandle(this.id, runId)), options));
+          return await unlessMissing(this.temporal.call((c) => query(c.workflow.getHandle(this.id)), options));
         } catch (error) {
-          const tooEarly = error instanceof Error && error.message.includes(ASK_AGAIN);
+          const says = (text: string): boolean => error instanceof Error && error.message.includes(text);
+          const tooEarly = says(ASK_AGAIN) || says(OTHER_BUILD);
           if (error instanceof QueryNotRegisteredError && !tooEarly) return undefined;
-          const latest = runId ? undefined : await this.latest();
+          const latest = await this.latest();
+          if (says(OTHER_BUILD) && !latest?.open) return undefined;
           if (latest?.wedged) throw latest.wedged;
           if (error instanceof Outage) timeoutMs *= 2;
           else if (!tooEarly && !hasGrpcCode(error, ...NOT_NOW)) throw error;
@@ -117,21 +111,28 @@ export class Runs {
     });
   }
 
-  /**
-   * Waits until the run, and any that continue it, have closed. Gives the final report; `cancelled` if only a query
-   * can tell it; or undefined if the JobSet's story did not end there, as after a Terminate.
-   */
-  async outcome(runId: string, signal = this.signal): Promise<JobSetReport | 'cancelled' | undefined> {
-    try {
-      const options = { signal, timeoutMs: Infinity };
-      const result = this.temporal.call((c) => c.workflow.result(this.id, runId), options);
-      return (await unlessMissing(result)) as JobSetReport | undefined;
-    } catch (error) {
-      if (!(error instanceof WorkflowFailedError)) throw error;
-      const { cause } = error;
-      if (cause instanceof CancelledFailure) return 'cancelled';
-      const failed = cause instanceof ApplicationFailure && cause.type === FAILED;
-      return failed ? (cause.details?.[0] as JobSetReport) : undefined;
-    }
+  /** Waits until the run, and any that continue it, have closed. Undefined if the JobSet's story did not end there. */
+  outcome(runId: string, signal = this.signal): Promise<JobSetReport | undefined> {
+    return this.temporal.call((client) => finalReport(client, this.#run(runId)), { signal, timeoutMs: Infinity });
+  }
+
+  /** What was kept of the logs of the JobSet with that UID. A run that has closed is read from its history. */
+  async keptLogs(uid: string, attempt: number): Promise<KeptLogs> {
+    const { signal } = this;
+    const latest = await this.latest();
+    const answer = latest?.open ? await this.ask((workflow) => workflow.query(logsQuery, attempt), signal) : undefined;
+    if (answer?.uid === uid) return answer;
+    const last = latest?.open ? await this.latest() : latest;
+    const inRun = async (runId: string): Promise<KeptLogs | undefined> => {
+      const checkpoint = await this.temporal.call((client) => lastCheckpoint(client, this.#run(runId)), { signal });
+      return checkpoint?.uid === uid ? keptLogsOf(checkpoint, attempt) : undefined;
+    };
+    let kept = last && !last.open ? await inRun(last.runId) : undefined;
+    for (const runId of kept ? [] : await this.closed()) kept ??= await inRun(runId);
+    return kept ?? { uid, attempts: [] };
+  }
+
+  #run(runId: string): RunOnQueue {
+    return { taskQueue: this.temporal.taskQueue, workflowId: this.id, runId };
   }
 }

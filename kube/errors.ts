@@ -44,3 +44,11 @@ export async function unless<T>(codes: number[], request: Promise<T>): Promise<T
     throw error;
   }
 }
+
+/** For a request that the caller can do without. */
+export function orNothing<T>(request: Promise<T>): Promise<T | undefined> {
+  return request.catch((error: unknown) => {
+    if (!(error instanceof KubeError)) throw error;
+    return undefined;
+  });
+}

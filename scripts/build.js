@@ -2,9 +2,10 @@
 // Types are checked by `npm run typecheck`, not here.
 import { execFileSync } from 'node:child_process';
 import { buildSync } from 'esbuild';
-import { chmodSync, copyFileSync, existsSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, existsSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
+import { bundleWorkflows } from './bundle.js';
 
 const inRoot = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
 const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
@@ -20,13 +21,4 @@ buildSync({
 });
 copyFileSync(inRoot('agent/init.sh'), inRoot('dist/agent/init.sh'));
 
-if (existsSync(inRoot('dist/workflows/index.js'))) {
-  const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
-  const { code } = await bundleWorkflowCode({
-    workflowsPath: inRoot('dist/workflows/index.js'),
-    workflowInterceptorModules: ['input', 'provenance', 'queries'].map((name) => inRoot(`dist/workflows/${name}.js`)),
-    preloadModules: [inRoot('dist/workflows/preload.js')],
-    logger: new DefaultLogger('WARN'),
-  });
-  writeFileSync(inRoot('dist/workflow-bundle.js'), code);
-}
+await bundleWorkflows(inRoot('dist'));

@@ -2,6 +2,7 @@
 import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
 import { clip } from '../model/text.js';
 import { promptly } from './connect.js';
+import { Grpc, hasGrpcCode } from './errors.js';
 
 /** A poll may last a minute, and Temporal goes on listing a poller that died for five. */
 const POLLER_SILENCE_MS = 75_000;
@@ -14,6 +15,20 @@ export async function unlessMissing<T>(call: Promise<T>): Promise<T | undefined>
     return await call;
   } catch (error) {
     if (error instanceof WorkflowNotFoundError) return undefined;
+    throw error;
+  }
+}
+
+export type RunOnQueue = Readonly<{ taskQueue: string; workflowId: string; runId: string }>;
+
+/** Whether the run is known, and is or was on that task queue. */
+export async function ranOn(client: Client, { taskQueue, ...execution }: RunOnQueue): Promise<boolean> {
+  try {
+    const { namespace } = client.options;
+    const { executionConfig } = await client.workflowService.describeWorkflowExecution({ namespace, execution });
+    return executionConfig?.taskQueue?.name === taskQueue;
+  } catch (error) {
+    if (hasGrpcCode(error, Grpc.notFound)) return false;
     throw error;
   }
 }

@@ -40,8 +40,8 @@ function isPublic(value: unknown): boolean {
 /** What a reader without the key gets. Undefined for what only workers read. */
 function publicPart(value: unknown): unknown {
   if (!isObject(value)) return undefined;
-  // A worker of format 1 fails its task on this, and so leaves it to one of ours. On another encoding it ends the run.
-  if ('carried' in value) return { carried: {} };
+  // The input of a continued run. A worker of format 1 would end the run on an encoding that it does not know.
+  if ('build' in value) return { takeUp: value.takeUp };
   // The Temporal UI's tab User Metadata.
   if ('definition' in value) return { ...value, currentDetails: 'The namespace is closed: see `jobset describe`.' };
   // A report, the answer to the query `logs`, and the input of a recovery hook.

@@ -8,19 +8,21 @@ import type { Job } from '../model/api/kubernetes.js';
 import { APPLIED_ANNOTATION, PLACEMENT_ANNOTATION } from '../model/api/names.js';
 import type { JobSet, JobSetRef, JobSetStatus } from '../model/api/types.js';
 import type { Version } from '../model/api/versions.js';
+import type { Health } from '../model/detectors/symptom.js';
 import { same } from '../model/digest.js';
-import type { Health } from '../model/pods/health.js';
 import type { InPlaceNews } from '../model/pods/in-place.js';
 import type { PodsNews } from '../model/pods/waits.js';
+import { storedLedger, type StoredLedger } from '../model/state/annotation.js';
 import { followJob, hasEnded, type JobView, jobWentBack, ownerOf, viewJob } from '../model/state/job-view.js';
 import type { JobSetView } from '../model/state/jobset-view.js';
-import { storedLedger } from '../model/state/ledger.js';
 import { holds } from '../model/state/status.js';
 
 export interface CachedJobSet {
   ref: JobSetRef;
   view: JobSetView;
   status?: Partial<JobSetStatus>;
+  /** Only if it says which Jobs have been ready. */
+  ledger?: StoredLedger;
   service?: string;
   expiresAt?: number;
   /** Some role waits for another to be ready, or a restart for all of them, so that readiness is pressing news. */
@@ -56,7 +58,8 @@ export interface Listener {
 export function cachedJobSet(cluster: Cluster, jobSet: JobSet): CachedJobSet {
   const { namespace, name, uid, annotations } = jobSet.metadata;
   const { view, spec } = inspect(cluster, jobSet);
-  const { restarts = 0, restartedAt } = storedLedger(jobSet) ?? {};
+  const ledger = storedLedger(jobSet);
+  const { restarts = 0, restartedAt } = ledger ?? {};
   const ordered =
     spec.startupPolicy.startupPolicyOrder === 'InOrder' ||
     spec.replicatedJobs.some((role) => role.dependsOn.some(({ status }) => status === 'Ready'));
@@ -64,6 +67,7 @@ export function cachedJobSet(cluster: Cluster, jobSet: JobSet): CachedJobSet {
     ref: { namespace, name, uid },
     view,
     status: jobSet.status,
+    ledger: ledger?.roles.some(({ ready }) => ready) ? ledger : undefined,
     service: spec.network.enableDNSHostnames ? spec.network.subdomain : undefined,
     expiresAt: expiresAt(jobSet),
     awaitsReadiness: ordered || holds(jobSet.status, 'RestartingJobSet') !== undefined,

@@ -3,7 +3,7 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../activities/context.js';
 import { withHeartbeat } from '../activities/heartbeat.js';
-import { Priorities } from '../activities/renderer.js';
+import { Priorities } from '../activities/priorities.js';
 import { holds } from '../model/state/status.js';
 import type { Runs } from '../temporal/inspect.js';
 import type { Watch } from './context.js';

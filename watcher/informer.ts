@@ -18,7 +18,7 @@ import { ttlChangedSignal } from '../workflows/messages.js';
 import { Cache, cachedJob, type CachedJob, cachedJobSet, type CachedJobSet, type Listener } from './cache.js';
 import { JobCleanup } from './cleanup.js';
 import { callTemporal, warner, type Watch } from './context.js';
-import { HealthChecks } from './health.js';
+import { HealthChecks } from './detectors/index.js';
 import { InPlaceRestarts } from './in-place.js';
 import { Workloads } from './kueue.js';
 import type { NodeCache } from './nodes.js';
@@ -136,7 +136,10 @@ export class Informer implements Listener {
     this.consider(owner.ref);
     const isOld = after.view.attempt < (owner.status?.restarts ?? 0);
     const lastToGo = isOld && after.view.gone && !this.cache.hasDeletingJob(owner.ref.uid);
-    this.signals.add(owner.ref, lastToGo ? 'now' : urgencyOf(before, after.view, owner), { job: after.view });
+    // Of a Job that the workflow has deleted, only its going is news.
+    const isGoing = isOld && after.view.deleting && !after.view.tracked && !after.view.gone;
+    const urgency = lastToGo ? 'now' : isGoing ? 'along' : urgencyOf(before, after.view, owner);
+    this.signals.add(owner.ref, urgency, { job: after.view });
   }
 
   serviceGone({ ref, view }: CachedJobSet): void {

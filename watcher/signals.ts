@@ -1,27 +1,28 @@
 /** Carries news to workflows in few signals, and starts a workflow for a JobSet that lacks one. */
-import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import pLimit from 'p-limit';
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { assign, taskQueueOf } from '../activities/assignment.js';
 import { postEvent } from '../activities/events.js';
 import { namingFailures } from '../activities/failures.js';
-import { orNothing } from '../activities/pods.js';
 import { getJobSet, inspect } from '../activities/read.js';
-import { TASK_QUEUE_LABEL, taskQueueLabel, workflowId } from '../model/api/names.js';
+import { orNothing } from '../kube/errors.js';
+import { JOB_SET_WORKFLOW, TASK_QUEUE_LABEL, taskQueueLabel, workflowId } from '../model/api/names.js';
 import type { KilledPod } from '../model/api/report.js';
 import type { JobSet, JobSetRef } from '../model/api/types.js';
+import { storedLedger } from '../model/state/annotation.js';
 import { censusOf, type JobView } from '../model/state/job-view.js';
-import type { JobSetView, News } from '../model/state/jobset-view.js';
-import { storedLedger } from '../model/state/ledger.js';
+import type { JobSetView } from '../model/state/jobset-view.js';
+import type { News } from '../model/state/news.js';
 import { unlessMissing } from '../temporal/inspect.js';
-import { JOB_SET_WORKFLOW, jobSetOptions, newsSignal } from '../workflows/messages.js';
+import { jobSetOptions, newsSignal } from '../workflows/messages.js';
 import { BURST_MS, StartBurst } from './burst.js';
 import type { Cache } from './cache.js';
 import { callTemporal, warner, type Watch } from './context.js';
 import { RoutineNews } from './routine.js';
 import { WorkQueue } from './work-queue.js';
 
-/** `now` cannot wait; `soon` lets something go on; `later` only changes the status. */
-export type Urgency = 'now' | 'soon' | 'later';
+/** `now` cannot wait; `soon` lets something go on; `later` only changes the status; `along` is worth no signal of its own. */
+export type Urgency = 'now' | 'soon' | 'later' | 'along';
 
 interface UnsentNews {
   jobs: Map<string, JobView>;
@@ -74,15 +75,19 @@ export class SignalSender {
 
   add(ref: JobSetRef, urgency: Urgency, { job, killed, ...flags }: Omit<UnsentNews, 'jobs'> & { job?: JobView }): void {
     const pending = this.unsent.get(ref.uid) ?? { jobs: new Map<string, JobView>() };
-    this.unsent.set(ref.uid, Object.assign(pending, flags, urgency !== 'later' && { pressing: true }));
+    this.unsent.set(
+      ref.uid,
+      Object.assign(pending, flags, (urgency === 'now' || urgency === 'soon') && { pressing: true }),
+    );
     // No news has come since the gap, so the workflow may still be cached on a worker that is gone.
     if (this.routine.take(ref)) Object.assign(pending, { census: true, resetSticky: urgency === 'now' });
     if (killed) (pending.killed ??= []).push(...killed);
     if (job) pending.jobs.set(job.uid, job);
+    if (urgency === 'along' && !pending.census) return;
     // The more Jobs, the longer between signals, so that history grows with time and not with the Jobs.
     const gap = Math.min(this.cache.jobCount(ref.uid) * 2, 1000);
     const rest = Math.max(0, (this.sentAt.get(ref.uid) ?? -Infinity) + gap - performance.now());
-    this.queue.add(ref.uid, ref, { now: 0, soon: rest, later: LATER_MS + gap }[urgency]);
+    this.queue.add(ref.uid, ref, { now: 0, soon: rest, later: LATER_MS + gap, along: rest }[urgency]);
   }
 
   /**
@@ -135,7 +140,7 @@ export class SignalSender {
       if (view?.closed) await this.watch.keys.provide(ref.namespace);
       const heard = !isNew && (await this.send(ref, pending ?? { jobs: new Map() }));
       if (heard && known && !known.assigned && needsWorkflow(known.view)) await this.assign(ref);
-      if (!heard && view && needsWorkflow(view)) await this.start(ref);
+      if (!heard && view && needsWorkflow(view)) await this.start(ref, isNew);
     } catch (error) {
       const since = this.unsent.get(uid);
       if (pending)
@@ -210,9 +215,6 @@ export class SignalSender {
     const { namespace, name } = jobSet.metadata;
     if (taskQueueOf(jobSet.metadata) || !storedLedger(jobSet)) return false;
     const { taskQueue } = this.watch;
-    const id = workflowId(taskQueue, namespace, name);
-    if (await unlessMissing(callTemporal(this.watch, ({ workflow }) => workflow.getHandle(id).describe())))
-      return false;
     const command = `kubectl -n ${namespace} label jobset ${name} ${TASK_QUEUE_LABEL}=${taskQueueLabel(taskQueue)}`;
     const message = `other workers seem to run it. If they are gone, hand it to the task queue "${taskQueue}": ${command}`;
     await postEvent(this.watch, jobSet.metadata, { id: taskQueue, type: 'Warning', reason: 'NotAssigned', message });
@@ -220,11 +222,21 @@ export class SignalSender {
   }
 
   /** The picture may be old, and a finished JobSet never gets another run. So a live read comes first. */
-  private async start(ref: JobSetRef): Promise<void> {
+  private async start(ref: JobSetRef, isNew: boolean): Promise<void> {
     const live = await namingFailures(this.watch, ref, getJobSet(this.watch, ref));
-    if (!live || !needsWorkflow(inspect(this.watch, live).view) || (await this.isRunElsewhere(live))) return;
-    if (!(await assign(this.watch, live))) return this.start(ref);
-    const options = { ...jobSetOptions(this.watch.taskQueue, ref), args: [{ takeUp: ref }] };
+    if (!live || !needsWorkflow(inspect(this.watch, live).view)) return;
+    const id = workflowId(this.watch.taskQueue, ref.namespace, ref.name);
+    const mayHaveRun = !isNew || storedLedger(live);
+    const last =
+      mayHaveRun &&
+      (await unlessMissing(callTemporal(this.watch, ({ workflow }) => workflow.getHandle(id).describe())));
+    if (!last && (await this.isRunElsewhere(live))) return;
+    if (!(await assign(this.watch, live))) return this.start(ref, isNew);
+    const wasCutOff = last?.status.name === 'TERMINATED' || last?.status.name === 'TIMED_OUT';
+    const options = {
+      ...jobSetOptions(this.watch.taskQueue, ref),
+      args: [{ takeUp: ref, ...(wasCutOff && { after: last.runId }) }],
+    };
     try {
       await callTemporal(this.watch, (temporal) => temporal.workflow.start(JOB_SET_WORKFLOW, options));
       this.unconfirmed.delete(ref.uid);

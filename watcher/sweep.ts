@@ -1,8 +1,7 @@
 /** Finds what no event reports: a workflow that was terminated or reset, or that outlived its JobSet. */
 import pLimit from 'p-limit';
-import { ttlWorkflowId, workflowId } from '../model/api/names.js';
+import { JOB_SET_WORKFLOW, ttlWorkflowId, workflowId } from '../model/api/names.js';
 import { runningWorkflows, type Runs } from '../temporal/inspect.js';
-import { JOB_SET_WORKFLOW } from '../workflows/messages.js';
 import type { Cache, CachedJobSet } from './cache.js';
 import { callTemporal, type Watch } from './context.js';
 import type { Informer } from './informer.js';

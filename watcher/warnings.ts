@@ -4,7 +4,7 @@ import type { Event } from '../model/api/kubernetes.js';
 import { events } from '../model/api/resources.js';
 import type { JobSetRef } from '../model/api/types.js';
 import { warningIn } from '../model/pods/waits.js';
-import type { Cause } from '../model/state/ledger.js';
+import type { Cause } from '../model/schemas.js';
 import { explanationOf, type Watch } from './context.js';
 
 export interface NamespaceWarnings {

@@ -7,10 +7,10 @@ import {
   type SerializationContext,
 } from '@temporalio/common';
 import type { Cluster } from '../activities/context.js';
+import { Mark } from '../model/api/access.js';
 import { namespaceOfWorkflow } from '../model/api/names.js';
 import { without } from '../model/json.js';
 import { keyIn, seal, sealedFor, unseal } from '../temporal/sealing.js';
-import { Mark } from '../workflows/messages.js';
 
 const SIGNATURE = 'signature';
 const YES = Buffer.from('1');
@@ -72,7 +72,6 @@ export function workerCodec(
         return withMetadata(
           { metadata: without(metadata ?? {}, Object.values(Mark)), data },
           {
-            ...(unsealed && { [Mark.sealed]: YES }),
             ...(isPlain && { [Mark.plain]: YES }),
             ...(isSigned(stored, { data }, workflowId) && { [Mark.signed]: YES }),
           },

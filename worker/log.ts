@@ -2,6 +2,7 @@
 import { DefaultLogger, type LogEntry, type Logger as SdkLogger } from '@temporalio/worker';
 import { type DestinationStream, type Level, type Logger, pino } from 'pino';
 import { hideSecrets } from '../temporal/secrets.js';
+import { OTHER_BUILD } from '../workflows/messages.js';
 import type { Settings } from './settings.js';
 
 /** `secrets` are blanked wherever they turn up, since a server may quote one in an error. */
@@ -41,6 +42,9 @@ function levelOf({ level, message, meta }: LogEntry): Level {
   if (level === 'INFO' && meta?.sdkComponent === 'worker') return 'debug';
   // In an outage each poller reports each of its tries. `Temporal is unreachable` says it once.
   if (meta?.target === 'temporalio_client::retry' && message.startsWith('gRPC call')) return 'debug';
+  // The run has been reset by then, so its task is gone. `reset a run of another release` says so.
+  const fault = String(meta?.failure ?? meta?.error);
+  if (fault.includes(OTHER_BUILD) || fault.includes('workflow execution already completed')) return 'debug';
   return level.toLowerCase() as Level;
 }
 

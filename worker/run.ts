@@ -13,15 +13,16 @@ import { namespaces } from '../model/api/resources.js';
 import { SetupError } from '../model/setup-error.js';
 import { connectTemporal, pingTemporal, promptly } from '../temporal/connect.js';
 import { codecHint, reasonOf } from '../temporal/errors.js';
+import { backlogOf } from '../temporal/inspect.js';
 import { secretsOf } from '../temporal/secrets.js';
 import type { TemporalSettings } from '../temporal/settings.js';
-import { backlogOf } from '../temporal/inspect.js';
 import { ensureWatcher, type Scope } from '../watcher/election.js';
 import { watchCluster } from '../watcher/index.js';
 import { encrypts, workerCodec } from './codec.js';
 import { Health, serveHealth } from './health.js';
 import { createLog } from './log.js';
 import { createMetrics, type Metrics } from './metrics.js';
+import { buildSinks } from './reset.js';
 import { createWorker, installRuntime } from './runtime.js';
 import { missingSearchAttributes } from './search-attributes.js';
 import type { Settings } from './settings.js';
@@ -65,7 +66,11 @@ export async function runWorker(
   const watcher = { cluster, temporal: watchersClient, taskQueue, sweepIntervalMs, log, onHealth: metrics.watcher };
   const activities = forOwnWorkflows({ ...createActivities(cluster), watchCluster: () => watchCluster(watcher) });
   const dataConverter = { payloadCodecs: [workerCodec(cluster, usersCodec)] };
-  const worker = await createWorker({ ...temporalSettings, dataConverter }, taskQueue, activities);
+  const worker = await createWorker({ ...temporalSettings, dataConverter }, taskQueue, {
+    activities,
+    sinks: buildSinks(temporal, log),
+    identity: options.identity,
+  });
 
   // Before the first poll, so that a worker of another cluster never takes a task.
   const scope = { cluster: clusterUid, namespaces: settings.activities.namespaces };

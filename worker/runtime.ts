@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { setFlagsFromString } from 'node:v8';
-import { NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { NativeConnection, Runtime, Worker, type WorkerOptions } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { SetupError } from '../model/setup-error.js';
 import type { TemporalSettings } from '../temporal/settings.js';
@@ -31,7 +31,11 @@ export function installRuntime(log: Logger, metrics: Endpoint | undefined): Runt
   }
 }
 
-export async function createWorker(settings: TemporalSettings, taskQueue: string, activities: object): Promise<Worker> {
+export async function createWorker(
+  settings: TemporalSettings,
+  taskQueue: string,
+  work: Pick<WorkerOptions, 'activities' | 'sinks' | 'identity'>,
+): Promise<Worker> {
   const codePath = packageFile('dist/workflow-bundle.js');
   if (!existsSync(codePath)) throw new SetupError(`${codePath} is missing: run \`npm run build\``);
   return Worker.create({
@@ -39,7 +43,7 @@ export async function createWorker(settings: TemporalSettings, taskQueue: string
     namespace: settings.namespace,
     dataConverter: settings.dataConverter,
     taskQueue,
-    activities,
+    ...work,
     workflowBundle: { codePath },
     // How long a dead worker holds up each workflow that it had cached.
     stickyQueueScheduleToStartTimeout: '1s',

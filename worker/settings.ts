@@ -1,13 +1,13 @@
 /** The worker's settings, checked once at start-up. Nothing mistyped falls back to a default. */
-import { closest, distance } from 'fastest-levenshtein';
 import { existsSync } from 'node:fs';
 import { isIP } from 'node:net';
+import { closest, distance } from 'fastest-levenshtein';
 import type { ActivitySettings } from '../activities/context.js';
 import type { KubeOptions } from '../kube/client.js';
 import type { KubeSource } from '../kube/config.js';
 import { PREFIX } from '../model/api/names.js';
-import { OPTION_NAMES, readOptions } from '../model/api/options.js';
-import type { HookTarget, Options } from '../model/api/types.js';
+import { OPTION_NAMES, type Options, readOptions } from '../model/api/options.js';
+import type { HookTarget } from '../model/api/types.js';
 import { parseDuration } from '../model/duration.js';
 import { didYouMean } from '../model/validation/near-miss.js';
 import { SettingsError } from '../temporal/settings.js';

@@ -7,7 +7,8 @@ import {
   proxyLocalActivities,
 } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.js';
-import { failedRequest, type Obstacle, REQUEST_FAILURES } from '../model/state/retries.js';
+import { failedRequest } from '../model/state/retries.js';
+import { type Obstacle, REQUEST_FAILURES } from '../model/state/steps.js';
 
 export type ActivityName = keyof Activities;
 export type Input<Name extends ActivityName> = Parameters<Activities[Name]>[0];

@@ -1,14 +1,13 @@
 /** For use in workflow code of your own: `import { runJobSet } from 'temporal-jobset/workflow'`. */
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
 import { ApplicationFailure, ChildWorkflowFailure, executeChild, sleep, uuid4 } from '@temporalio/workflow';
-import { DEFAULT_TASK_QUEUE } from '../model/api/names.js';
+import { DEFAULT_TASK_QUEUE, JOB_SET_WORKFLOW } from '../model/api/names.js';
 import type { JobSetReport, RecoveryHookAnswer, RecoveryHookInput } from '../model/api/report.js';
 import type { JobSetInput, JobSetManifest, JobSetName } from '../model/api/types.js';
 import {
   END_WORKFLOW,
   type EndWorkflow,
   generatedName,
-  JOB_SET_WORKFLOW,
   jobSetOptions,
   type JobSetWorkflow,
   REFUSED,

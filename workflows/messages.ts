@@ -4,11 +4,11 @@ import { workflowId } from '../model/api/names.js';
 import type { JobSetReport } from '../model/api/report.js';
 import type { Answer } from '../model/api/requests.js';
 import type { JobSetManifest, JobSetName, JobSetRef } from '../model/api/types.js';
-import type { News } from '../model/state/jobset-view.js';
+import type { KeptLogs } from '../model/state/evidence.js';
+import type { News } from '../model/state/news.js';
 import { escapeMarkdown } from '../model/text.js';
 
 /** Takes `{ manifest }`, with `metadata.name` and `metadata.namespace` set, to create the JobSet. */
-export const JOB_SET_WORKFLOW = 'jobSet';
 export type JobSetWorkflow = (input: { manifest: JobSetManifest }) => Promise<JobSetReport>;
 
 /** The options with which everyone starts it. */
@@ -24,9 +24,6 @@ export function jobSetOptions(
       'Signals: `suspend`, `resume`, `restart`. Cancel stops the JobSet. After Terminate a new run takes it up.',
   };
 }
-
-/** The type of the `ApplicationFailure` of a JobSet that failed. Its one detail is the final `JobSetReport`. */
-export const FAILED = 'JobSetFailed';
 
 /** The type of the `ApplicationFailure` of a manifest that was not accepted. Its one detail is the `Refusal`. */
 export const REFUSED = 'JobSetRefused';
@@ -70,11 +67,11 @@ export const statusQuery = { type: 'query', name: 'status' } as QueryDefinition<
 /** In the message of a query's failure, if it may be asked again at once. */
 export const ASK_AGAIN = 'the workflow is about to take up new events; ask again';
 
+/** In the message of a query's failure. An open run is being reset; a closed one can only be read from its history. */
+export const OTHER_BUILD = 'the run is of another release, and is not replayed; if it is open, ask again';
+
 /** What was kept of the logs of an attempt's failed pods. */
 export const logsQuery = { type: 'query', name: 'logs' } as QueryDefinition<KeptLogs, [attempt: number]>;
-
-/** `attempts` are those that have any, and `logs` is as in an `Explanation`. */
-export type KeptLogs = { uid: string; attempts: number[]; logs?: string };
 
 /** Resolves once the manifest that the workflow started with is accepted or refused. */
 export const verdictUpdate = { type: 'update', name: 'verdict' } as UpdateDefinition<Verdict>;
@@ -85,6 +82,3 @@ export const newsSignal = signal<[News?]>('news');
 
 /** From the watcher to the workflow that waits out a TTL. */
 export const ttlChangedSignal = signal('changed');
-
-/** What a worker's codec notes in the metadata of a payload that it has decoded. */
-export const Mark = { plain: 'was-plain', sealed: 'was-sealed', signed: 'was-signed' } as const;

@@ -4,8 +4,10 @@
  */
 import type { Payload } from '@temporalio/common';
 import { ApplicationFailure, patched, workflowInfo, type WorkflowInterceptors } from '@temporalio/workflow';
+import { Mark } from '../model/api/access.js';
+import { JOB_SET_WORKFLOW } from '../model/api/names.js';
 import { isObject } from '../model/json.js';
-import { JOB_SET_WORKFLOW, Mark, newsSignal, REFUSED } from './messages.js';
+import { newsSignal, REFUSED } from './messages.js';
 
 /** Stands for the input of a signal that has not passed through the user's codec. */
 export const PLAIN = Symbol('plain');
@@ -13,6 +15,11 @@ export const PLAIN = Symbol('plain');
 export const UNSIGNED = Symbol('unsigned');
 
 export const PLAIN_REFUSED = 'the workers have a codec, and take no request that has not passed through it';
+
+export const PLAIN_START = {
+  kind: 'notAllowed',
+  message: `${PLAIN_REFUSED}; give the same --codec as they have`,
+} as const;
 
 /** A retry and a cron run continue a run too, but with its own input. */
 export function isContinued(): boolean {
@@ -26,8 +33,14 @@ function marksOf(payloads: Payload[] | null | undefined): Record<string, Payload
   return Object.fromEntries(Object.values(Mark).flatMap((mark) => (isMarked(mark) ? [[mark, {}]] : [])));
 }
 
-function isDoubted(id: string, seemsSo: unknown): boolean {
+/** For a fact that a replay could not work out again. */
+function recordedFact(id: string, seemsSo: unknown): boolean {
   return (workflowInfo().unsafe.isReplaying || Boolean(seemsSo)) && patched(id);
+}
+
+/** Whether the run began with a Reset to the first task. */
+export function wasReset(): boolean {
+  return recordedFact('reset', workflowInfo().runId !== workflowInfo().originalExecutionRunId);
 }
 
 export function interceptors(): WorkflowInterceptors {
@@ -47,22 +60,22 @@ export function interceptors(): WorkflowInterceptors {
     inbound: [
       {
         execute(input, next) {
+          const isJobSet = workflowInfo().workflowType === JOB_SET_WORKFLOW;
           const [first] = input.args;
+          const manifest = isObject(first) ? first.manifest : undefined;
           // State may have been carried before the codec was turned on, and has a check of its own.
-          const isCarried =
-            workflowInfo().workflowType === JOB_SET_WORKFLOW && isContinued() && isObject(first) && 'carried' in first;
-          if (isCarried || !isDoubted('plain-start', input.headers[Mark.plain])) return next(input);
-          const message = `${PLAIN_REFUSED}; give the same --codec as they have`;
-          return Promise.reject(ApplicationFailure.nonRetryable(message, REFUSED, { kind: 'notAllowed', message }));
+          const isCarried = isJobSet && isContinued() && !manifest;
+          if (isCarried || !recordedFact('plain-start', input.headers[Mark.plain])) return next(input);
+          // A run that is reset may be that old too, which its predecessor's history will show.
+          if (isJobSet && isObject(first) && wasReset()) return next({ ...input, args: [{ ...first, plain: true }] });
+          return Promise.reject(ApplicationFailure.nonRetryable(PLAIN_START.message, REFUSED, PLAIN_START));
         },
         handleSignal(input, next) {
           const { headers, signalName, args } = input;
           const number = signals++;
-          // A worker of format 1, beside ours during an upgrade, drops what it cannot decode.
-          if (headers[Mark.sealed] && !patched('closed-namespaces')) return Promise.resolve();
-          if (isDoubted(`plain-${number}`, headers[Mark.plain])) return next({ ...input, args: [PLAIN] });
+          if (recordedFact(`plain-${number}`, headers[Mark.plain])) return next({ ...input, args: [PLAIN] });
           const isNews = signalName === newsSignal.name && args.length > 0;
-          const isUnsigned = isNews && isDoubted(`unsigned-${number}`, !headers[Mark.signed] || args.length > 1);
+          const isUnsigned = isNews && recordedFact(`unsigned-${number}`, !headers[Mark.signed] || args.length > 1);
           return next(isUnsigned ? { ...input, args: [args[0], UNSIGNED] } : input);
         },
       },

@@ -1,11 +1,22 @@
 /** From a document's syntax tree to the JSON that kubectl would send, and from a field back to its place. */
-import { isAlias, isMap, isNode, isScalar, isSeq, visit } from 'yaml';
-import type { Alias, Document, Node, Scalar, YAMLMap } from 'yaml';
+import {
+  type Alias,
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  type Node,
+  type Scalar,
+  visit,
+  type YAMLMap,
+} from 'yaml';
 import { isObject } from '../../model/json.js';
 import { didYouMean } from '../../model/validation/near-miss.js';
 import { quote } from '../../model/validation/problems.js';
-import { MAX_ALIASED_VALUES, MAX_NESTING, type Budget } from './budget.js';
-import { readPlain, type Plain } from './scalars.js';
+import { type Budget, MAX_ALIASED_VALUES, MAX_NESTING } from './budget.js';
+import { type Plain, readPlain } from './scalars.js';
 import { NO_BREAK_SPACE, TOO_DEEP } from './syntax.js';
 import type { SourceText } from './text.js';
 

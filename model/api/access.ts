@@ -32,3 +32,6 @@ export function withoutText(value: unknown, field = ''): unknown {
   if (!isObject(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, withoutText(each, key)]));
 }
+
+/** What a worker's codec notes in the metadata of a payload that it has decoded. */
+export const Mark = { plain: 'was-plain', signed: 'was-signed' } as const;

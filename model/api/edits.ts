@@ -34,8 +34,6 @@ export function judgeEdit(
   wanted: Spec,
   maybeSuspendedBetween = false,
   replacing = false,
-  mayResize = (): boolean => true,
-  mayRetain = (): boolean => true,
 ): { spec: Spec; problems: Problem[] } {
   const held = replacing ? withTemplatesOf(wanted, before) : before;
   const mayReschedule = held.suspend || wanted.suspend || maybeSuspendedBetween;
@@ -45,12 +43,11 @@ export function judgeEdit(
     if (!edited) return role;
     const rescheduled = mayReschedule && schedulingDigest(edited) !== schedulingDigest(role);
     const placed = rescheduled ? withSchedulingOf(edited, role) : role;
-    const resized = mayReschedule && resourcesDigest(edited) !== resourcesDigest(role) && mayResize();
+    const resized = mayReschedule && resourcesDigest(edited) !== resourcesDigest(role);
     return withPodCountOf(edited, resized ? withResourcesOf(edited, placed) : placed);
   });
   const { suspend, ttlSecondsAfterFinished, activeDeadlineSeconds } = wanted;
-  const retained = withRetentionOf(wanted, held);
-  const { volumeClaimPolicies } = !same(retained, held) && mayRetain() ? retained : held;
+  const { volumeClaimPolicies } = withRetentionOf(wanted, held);
   const spec = filterFields(
     { ...held, replicatedJobs, volumeClaimPolicies, suspend, ttlSecondsAfterFinished, activeDeadlineSeconds },
     isDefined,

@@ -122,3 +122,9 @@ export function ttlWorkflowId(taskQueue: string, uid: string): string {
 export function watcherWorkflowId(taskQueue: string): string {
   return `${taskQueue}/watcher`;
 }
+
+/** The type of a JobSet's workflow. */
+export const JOB_SET_WORKFLOW = 'jobSet';
+
+/** The type of the `ApplicationFailure` of a JobSet that failed. Its one detail is the final `JobSetReport`. */
+export const FAILED = 'JobSetFailed';

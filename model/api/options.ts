@@ -1,84 +1,104 @@
 /** Our own options, which a JobSet carries as annotations. */
+import * as v from 'valibot';
 import { parseDuration } from '../duration.js';
-import { filterFields, own } from '../json.js';
+import { filterFields } from '../json.js';
+import { AMOUNT, TEXT } from '../schemas.js';
 import { didYouMean } from '../validation/near-miss.js';
 import { compiledSize } from '../validation/pattern-rules.js';
 import { fieldPath, quote } from '../validation/problems.js';
 import { BOOKKEEPING, PREFIX, RESTARTED_AT_ANNOTATION } from './names.js';
-import type { Options, Problem } from './types.js';
+import type { Problem } from './types.js';
 
 /** The names that an option may give, as far as the caller knows them. */
 export type Known = Readonly<{ roles?: readonly string[]; hooks?: readonly string[] }>;
 
-/** Gives what is wrong with the text, or the value. */
-type Parser = (text: string, known: Known) => string | { value: number | string };
+type Option<Value> = Readonly<{
+  schema: v.GenericSchema<Value>;
+  /** Gives what is wrong with the text, or the value. */
+  parse(text: string, known: Known): string | { value: Value };
+}>;
 
 const OFF = 'off';
 const NO_OPTIONS = [...BOOKKEEPING, RESTARTED_AT_ANNOTATION];
 /** Each line of a log is matched against it. */
 const MAX_PROGRESS_INSTRUCTIONS = 1000;
 
-const duration =
-  (leastMs = 0, tooShort = 'must be more than zero'): Parser =>
-  (text) => {
+const amount = (parse: Option<number>['parse']): Option<number> => ({ schema: AMOUNT, parse });
+const words = (parse: Option<string>['parse']): Option<string> => ({ schema: TEXT, parse });
+
+const duration = (leastMs = 0, tooShort = 'must be more than zero'): Option<number> =>
+  amount((text) => {
     const value = parseDuration(text);
     if (value === undefined) return `must be a duration such as 90s or 1h30m, or "off", not ${quote(text)}`;
     if (value < 0) return 'must not be negative';
     return value < leastMs ? `${tooShort}; "off" turns it off` : { value };
-  };
+  });
 
 const timeout = duration(Number.MIN_VALUE);
 /** Logs are asked for by the second. */
 const logTimeout = duration(1000, 'must be at least 1s');
 
-const oneOf = (text: string, words: readonly string[], wanted: string): ReturnType<Parser> =>
-  words.includes(text) ? { value: text } : `must be ${wanted}, not ${quote(text)}${didYouMean(text, words)}`;
+const oneOf = (text: string, choices: readonly string[], wanted: string): string | { value: string } =>
+  choices.includes(text) ? { value: text } : `must be ${wanted}, not ${quote(text)}${didYouMean(text, choices)}`;
 
-const pattern: Parser = (text) => {
+const pattern = words((text) => {
   const size = compiledSize(text);
   if (typeof size === 'string') return size;
   return size > MAX_PROGRESS_INSTRUCTIONS
     ? `compiles to ${size} instructions; the limit is ${MAX_PROGRESS_INSTRUCTIONS}`
     : { value: text };
+});
+
+const count = amount((text) =>
+  /^[1-9]\d{0,5}$/.test(text) ? { value: Number(text) } : `must be a whole number from 1, or "off", not ${quote(text)}`,
+);
+
+const hook = words((text, { hooks = [text] }) =>
+  oneOf(text, hooks, `a hook that the workers allow with --recovery-hook (${hooks.join(', ') || 'they allow none'})`),
+);
+
+/** The one declaration of each option. Its annotation, type, schema, `--default` and chart value follow from it. */
+const OPTIONS = {
+  forceDeleteAfter: duration(),
+  restartBackoff: duration(),
+  restartBackoffMax: duration(),
+  deadline: timeout,
+  startupTimeout: timeout,
+  suspendStrategy: words((text) => oneOf(text, ['InPlace', 'Recreate'], 'InPlace, Recreate or "off"')),
+  /** Unlike the others, this is on unless it is set. */
+  keepLogs: words((text) => oneOf(text, ['on', OFF], '"on" or "off"')),
+  progressTimeout: logTimeout,
+  progressPattern: pattern,
+  progressGrace: logTimeout,
+  progressRole: words((text, { roles = [text] }) => oneOf(text, roles, 'the name of a role')),
+  nodeFailureTimeout: timeout,
+  avoidNodeAfter: count,
+  restartWindow: timeout,
+  holdOnFailure: timeout,
+  recoveryHook: hook,
+  recoveryHookTimeout: timeout,
+  inPlaceTimeout: timeout,
 };
 
-const count: Parser = (text) =>
-  /^[1-9]\d{0,5}$/.test(text) ? { value: Number(text) } : `must be a whole number from 1, or "off", not ${quote(text)}`;
+type Key = keyof typeof OPTIONS;
 
-const hook: Parser = (text, { hooks = [text] }) =>
-  oneOf(text, hooks, `a hook that the workers allow with --recovery-hook (${hooks.join(', ') || 'they allow none'})`);
+/** Durations are in milliseconds; absent means off. */
+export type Options = { readonly [K in Key]?: v.InferOutput<(typeof OPTIONS)[K]['schema']> };
 
-const OPTIONS: Record<string, [keyof Options, Parser]> = {
-  'force-delete-after': ['forceDeleteAfter', duration()],
-  'restart-backoff': ['restartBackoff', duration()],
-  'restart-backoff-max': ['restartBackoffMax', duration()],
-  deadline: ['deadline', timeout],
-  'startup-timeout': ['startupTimeout', timeout],
-  'suspend-strategy': ['suspendStrategy', (text) => oneOf(text, ['InPlace', 'Recreate'], 'InPlace, Recreate or "off"')],
-  'keep-logs': ['keepLogs', (text) => oneOf(text, ['on', OFF], '"on" or "off"')],
-  'progress-timeout': ['progressTimeout', logTimeout],
-  'progress-pattern': ['progressPattern', pattern],
-  'progress-grace': ['progressGrace', logTimeout],
-  'progress-role': ['progressRole', (text, { roles = [text] }) => oneOf(text, roles, 'the name of a role')],
-  'node-failure-timeout': ['nodeFailureTimeout', timeout],
-  'avoid-node-after': ['avoidNodeAfter', count],
-  'restart-window': ['restartWindow', timeout],
-  'hold-on-failure': ['holdOnFailure', timeout],
-  'recovery-hook': ['recoveryHook', hook],
-  'recovery-hook-timeout': ['recoveryHookTimeout', timeout],
-  'in-place-timeout': ['inPlaceTimeout', timeout],
-};
+const KEYS = Object.keys(OPTIONS) as Key[];
 
-export const OPTION_NAMES: readonly string[] = Object.keys(OPTIONS);
+export const OPTION_NAMES: readonly string[] = KEYS.map((key) => key.replace(/[A-Z]/g, '-$&').toLowerCase());
+
+export const OPTION_VALUES = v.object(
+  Object.fromEntries(KEYS.map((key) => [key, v.optional(OPTIONS[key].schema)])),
+) as v.GenericSchema<Options>;
 
 /** What the annotation sets, or what is wrong with it. */
 function readOption(name: string, text: string, known: Known): Options | string {
-  const [key, parse] = own(OPTIONS, name) ?? [];
-  if (!key || !parse) {
-    return `unknown annotation${didYouMean(name, OPTION_NAMES) || `; known are ${OPTION_NAMES.join(', ')}`}`;
-  }
+  const key = KEYS[OPTION_NAMES.indexOf(name)];
+  if (!key) return `unknown annotation${didYouMean(name, OPTION_NAMES) || `; known are ${OPTION_NAMES.join(', ')}`}`;
   if (text === OFF && key !== 'keepLogs') return { [key]: undefined };
-  const parsed = parse(text, known);
+  const parsed = OPTIONS[key].parse(text, known);
   return typeof parsed === 'string' ? parsed : { [key]: parsed.value };
 }
 

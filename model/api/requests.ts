@@ -1,7 +1,8 @@
 /** What a client can ask of the cluster, by itself or through a worker, and the answers. */
 import type { Command } from './commands.js';
+import type { Options } from './options.js';
 import type { JobSetReport } from './report.js';
-import type { HookTarget, JobSet, JobSetManifest, JobSetName, Options, Problem } from './types.js';
+import type { HookTarget, JobSet, JobSetManifest, JobSetName, Problem } from './types.js';
 
 export type Cascade = 'background' | 'foreground' | 'orphan';
 
@@ -76,3 +77,5 @@ export type Refusal =
   | { kind: 'cluster'; message: string };
 
 export type Answer<Output> = { output: Output; refusal?: undefined } | { refusal: Refusal };
+
+export const notAllowed = (message: string): Refusal => ({ kind: 'notAllowed', message });

@@ -132,29 +132,6 @@ export type Spec = Immutable<{
   volumeClaimPolicies: VolumeClaimPolicy[];
 }>;
 
-/** The recovery controls, read from annotations. Durations are in milliseconds; absent means off. */
-export type Options = Immutable<{
-  forceDeleteAfter?: number;
-  restartBackoff?: number;
-  restartBackoffMax?: number;
-  deadline?: number;
-  startupTimeout?: number;
-  suspendStrategy?: 'InPlace' | 'Recreate';
-  /** Unlike the others, this is on unless it is set. */
-  keepLogs?: 'on' | 'off';
-  progressTimeout?: number;
-  progressPattern?: string;
-  progressGrace?: number;
-  progressRole?: string;
-  nodeFailureTimeout?: number;
-  avoidNodeAfter?: number;
-  restartWindow?: number;
-  holdOnFailure?: number;
-  recoveryHook?: string;
-  recoveryHookTimeout?: number;
-  inPlaceTimeout?: number;
-}>;
-
 /** A workflow that the workers allow as a recovery hook. */
 export type HookTarget = Immutable<{ name: string; taskQueue: string; workflowType: string }>;
 

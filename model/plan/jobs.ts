@@ -6,15 +6,15 @@ import { unmetDependencies } from '../policy/startup-order.js';
 import { resourcesDigest } from '../render/resources.js';
 import { schedulingDigest } from '../render/scheduling.js';
 import { childJobsOf, type RoleJobs, roleStatusesOf } from '../state/child-jobs.js';
-import type { Culprit } from '../state/decided.js';
-import { hasEnded, type JobRef, type JobView, type Position, refOf } from '../state/job-view.js';
+import { awaitsDeletion, hasEnded, type JobRef, type JobView, type Position, refOf } from '../state/job-view.js';
+import { hasBarrier } from '../state/ledger.js';
 import { type Preconditions, preconditionsOf } from '../state/replies.js';
-import { mustWait, type Step } from '../state/retries.js';
-import { type Context, isBlocking, type State } from '../state/state.js';
+import { mustWait } from '../state/retries.js';
+import type { Culprit, State } from '../state/state.js';
+import type { Step } from '../state/steps.js';
 import { count } from '../text.js';
 import { changeFor, type JobChange } from './job-changes.js';
 import { isBackingOff, isInterrupted } from './next.js';
-import { awaitsSuspendedPods } from './old-pods.js';
 
 const BATCH = 500;
 const LOCAL_BATCH = 25;
@@ -85,36 +85,37 @@ function rolesInOrder(state: State): (RoleJobs & { mayStart: boolean })[] {
   return childJobsOf(state).roles.map((role, i) => ({ ...role, mayStart: !unmet[i] }));
 }
 
-function mayCreate(state: State, context: Context): boolean {
+function mayCreate(state: State, now: number): boolean {
   const { spec, options } = state.desired;
-  if (isBackingOff(state, context) || (spec.suspend && options.suspendStrategy === 'Recreate')) return false;
-  if (awaitsSuspendedPods(state, context) || state.decided.ledger.held) return false;
+  // This backoff is that of a Job which restarts alone. That of the whole JobSet is over by the time it starts.
+  if (isBackingOff(state, now) || (spec.suspend && options.suspendStrategy === 'Recreate')) return false;
   // A create that landed late can bring back an old Job after the barrier was passed.
   return !(
-    isBlocking(state) && childJobsOf(state).leftovers.some((job) => job.attempt < state.decided.ledger.restarts)
+    hasBarrier(state.desired.spec) &&
+    childJobsOf(state).leftovers.some((job) => job.attempt < state.decided.ledger.restarts)
   );
 }
 
-export function planCreate(state: State, context: Context): Batch<'createJobs', CreateJobs> {
-  const wanted = (mayCreate(state, context) ? rolesInOrder(state) : [])
+export function planCreate(state: State, now: number): Batch<'createJobs', CreateJobs> {
+  const wanted = (mayCreate(state, now) ? rolesInOrder(state) : [])
     .flatMap(({ slots, mayStart }) => (mayStart ? slots : []))
     .filter(({ job, outcome, occupied }) => !job && !outcome && !occupied);
   const prepare = !state.observed.prepared;
-  const batch = nextBatch(state, { step: 'create', wanted, regardless: prepare }, context.now);
+  const batch = nextBatch(state, { step: 'create', wanted, regardless: prepare }, now);
   if (batch.skip) return batch;
   const { restarts: attempt, round } = state.decided.ledger;
   const jobs = batch.jobs.map(({ role, index, jobAttempt }) => ({ role, index, jobAttempt }));
-  const replacing = (attempt > 0 && !isBlocking(state)) || jobs.some(({ jobAttempt }) => jobAttempt > 0);
+  const replacing = (attempt > 0 && !hasBarrier(state.desired.spec)) || jobs.some(({ jobAttempt }) => jobAttempt > 0);
   const summary = jobs.length > 0 ? summarise(state, 'create', jobs) : 'create the Service and claims';
-  const avoid = avoidedNodes(state.decided.ledger, state.desired.options, context.now);
+  const avoid = avoidedNodes(state.decided.ledger, state.desired.options, now);
   const input = { ...preconditionsOf(state), ...executionOf(state), attempt, round, jobs, replacing, prepare, avoid };
   return { ...batch, activity: 'createJobs', summary, input };
 }
 
 /** Suspends, resumes and resizes, which also undoes what others did to the Jobs. */
-export function planUpdate(state: State, context: Context): Batch<'updateJobs', UpdateJobs> {
+export function planUpdate(state: State, now: number, { resumes = true } = {}): Batch<'updateJobs', UpdateJobs> {
   const { suspend: suspended } = state.desired.spec;
-  const mayResume = (state.observed.contested?.until ?? 0) <= context.now && !awaitsSuspendedPods(state, context);
+  const mayResume = resumes && (state.observed.contested?.until ?? 0) <= now;
   const wanted = rolesInOrder(state).flatMap(({ role, slots, mayStart }) => {
     const target = {
       role,
@@ -128,7 +129,7 @@ export function planUpdate(state: State, context: Context): Batch<'updateJobs', 
       return change ? { ...refOf(live), change } : [];
     });
   });
-  const batch = nextBatch(state, { step: 'update', wanted }, context.now);
+  const batch = nextBatch(state, { step: 'update', wanted }, now);
   if (batch.skip) return batch;
   const { jobs } = batch;
   const summary = summarise(state, [...new Set(jobs.map(({ change }) => change))].join(' or '), jobs);
@@ -142,14 +143,14 @@ export function planUpdate(state: State, context: Context): Batch<'updateJobs', 
 
 function planDelete(state: State, doomed: readonly JobView[], now: number): Batch<'deleteJobs', DeleteJobs> {
   const { culprit, ledger, attempts } = state.decided;
-  const wanted = doomed.filter((job) => !job.gone && (!job.deleting || job.tracked));
+  const wanted = doomed.filter(awaitsDeletion);
   const batch = nextBatch(state, { step: 'delete', wanted, regardless: culprit !== undefined }, now);
   if (batch.skip) return batch;
   const jobs = batch.jobs.map(refOf);
-  const noun = ledger.end ? 'Job' : 'old Job';
+  const noun = ledger.stage.end ? 'Job' : 'old Job';
   const summary = jobs.length > 0 ? summarise(state, 'delete', jobs, noun) : 'find the cause of the failure';
   // Temporal runs a workflow's last task again if a signal comes meanwhile, and by then the pods may be gone.
-  const local = batch.local && !(culprit && ledger.end);
+  const local = batch.local && !(culprit && ledger.stage.end);
   const alone = /^RestartJob(?!Set)/.test(ledger.lastFailure?.action ?? '');
   const failedAttempt = culprit && !alone ? attempts.at(-1)?.attempt : undefined;
   const input = { ...preconditionsOf(state), jobs, culprit, failedAttempt };
@@ -157,18 +158,18 @@ function planDelete(state: State, doomed: readonly JobView[], now: number): Batc
 }
 
 /** The Jobs of earlier attempts, and strays. */
-export function planDeleteOld(state: State, { now }: Context): Batch<'deleteJobs', DeleteJobs> {
+export function planDeleteOld(state: State, now: number): Batch<'deleteJobs', DeleteJobs> {
   return planDelete(state, childJobsOf(state).leftovers, now);
 }
 
 /** For a JobSet that has ended. */
-export function planDeleteUnfinished(state: State, { now }: Context): Batch<'deleteJobs', DeleteJobs> {
+export function planDeleteUnfinished(state: State, now: number): Batch<'deleteJobs', DeleteJobs> {
   const { leftovers, slots } = childJobsOf(state);
   return planDelete(state, [...leftovers, ...slots.flatMap(({ job }) => (job && !hasEnded(job) ? job : []))], now);
 }
 
 /** Only for when the status is stored: until then a Job is the only proof of its outcome. */
-export function planRelease(state: State, { now }: Context): Batch<'releaseJobs', ReleaseJobs> {
+export function planRelease(state: State, now: number): Batch<'releaseJobs', ReleaseJobs> {
   const wanted = childJobsOf(state).slots.flatMap(({ job, outcome }) => {
     const abandoned = job?.deleting && !job.succeeded && !job.failure;
     return job?.tracked && !job.gone && (outcome ?? abandoned) ? refOf(job) : [];

@@ -1,39 +1,32 @@
 /** When to look at the pods that are in the way: to name them in the status, and to force them out if asked. */
 import { jobName } from '../api/names.js';
-import { childJobsOf } from '../state/child-jobs.js';
+import { childJobsOf, liveJobsOf } from '../state/child-jobs.js';
 import { withObserved } from '../state/observed.js';
-import { dropRetries, dropStep, putOff, type Obstacle } from '../state/retries.js';
-import { type Context, isBlocking, type State } from '../state/state.js';
+import { dropRetries, dropStep, putOff } from '../state/retries.js';
+import { stageOf, type State } from '../state/state.js';
+import type { Obstacle } from '../state/steps.js';
 import { count, listSome } from '../text.js';
 
 /** Pods that stop within this time are not worth a word in the status. */
 const QUIET_MS = 2000;
 
-/** The barrier holds across a resume too: no Job goes on while the pods of any are stopping for the suspension. */
-export function awaitsSuspendedPods(state: State, context: Context): boolean {
-  if (state.desired.spec.suspend || !isBlocking(state)) return false;
-  const stopping = childJobsOf(state).slots.some(({ live }) => live?.suspended && (live.active ?? live.stopping));
-  return stopping && context.patched();
-}
-
 /** The UIDs of present Jobs that cannot go on until their own terminating pods are gone. */
-export function heldUpByPods(state: State, context: Context): string[] {
-  const barred = awaitsSuspendedPods(state, context);
-  const { slots } = childJobsOf(state);
-  const jobs = slots.flatMap(({ live }) => (live?.stopping && (barred || !live.suspended) ? live.uid : []));
-  return jobs.length > 0 && context.patched() ? jobs.slice(0, 500) : [];
+export function heldUpByPods(state: State): string[] {
+  const isResuming = stageOf(state).name === 'resuming';
+  const jobs = liveJobsOf(state).filter(({ stopping, suspended }) => stopping && (isResuming || !suspended));
+  return jobs.slice(0, 500).map(({ uid }) => uid);
 }
 
 /** Leaves a retry of the step `pods` if, and only if, there may be pods to look at. */
-export function schedulePodCheck(before: State, context: Context): State {
+export function schedulePodCheck(before: State, now: number): State {
   const oldJobs = childJobsOf(before).leftovers.length;
   // A Job whose old pods outlive it meets an obstacle without a cause.
   const awaitsPods = before.retries.some(({ step, cause }) => step === 'create' && !cause);
-  if (oldJobs === 0 && !awaitsPods && heldUpByPods(before, context).length === 0) return dropStep(before, 'pods');
+  if (oldJobs === 0 && !awaitsPods && heldUpByPods(before).length === 0) return dropStep(before, 'pods');
   // Listing pods is costly. While Jobs are going nothing is stuck, so the first look is put off.
   const going = oldJobs < (before.observed.oldJobs ?? 0) && before.desired.options.forceDeleteAfter === undefined;
   const state = dropRetries(before, ({ step, cause }) => going && step === 'pods' && !cause);
-  return putOff(withObserved(state, { oldJobs }), 'pods', context.now + QUIET_MS);
+  return putOff(withObserved(state, { oldJobs }), 'pods', now + QUIET_MS);
 }
 
 /** With no pod left, another party's finalizer must be holding the old Jobs, or the garbage collector is slow. */

@@ -1,48 +1,30 @@
-/** What the agents have written on the pods of a JobSet that restarts in place, and what the watcher concludes of it. */
-import type { Pod } from '../api/kubernetes.js';
-import { EXIT_ANNOTATION, IN_PLACE_ATTEMPT_ANNOTATION } from '../api/names.js';
+/** What the watcher concludes of the pods of a JobSet that restarts in place. */
+import * as v from 'valibot';
 import { digest } from '../digest.js';
+import { AMOUNT, type Infer, TEXT } from '../schemas.js';
 import type { PodView } from './pod-view.js';
 
 /** The pods are gathering for an attempt that the status does not have yet. */
-export type Gathering = Readonly<{
-  attempt: number;
+const GATHERING = v.object({
+  attempt: v.pipe(AMOUNT, v.integer(), v.ltValue(2 ** 31)),
   /** The UID of the Job whose pod came first, and that pod if its container was restarted. */
-  job: string;
-  pod?: string;
+  job: TEXT,
+  pod: v.optional(TEXT),
   /** Once no pod is missing: the `jobsDigest` of the Jobs that were counted. */
-  complete?: string;
+  complete: v.optional(TEXT),
   /** A pod that has succeeded, and so cannot restart. */
-  finished?: string;
-}>;
+  finished: v.optional(TEXT),
+});
 
 /** It is as small for ten thousand pods as for one, and changes as seldom. */
-export type InPlaceNews = Readonly<{
-  gathering?: Gathering;
+export const IN_PLACE_NEWS = v.object({
+  gathering: v.optional(GATHERING),
   /** Of the container that has restarted most often, with the UID of its Job. */
-  containerRestarts?: Readonly<{ most: number; job: string }>;
-}>;
+  containerRestarts: v.optional(v.object({ most: AMOUNT, job: TEXT })),
+});
 
-/** `at` is in ISO 8601. */
-export type CommandExit = Readonly<{ container: string; exitCode: number; at: string }>;
-
-/** Our agent logs this, and a number, before the command of each attempt but the first. */
-export const STARTING_IN_PLACE = 'starting in-place attempt';
-
-export function inPlaceAttemptOf({ metadata }: Pod): number | undefined {
-  const text = metadata.annotations?.[IN_PLACE_ATTEMPT_ANNOTATION] ?? '';
-  return /^\d{1,9}$/.test(text) ? Number(text) : undefined;
-}
-
-export function formatExit({ container, exitCode, at }: CommandExit): string {
-  return `${container} ${exitCode} ${at}`;
-}
-
-export function exitOf({ metadata }: Pod): CommandExit | undefined {
-  const [, container, code, at] =
-    /^([-a-z0-9]{1,63}) (\d{1,3}) (\S+)$/.exec(metadata.annotations?.[EXIT_ANNOTATION] ?? '') ?? [];
-  return container && at ? { container, exitCode: Number(code), at } : undefined;
-}
+export type Gathering = Infer<typeof GATHERING>;
+export type InPlaceNews = Infer<typeof IN_PLACE_NEWS>;
 
 export function jobsDigest(jobs: readonly { uid: string }[]): string {
   return digest(jobs.map(({ uid }) => uid).sort());

@@ -1,9 +1,9 @@
 /** The few fields that the watcher keeps of a pod. */
 import type { ContainerStatus, Pod, PodSpec } from '../api/kubernetes.js';
 import { JOB_UID_LABEL, Label } from '../api/names.js';
-import type { Cause } from '../state/ledger.js';
+import type { Cause } from '../schemas.js';
 import { clip } from '../text.js';
-import { inPlaceAttemptOf } from './in-place.js';
+import { inPlaceAttemptOf } from './agent-annotations.js';
 
 export type PodView = Readonly<{
   uid: string;

@@ -3,7 +3,7 @@ import type { ContainerStatus, Pod } from '../api/kubernetes.js';
 import { COMPLETION_INDEX, JOB_UID_LABEL, Label } from '../api/names.js';
 import type { FailureCause } from '../api/report.js';
 import { clip } from '../text.js';
-import { exitOf } from './in-place.js';
+import { exitOf } from './agent-annotations.js';
 import { containersOf, isSidecar } from './pod-view.js';
 
 export type PodCause = Omit<FailureCause, 'job' | 'reason' | 'message' | 'rule' | 'action'>;

@@ -1,12 +1,17 @@
 /** Why Jobs are not ready: what their pods and Events say, as one line for each cause. */
+import * as v from 'valibot';
 import type { Event } from '../api/kubernetes.js';
 import type { Wait } from '../api/report.js';
-import type { Cause } from '../state/ledger.js';
+import { AMOUNT, type Cause, CAUSE, type Infer, TEXT } from '../schemas.js';
 import { clip, count } from '../text.js';
 import { ORDINARY_WAITS, type PodView } from './pod-view.js';
 
+const WAIT = v.object({ ...CAUSE.entries, kind: v.picklist(['pod', 'Job']), count: AMOUNT, example: TEXT });
+
 /** What the watcher concludes of a JobSet that has a Job which is not ready. */
-export type PodsNews = Readonly<{ attempt: number; running: boolean; waits: readonly Wait[] }>;
+export const PODS_NEWS = v.object({ attempt: v.number(), running: v.boolean(), waits: v.array(WAIT) });
+
+export type PodsNews = Infer<typeof PODS_NEWS>;
 
 export type UnreadyJob = Readonly<{ uid: string; name: string; parallelism: number; pods: readonly PodView[] }>;
 

@@ -1,11 +1,12 @@
 /** `avoid-node-after`: later pods keep off a node that failures began on, unless that leaves them nowhere to run. */
 import { jobName } from '../api/names.js';
-import type { Options } from '../api/types.js';
+import type { Options } from '../api/options.js';
 import { startOfAttempt, withCause } from '../state/attempts.js';
 import { childJobsOf, podsNewsOf } from '../state/child-jobs.js';
 import { announce, note, withDecided } from '../state/decided.js';
-import { afterRestart, type Ledger } from '../state/ledger.js';
-import { isBlocking, type State } from '../state/state.js';
+import { explainFailure, type Explanation } from '../state/evidence.js';
+import { afterRestart, hasBarrier, type Ledger } from '../state/ledger.js';
+import type { State } from '../state/state.js';
 import { listSome } from '../text.js';
 import { leaveAttempt } from './endings.js';
 
@@ -45,8 +46,9 @@ export function markNodes(before: State, nodes: readonly string[], byHook: true 
   return fresh.length > 0 ? announce(state, { type: 'Warning', reason: 'NodeAvoided', message }, now) : state;
 }
 
-/** For a failure that has just been explained. A rank that only lost its peer says nothing against its node. */
-export function blameNode(state: State, now: number): State {
+/** A rank that only lost its peer says nothing against its node. */
+export function explainAndBlame(before: State, explanation: Explanation, now: number): State {
+  const state = explainFailure(before, explanation, now);
   const { node, peerFailed } = state.decided.ledger.lastFailure ?? {};
   const counts = node !== undefined && !peerFailed && state.desired.options.avoidNodeAfter !== undefined;
   return counts ? markNodes(state, [node], undefined, now) : state;
@@ -73,6 +75,9 @@ export function giveWayIfNoRoom(before: State, now: number): State {
   } as const;
   const explained = withDecided(before, { attempts: withCause(before.decided.attempts, cause) });
   const state = announce(explained, { type: 'Warning', ...why, restarted: true }, now);
-  const ledger = afterRestart({ ...state.decided.ledger, badNodes: undefined }, isBlocking(state), false, why);
+  const ledger = afterRestart(
+    { ...state.decided.ledger, badNodes: undefined },
+    { blocking: hasBarrier(state.desired.spec), restarting: why },
+  );
   return leaveAttempt(state, ledger, 'Restarted', now);
 }

@@ -1,29 +1,32 @@
 /** Consults the policies, in the order in which they take precedence. A new policy gets its line in `decide`. */
 import { withReady, withStart } from '../state/attempts.js';
 import { childJobsOf, hasBegun, roleStatusesOf } from '../state/child-jobs.js';
-import { announce, note, withDecided } from '../state/decided.js';
-import { afterDiscard, withOutcomes } from '../state/ledger.js';
+import { announce, note, withDecided, withStage } from '../state/decided.js';
+import { awaitsDeletion } from '../state/job-view.js';
+import { withOutcomes } from '../state/ledger.js';
 import { withObserved } from '../state/observed.js';
-import { type Context, isAskedToStop, isBehind, isUnread, type State } from '../state/state.js';
+import { dropStep } from '../state/retries.js';
+import { isRecovery } from '../state/stage.js';
+import { isAskedToStop, isBehind, lastReadFailed, stageOf, type State } from '../state/state.js';
 import { giveWayIfNoRoom } from './bad-nodes.js';
-import { endJobSet, leaveAttempt } from './endings.js';
+import { endJobSet } from './endings.js';
 import { activeDeadlineAt, countExecution } from './executions.js';
 import type { FailedJob } from './failure-policy.js';
 import { handleFailures } from './failures.js';
 import { failIfUnanswered } from './hold.js';
 import { followInPlace } from './in-place.js';
-import { bookTime, notePendingPods } from './progress-notes.js';
+import { bookTime, notePendingPods, noteReadiness } from './progress-notes.js';
 import { restartIfAnnotated, restartIfAsked } from './restart-requests.js';
 import { dateRestarts } from './restart-window.js';
 import { allReady } from './startup-order.js';
 import { hasSucceeded } from './success-policy.js';
-import { withBackoffOver, withSuspension } from './timeouts.js';
+import { discardIfSuspended, followSuspension } from './suspension.js';
+import { withBackoffOver } from './timeouts.js';
 
 type Policy = (state: State, now: number) => State;
 
 /** `timedOut` is a Job that counts as failed although Kubernetes does not say so. */
-export function decide(before: State, context: Context, timedOut?: FailedJob): State {
-  const { now } = context;
+export function decide(before: State, now: number, timedOut?: FailedJob): State {
   const state = withObserved(before, { newFailure: false });
   // A picture that is known to be incomplete might show a success and lack the failure that came before it.
   if (state.observed.stale || isBehind(state)) return state;
@@ -40,14 +43,16 @@ export function decide(before: State, context: Context, timedOut?: FailedJob): S
     failIfUnanswered,
     giveWayIfNoRoom,
     followInPlace,
-    // The barrier may have lifted.
-    (state) => (state.decided.ledger.inPlace && !state.decided.ledger.teardown ? noteStart(state, now) : state),
+    // The agents' barrier may have lifted.
+    (state) => (state.decided.ledger.inPlace ? noteStart(state, now) : state),
     discardIfSuspended,
-    countRunningTime,
-    (state) => countExecution(state, context),
-    (state) => notePendingPods(state, context),
+    followSuspension,
+    stopStrays,
+    countExecution,
+    notePendingPods,
+    noteReadiness,
   ];
-  const decided = policies.reduce((state, policy) => (state.decided.ledger.end ? state : policy(state, now)), state);
+  const decided = policies.reduce((state, policy) => (stageOf(state).end ? state : policy(state, now)), state);
   return bookTime(decided, now);
 }
 
@@ -60,15 +65,19 @@ function countSuccesses(state: State): State {
 }
 
 function noteStart(before: State, now: number): State {
-  if (!hasBegun(childJobsOf(before)) || before.decided.ledger.inPlace?.restart) return before;
+  const stage = stageOf(before);
+  if (!hasBegun(childJobsOf(before)) || stage.name === 'inPlace') return before;
   const { spec, options } = before.desired;
-  // A workflow that takes the JobSet up may find that the next attempt is under way.
-  let state = before.decided.ledger.teardown ? note(before, { teardown: undefined }) : before;
+  // A run that takes the JobSet up may find that the next attempt is under way.
+  let state = isRecovery(stage) ? withStage(before, { name: 'starting', restarting: stage.restarting }) : before;
   if (spec.suspend) return state;
   state = note(state, withBackoffOver(state.decided.ledger, options, now));
-  const { ledger } = state.decided;
-  state = withDecided(state, { attempts: withStart(state.decided.attempts, ledger.restarts, now) });
-  if (!ledger.started) return allReady(spec, roleStatusesOf(state)) ? noteReady(state, now) : state;
+  const {
+    restarts,
+    stage: { name },
+  } = state.decided.ledger;
+  state = withDecided(state, { attempts: withStart(state.decided.attempts, restarts, now) });
+  if (name !== 'running') return allReady(spec, roleStatusesOf(state)) ? noteReady(state, now) : state;
   // The ledger may have come from the object, which does not say when the Jobs became ready.
   const { attempts } = state.decided;
   return attempts.at(-1)?.readyAt ? state : withDecided(state, { attempts: withReady(attempts, now) });
@@ -76,15 +85,15 @@ function noteStart(before: State, now: number): State {
 
 function noteReady(before: State, now: number): State {
   const attempts = withReady(before.decided.attempts, now);
-  const recoveredIn = before.decided.ledger.restarting && attempts.at(-2)?.secondsLost;
-  const state = note(withDecided(before, { attempts }), { started: true, restarting: undefined });
+  const recoveredIn = stageOf(before).restarting && attempts.at(-2)?.secondsLost;
+  const state = withStage(withDecided(before, { attempts }), { name: 'running' });
   if (recoveredIn === undefined) return state;
   const message = `all Jobs are ready again after ${recoveredIn.toFixed(1)} s`;
   return announce(state, { type: 'Normal', reason: 'Recovered', message, recoveredIn }, now);
 }
 
 function completeIfSucceeded(state: State, now: number): State {
-  if (isUnread(state) || !hasSucceeded(state.desired.spec, roleStatusesOf(state))) return state;
+  if (lastReadFailed(state) || !hasSucceeded(state.desired.spec, roleStatusesOf(state))) return state;
   return endJobSet(state, 'Completed', { reason: 'AllJobsCompleted', message: 'the success policy is met' }, now);
 }
 
@@ -93,13 +102,10 @@ function stopIfAsked(state: State, now: number): State {
   return endJobSet(state, 'Stopped', { reason: 'Stopped', message: 'the JobSet was stopped' }, now);
 }
 
-function discardIfSuspended(state: State, now: number): State {
-  const { spec, options } = state.desired;
-  if (!spec.suspend || options.suspendStrategy !== 'Recreate' || !hasBegun(childJobsOf(state))) return state;
-  return leaveAttempt(state, afterDiscard(state.decided.ledger), 'Suspended', now);
-}
-
-function countRunningTime(state: State, now: number): State {
-  const { ledger } = state.decided;
-  return note(state, withSuspension(ledger, state.desired.spec.suspend || ledger.held !== undefined, now));
+/** A create that lands late brings an old Job back, and then the recovery begins again. */
+function stopStrays(state: State): State {
+  const stage = stageOf(state);
+  const isUndone = isRecovery(stage) && stage.blocking && childJobsOf(state).leftovers.some(awaitsDeletion);
+  const next = isUndone ? withStage(state, { ...stage, name: 'stopping' }) : state;
+  return stageOf(next).name === 'barrier' ? next : dropStep(next, 'barrier');
 }

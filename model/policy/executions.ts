@@ -1,19 +1,19 @@
 /** `status.executionAttempts` and `status.startTime`, and the deadline that runs from the latter. */
 import { startOfAttempt } from '../state/attempts.js';
 import { commit, note } from '../state/decided.js';
-import type { Context, State } from '../state/state.js';
+import type { State } from '../state/state.js';
 
 function isExecuting({ desired, decided }: State): boolean {
-  return !desired.spec.suspend && !decided.ledger.held;
+  return !desired.spec.suspend && !decided.ledger.stage.hold;
 }
 
-export function countExecution(state: State, context: Context): State {
+export function countExecution(state: State, now: number): State {
   const { execution, restarts, ranMs, runningSince } = state.decided.ledger;
-  const startedAt = isExecuting(state) ? context.now : undefined;
+  const startedAt = isExecuting(state) ? now : undefined;
   if (!execution) {
-    if ((startedAt === undefined && ranMs === 0) || !context.patched()) return state;
+    if (startedAt === undefined && ranMs === 0) return state;
     // It may have begun under the first release, which did not count.
-    const restartedAt = restarts === 0 ? 0 : startOfAttempt(state.decided.attempts) || context.now;
+    const restartedAt = restarts === 0 ? 0 : startOfAttempt(state.decided.attempts) || now;
     const since = runningSince === undefined ? undefined : Math.max(runningSince, restartedAt);
     // The number follows from `restarts`, so no Job has to wait until it is stored.
     return note(state, { execution: { attempt: restarts, restarts, startedAt: since } });

@@ -1,5 +1,6 @@
 import { RE2JS } from 're2js';
 import type { FailureAction, Rule, Spec } from '../api/types.js';
+import { SYMPTOM_REASONS } from '../detectors/symptom.js';
 import type { JobFailure, JobRef } from '../state/job-view.js';
 
 export type FailedJob = JobRef & JobFailure;
@@ -47,9 +48,9 @@ function consequence(action: FailureAction, budgetSpent: boolean): Consequence {
 function matcher(rule: Rule): (job: FailedJob) => boolean {
   const patterns = rule.onJobFailureMessagePatterns.map(compile);
   const allows = (list: readonly string[], value: string): boolean => list.length === 0 || list.includes(value);
-  // Upstream's webhook refuses these two as reasons, so a pattern can single them out too.
+  // Upstream's webhook refuses a symptom as a reason, so a pattern can single one out too.
   const textsOf = ({ reason, message }: FailedJob): string[] =>
-    reason === 'NoProgress' || reason === 'NodeLost' ? [message, reason] : [message];
+    SYMPTOM_REASONS.includes(reason) ? [message, reason] : [message];
   return (job) =>
     allows(rule.targetReplicatedJobs, job.role) &&
     allows(rule.onJobFailureReasons, job.reason) &&

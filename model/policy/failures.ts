@@ -5,8 +5,8 @@ import { childJobsOf } from '../state/child-jobs.js';
 import { announce, commit, note, withDecided } from '../state/decided.js';
 import { bookLoss } from '../state/evidence.js';
 import { refOf } from '../state/job-view.js';
-import { afterJobRestart, afterRestart, withOutcomes } from '../state/ledger.js';
-import { isBlocking, type State } from '../state/state.js';
+import { afterJobRestart, afterRestart, hasBarrier, withOutcomes } from '../state/ledger.js';
+import { stageOf, type State } from '../state/state.js';
 import { leaveAttempt } from './endings.js';
 import { type FailedJob, type FailureReason, judgeFailure, type Verdict } from './failure-policy.js';
 import { failOrHold } from './hold.js';
@@ -40,8 +40,9 @@ export function handleFailures(before: State, now: number, timedOut?: FailedJob)
 }
 
 /** A failure during a restart in place is most likely what that restart is for, and does not count again. */
-function isCounted({ decided }: State): boolean {
-  return decided.ledger.inPlace?.restart?.counted ?? false;
+function isCounted(state: State): boolean {
+  const stage = stageOf(state);
+  return stage.name === 'inPlace' && stage.counted;
 }
 
 function nameOf({ ref }: State, { role, index }: FailedJob): string {
@@ -90,6 +91,11 @@ function commitRestart(before: State, verdict: Verdict & { counted: boolean }, n
   const inPlace = culprit.reason === 'NoProgress' ? restartHungPods(note(state, ledger), why, counted, now) : undefined;
   return (
     inPlace ??
-    leaveAttempt(state, afterRestart(ledger, isBlocking(state), counted, why), 'Restarted', timeOf(culprit, now))
+    leaveAttempt(
+      state,
+      afterRestart(ledger, { blocking: hasBarrier(spec), restarting: why, asksHook: true }, counted),
+      'Restarted',
+      timeOf(culprit, now),
+    )
   );
 }

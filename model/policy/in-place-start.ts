@@ -1,7 +1,8 @@
 /** How a restart in place begins: the status tells the agents to leave their attempt. */
+import type { Cause } from '../schemas.js';
 import { withPodsKept } from '../state/attempts.js';
 import { commit, withDecided } from '../state/decided.js';
-import type { Cause, InPlaceLedger, Ledger } from '../state/ledger.js';
+import type { InPlaceLedger, Ledger } from '../state/ledger.js';
 import type { State } from '../state/state.js';
 import { leaveAttempt } from './endings.js';
 
@@ -11,12 +12,16 @@ export const NO_RESTARTS: InPlaceLedger = { restarts: 0, counted: 0 };
 export function afterInPlaceRestart(
   ledger: Ledger,
   restarting: Cause,
-  restart: NonNullable<InPlaceLedger['restart']>,
+  restart: { since: number; forFailure: boolean; counted: boolean },
   previous: number,
 ): Ledger {
   const { inPlace = NO_RESTARTS } = ledger;
   const counts = { restarts: inPlace.restarts + 1, counted: inPlace.counted + Number(restart.counted) };
-  return { ...ledger, started: undefined, restarting, inPlace: { ...inPlace, ...counts, previous, restart } };
+  return {
+    ...ledger,
+    stage: { name: 'inPlace', ...restart, restarting },
+    inPlace: { ...inPlace, ...counts, previous },
+  };
 }
 
 export function restartInPlace(before: State, ledger: Ledger, failedAt: number): State {

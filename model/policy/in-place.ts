@@ -3,11 +3,12 @@ import { jobName } from '../api/names.js';
 import { formatDuration } from '../duration.js';
 import { type Gathering, jobsDigest } from '../pods/in-place.js';
 import { startOfAttempt, withCause, withNewPodsFor, withStart } from '../state/attempts.js';
-import { childJobsOf, roleStatusesOf } from '../state/child-jobs.js';
-import { announce, note, withDecided } from '../state/decided.js';
+import { childJobsOf, liveJobsOf, roleStatusesOf } from '../state/child-jobs.js';
+import { announce, note, withDecided, withStage } from '../state/decided.js';
 import { type JobView, refOf } from '../state/job-view.js';
 import { afterRestart, type InPlaceLedger, restartsCounted, withNewPods } from '../state/ledger.js';
-import { isBlocking, type State } from '../state/state.js';
+import { hasJobs } from '../state/stage.js';
+import { stageOf, type State } from '../state/state.js';
 import { avoidedNodes } from './bad-nodes.js';
 import { leaveAttempt } from './endings.js';
 import { failOrHold } from './hold.js';
@@ -19,7 +20,6 @@ import { backoffEndsAt, withBackoff } from './timeouts.js';
 const DEFAULT_TIMEOUT_MS = 600_000;
 
 const inPlaceOf = ({ decided }: State): InPlaceLedger => decided.ledger.inPlace ?? NO_RESTARTS;
-const liveJobs = (state: State): JobView[] => childJobsOf(state).slots.flatMap(({ live }) => live ?? []);
 const maxRestartsOf = ({ desired }: State): number => desired.spec.failurePolicy?.maxRestarts ?? 0;
 const isSpent = (state: State, now: number): boolean =>
   restartsUsed(state.decided.ledger, state.desired.options, now) >= maxRestartsOf(state);
@@ -29,23 +29,28 @@ export function followInPlace(before: State, now: number): State {
   if (spec.failurePolicy?.restartStrategy !== 'InPlaceRestart') return before;
   const state = forgetSuspendedPods(before);
   if (spec.suspend) return state;
-  return [beginRestart, failIfCrashLooping, fallBack, liftBarrier].reduce((state, step) => {
-    const { end, teardown, held } = state.decided.ledger;
-    return (end ?? teardown ?? held) ? state : step(state, now);
-  }, state);
+  const steps = [beginRestart, failIfCrashLooping, fallBack, liftBarrier];
+  return steps.reduce((state, step) => (hasJobs(stageOf(state)) ? step(state, now) : state), state);
+}
+
+/** The JobSet is starting again once its pods have gathered, or have been stopped. */
+function leaveInPlace(state: State): State {
+  const { name, restarting } = stageOf(state);
+  return name === 'inPlace' ? withStage(state, { name: 'starting', restarting }) : state;
 }
 
 function forgetSuspendedPods(state: State): State {
-  const inPlace = inPlaceOf(state);
-  const stop = (state.desired.spec.suspend && inPlace.restart) || liveJobs(state).some(({ suspended }) => suspended);
-  return stop && (inPlace.running ?? inPlace.restart) ? note(state, { inPlace: withNewPods(inPlace) }) : state;
+  const isUnderWay = stageOf(state).name === 'inPlace';
+  const stop = (state.desired.spec.suspend && isUnderWay) || liveJobsOf(state).some(({ suspended }) => suspended);
+  if (!stop || !(inPlaceOf(state).running ?? isUnderWay)) return state;
+  return note(leaveInPlace(state), { inPlace: withNewPods(inPlaceOf(state)) });
 }
 
 /** What the watcher has concluded, unless it is old news. */
 export function gatheringOf(state: State): (Gathering & { first: JobView }) | undefined {
   const { gathering } = state.observed.inPlace ?? {};
   if (!gathering || gathering.attempt <= (inPlaceOf(state).current ?? -1)) return undefined;
-  const first = liveJobs(state).find(({ uid, suspended }) => uid === gathering.job && !suspended);
+  const first = liveJobsOf(state).find(({ uid, suspended }) => uid === gathering.job && !suspended);
   return first && { ...gathering, first };
 }
 
@@ -56,7 +61,7 @@ function beginRestart(before: State, now: number): State {
   const { running = [], previous = -1, jobRestarted } = inPlace;
   if (!gathering || gathering.attempt - 1 <= previous) return before;
   const { attempt, first, pod } = gathering;
-  if (inPlace.restart ?? !liveJobs(before).some(({ role }) => running.includes(role))) {
+  if (stageOf(before).name === 'inPlace' || !liveJobsOf(before).some(({ role }) => running.includes(role))) {
     return note(before, { inPlace: { ...inPlace, previous: attempt - 1 } });
   }
 
@@ -104,7 +109,7 @@ function failIfCrashLooping(state: State, now: number): State {
   const { restarts, counted } = inPlaceOf(state);
   const forgiven = restarts - counted + restartsCounted(ledger) - restartsUsed(ledger, state.desired.options, now);
   const { most = 0, job: uid } = state.observed.inPlace?.containerRestarts ?? {};
-  const job = most > maxRestartsOf(state) + forgiven ? liveJobs(state).find((each) => each.uid === uid) : undefined;
+  const job = most > maxRestartsOf(state) + forgiven ? liveJobsOf(state).find((each) => each.uid === uid) : undefined;
   if (!job) return state;
   const name = jobName(state.ref.name, job.role, job.index);
   const why = { reason: 'PodFailed', message: `a container of ${name} has restarted ${most} times` };
@@ -113,22 +118,22 @@ function failIfCrashLooping(state: State, now: number): State {
   return failSpent(note(blamed, { lastFailure }), why.message, now);
 }
 
-/** The backoff holds the barrier, so it is no part of the time. */
+/** The agents wait at their barrier during the backoff, so the backoff does not count towards the timeout. */
 export function inPlaceEndsAt({ decided: { ledger }, desired: { options } }: State): number {
-  const { since = Infinity } = ledger.inPlace?.restart ?? {};
+  const since = ledger.stage.name === 'inPlace' ? ledger.stage.since : Infinity;
   return (
     Math.max(since, ledger.backoff?.endedAt ?? backoffEndsAt(ledger, options)) +
     (options.inPlaceTimeout ?? DEFAULT_TIMEOUT_MS)
   );
 }
 
-function whyNewPods(state: State, now: number): string | undefined {
+function whyNewPods(state: State, forFailure: boolean, now: number): string | undefined {
   const { ledger } = state.decided;
   const { options } = state.desired;
   if (inPlaceEndsAt(state) <= now) {
     return `the pods did not all restart within ${formatDuration(options.inPlaceTimeout ?? DEFAULT_TIMEOUT_MS)}`;
   }
-  if (!inPlaceOf(state).restart?.forFailure) return undefined;
+  if (!forFailure) return undefined;
   const { node = '' } = ledger.lastFailure ?? {};
   if (avoidedNodes(ledger, options, now).includes(node)) return `the node ${node} is to be avoided`;
   const { role, index = 0 } =
@@ -142,11 +147,12 @@ function whyNewPods(state: State, now: number): string | undefined {
 /** It is still the same restart, so it counts only if it has not yet. */
 function fallBack(before: State, now: number): State {
   const inPlace = inPlaceOf(before);
+  const stage = stageOf(before);
   // The cause comes first: it may name a bad node, and goes with the pods.
   const isExplaining = before.decided.culprit && inPlaceEndsAt(before) > now;
-  const message = inPlace.restart && !isExplaining && whyNewPods(before, now);
+  const message = stage.name === 'inPlace' && !isExplaining && whyNewPods(before, stage.forFailure, now);
   if (!message) return before;
-  const counts = !inPlace.restart.forFailure;
+  const counts = !stage.forFailure;
   if (counts && isSpent(before, now)) return failSpent(before, message, now);
   const why = { reason: 'NewPodsNeeded', message };
   const counted = { ...before.decided.ledger, inPlace: { ...inPlace, counted: inPlace.counted + Number(counts) } };
@@ -155,7 +161,7 @@ function fallBack(before: State, now: number): State {
     { type: 'Warning', ...why },
     now,
   );
-  return leaveAttempt(state, afterRestart(counted, isBlocking(state), false, why), 'Restarted', now);
+  return leaveAttempt(state, afterRestart(counted, { blocking: true, restarting: why }), 'Restarted', now);
 }
 
 /** Jobs that have finished, or that wait for others, are not waited for. */
@@ -167,9 +173,9 @@ function liftBarrier(state: State, now: number): State {
   const isMissing = childJobsOf(state).roles.some(
     ({ slots }, i) => !unmet[i] && slots.some(({ live, outcome }) => !outcome && (!live || live.suspended)),
   );
-  const jobs = liveJobs(state).filter(({ suspended }) => !suspended);
+  const jobs = liveJobsOf(state).filter(({ suspended }) => !suspended);
   if (isMissing || childJobsOf(state).leftovers.length > 0 || complete !== jobsDigest(jobs)) return state;
   const { hung } = inPlaceOf(state);
   const running = [...new Set(jobs.map(({ role }) => role))];
-  return note(state, { inPlace: { ...withNewPods(inPlaceOf(state)), current: attempt, running, hung } });
+  return note(leaveInPlace(state), { inPlace: { ...withNewPods(inPlaceOf(state)), current: attempt, running, hung } });
 }

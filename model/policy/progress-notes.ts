@@ -1,39 +1,54 @@
 /** Keeps the books on how the JobSet is getting on. No step depends on these. */
 import type { Period } from '../api/report.js';
+import { toRanges } from '../ranges.js';
 import { withSuspended } from '../state/attempts.js';
 import { childJobsOf, podsNewsOf, roleStatusesOf } from '../state/child-jobs.js';
 import { note, withDecided } from '../state/decided.js';
-import type { Context, State } from '../state/state.js';
+import { roleLedger, withRole } from '../state/ledger.js';
+import { hasStarted } from '../state/stage.js';
+import { lastReadFailed, type State } from '../state/state.js';
 import { withPeriod } from '../state/time-spent.js';
 
 /** A Job is active as soon as it has pods, and those may never start. */
-export function notePendingPods(state: State, context: Context): State {
-  const { started, restarting, pending, held, end } = state.decided.ledger;
-  if (state.desired.spec.suspend || restarting || held || end) return state;
+export function notePendingPods(state: State): State {
+  const { stage, pending } = state.decided.ledger;
+  if (state.desired.spec.suspend || stage.restarting || stage.hold || stage.end) return state;
+  const started = hasStarted(stage);
   const roles = roleStatusesOf(state);
   // A Job that is ready says as much by itself, so the ledger need not be written for it.
   if (!started && roles.some(({ ready }) => ready > 0)) return state;
-  const runs = podsNewsOf(state)?.running ?? started ?? roles.some(({ succeeded }) => succeeded > 0);
-  return runs === !pending || !context.patched() ? state : note(state, { pending: runs ? undefined : true });
+  const runs = podsNewsOf(state)?.running ?? (started || roles.some(({ succeeded }) => succeeded > 0));
+  return runs === !pending ? state : note(state, { pending: runs ? undefined : true });
+}
+
+/** The timeouts treat a Job that has been ready otherwise, and a Job does not show that it has been. */
+export function noteReadiness(state: State): State {
+  const { startupTimeout, progressTimeout } = state.desired.options;
+  if (lastReadFailed(state)) return state;
+  const ledger = childJobsOf(state).roles.reduce((ledger, { role, slots }) => {
+    const known = roleLedger(ledger, role.name);
+    const wanted = (startupTimeout ?? progressTimeout) ? slots : [];
+    const ready = toRanges(wanted.flatMap(({ wasReady, index }) => (wasReady ? index : []))) || undefined;
+    return ready === known.ready ? ledger : withRole(ledger, { ...known, ready });
+  }, state.decided.ledger);
+  return note(state, ledger);
 }
 
 function periodOf(state: State): Period | undefined {
   const { ledger, attempts } = state.decided;
-  if (ledger.end) return undefined;
-  if (ledger.held) return 'held';
+  if (ledger.stage.end) return undefined;
+  if (ledger.stage.hold) return 'held';
   if (state.desired.spec.suspend)
     return state.observed.view.underKueue || attempts.length === 0 ? 'queued' : 'suspended';
-  const replacing = childJobsOf(state).slots.some(
-    (slot) => slot.jobAttempt > 0 && !slot.outcome && !slot.live?.wasReady,
-  );
-  if (ledger.restarting ?? (ledger.started && replacing)) return 'recovering';
-  return ledger.started && !ledger.pending ? 'running' : 'starting';
+  const replacing = childJobsOf(state).slots.some((slot) => slot.jobAttempt > 0 && !slot.outcome && !slot.wasReady);
+  if (ledger.stage.restarting ?? (hasStarted(ledger.stage) && replacing)) return 'recovering';
+  return hasStarted(ledger.stage) && !ledger.pending ? 'running' : 'starting';
 }
 
 export function bookTime(state: State, now: number): State {
   const { time, attempts, ledger } = state.decided;
   const period = periodOf(state);
   if (time && time.period === period) return state;
-  const suspended = state.desired.spec.suspend && !ledger.end;
+  const suspended = state.desired.spec.suspend && !ledger.stage.end;
   return withDecided(state, { time: withPeriod(time, period, now), attempts: withSuspended(attempts, suspended, now) });
 }

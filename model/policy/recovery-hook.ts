@@ -1,10 +1,14 @@
 /** `recovery-hook`: between attempts, a workflow of the user's has its say. */
+import * as v from 'valibot';
 import type { RecoveryHookAnswer, RecoveryHookInput } from '../api/report.js';
 import type { HookTarget } from '../api/types.js';
-import { isObject } from '../json.js';
+import { formatDuration } from '../duration.js';
+import { isObject, own, without } from '../json.js';
+import { TEXT } from '../schemas.js';
 import { withHookAnswer } from '../state/attempts.js';
 import { announce, commit, withDecided } from '../state/decided.js';
-import type { State } from '../state/state.js';
+import { isRecovery } from '../state/stage.js';
+import { stageOf, type State } from '../state/state.js';
 import { clip, printable } from '../text.js';
 import { quote } from '../validation/problems.js';
 import { avoidedNodes, markNodes, MOST_BAD_NODES } from './bad-nodes.js';
@@ -14,17 +18,33 @@ import { restartsUsed } from './restart-window.js';
 
 export type HookCall = HookTarget & Readonly<{ timeoutMs: number; input: RecoveryHookInput }>;
 
-export type HookOutcome = Readonly<{ result?: unknown; error?: string }>;
+export type HookOutcome = Readonly<{ result?: unknown; error?: string; timedOut?: true }>;
 
 const DEFAULT_TIMEOUT_MS = 600_000;
-const NODE_NAME = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+const NODE = v.pipe(
+  TEXT,
+  v.maxLength(253),
+  v.regex(/^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/),
+);
+
+const ANSWER = v.strictObject({
+  action: v.nullish(v.picklist(['continue', 'hold', 'fail'])),
+  avoidNodes: v.nullish(v.pipe(v.array(NODE), v.maxLength(MOST_BAD_NODES))),
+  message: v.nullish(TEXT),
+});
+
+const WANTED: Record<string, string> = {
+  action: 'continue, hold or fail',
+  avoidNodes: `a list of up to ${MOST_BAD_NODES} names of nodes`,
+  message: 'a string',
+};
 
 /** Undefined unless a failure has restarted the JobSet, and the hook is yet to answer for it. */
 export function dueHook({ ref, observed, desired, decided }: State, now: number): HookCall | undefined {
   const { hook } = observed.view;
   const { ledger, attempts } = decided;
-  const { restarts, restarting, hookAsked, teardown, lastFailure } = ledger;
-  if (!hook || !teardown || hookAsked === restarts || !restarting?.reason.includes('FailurePolicy')) return undefined;
+  const { stage, restarts, lastFailure } = ledger;
+  if (!hook || !isRecovery(stage) || !stage.asksHook || stage.name === 'backoff') return undefined;
   // A workflow that has taken the JobSet up knows only what the ledger does.
   const known = { attempt: restarts - 1, startedAt: new Date(observed.knownSince).toISOString(), cause: lastFailure };
   const input = {
@@ -39,23 +59,23 @@ export function dueHook({ ref, observed, desired, decided }: State, now: number)
 
 function faultOf(result: unknown): string | undefined {
   if (!isObject(result)) return `its result must be an object, not ${quote(result)}`;
-  const { action, avoidNodes, message, ...others } = result;
-  const isNode = (name: unknown): boolean => typeof name === 'string' && name.length < 254 && NODE_NAME.test(name);
-  const nodes = avoidNodes ?? [];
-  const [unknown] = Object.keys(others);
-  if (unknown) return `its result has the unknown field ${quote(unknown)}`;
-  if (!['continue', 'hold', 'fail'].includes((action ?? 'continue') as string)) {
-    return `its action must be continue, hold or fail, not ${quote(action)}`;
-  }
-  if (!Array.isArray(nodes) || nodes.length > MOST_BAD_NODES || !nodes.every(isNode)) {
-    return `its avoidNodes must be a list of up to ${MOST_BAD_NODES} names of nodes, not ${quote(nodes)}`;
-  }
-  return typeof (message ?? '') === 'string' ? undefined : `its message must be a string, not ${quote(message)}`;
+  const field = v.safeParse(ANSWER, result).issues?.[0].path?.[0].key as string | undefined;
+  if (field === undefined) return undefined;
+  const wanted = own(WANTED, field);
+  return wanted
+    ? `its ${field} must be ${wanted}, not ${quote(result[field])}`
+    : `its result has the unknown field ${quote(field)}`;
 }
 
 /** A hook that fails, or whose answer makes no sense, holds up no restart. */
-export function obeyHook(before: State, { name, input }: HookCall, outcome: HookOutcome, now: number): State {
-  const error = outcome.error ?? faultOf(outcome.result ?? {});
+export function obeyHook(
+  before: State,
+  { name, input, timeoutMs }: HookCall,
+  outcome: HookOutcome,
+  now: number,
+): State {
+  const late = outcome.timedOut && `no answer within ${formatDuration(timeoutMs)}`;
+  const error = late ?? outcome.error ?? faultOf(outcome.result ?? {});
   const given = (error ? {} : (outcome.result ?? {})) as RecoveryHookAnswer;
   const action = given.action ?? 'continue';
   const avoidNodes = given.avoidNodes?.length ? given.avoidNodes : undefined;
@@ -68,7 +88,7 @@ export function obeyHook(before: State, { name, input }: HookCall, outcome: Hook
     : ({ type: 'Normal', reason: 'RecoveryHookAnswered' } as const);
 
   let state = withDecided(before, { attempts: withHookAnswer(before.decided.attempts, input.attempt.attempt, answer) });
-  state = announce(commit(state, { hookAsked: state.decided.ledger.restarts }), { ...event, message }, now);
+  state = announce(commit(state, { stage: without(stageOf(state), ['asksHook']) }), { ...event, message }, now);
   if (avoidNodes) state = markNodes(state, avoidNodes, true, now);
   const cause = { reason: 'RecoveryHook', message };
   if (action === 'hold') return hold(state, { ...cause, since: now, byHook: true }, now);

@@ -3,8 +3,9 @@ import { fixedDigest } from '../api/edits.js';
 import { RESTARTED_AT_ANNOTATION } from '../api/names.js';
 import { withRestartReason } from '../state/attempts.js';
 import { announce, note, withDecided } from '../state/decided.js';
-import { afterRestart, type Ledger } from '../state/ledger.js';
-import { askedRestart, isBlocking, isEdited, isRestartAnnotated, type State } from '../state/state.js';
+import { afterRestart, hasBarrier, type Ledger } from '../state/ledger.js';
+import { isRecovery } from '../state/stage.js';
+import { askedRestart, isEdited, isRestartAnnotated, type State } from '../state/state.js';
 import { leaveAttempt } from './endings.js';
 
 export function restartIfAsked(state: State, now: number): State {
@@ -18,20 +19,22 @@ export function restartIfAnnotated(state: State, now: number): State {
   if (restartedAt === state.decided.ledger.restartedAt) return state;
   if (!isRestartAnnotated(state)) return note(state, { restartedAt });
   if (isEdited(state) || state.desired.refusedEdit.length > 0) return state;
-  return restart(state, `${RESTARTED_AT_ANNOTATION} changed`, { restartedAt, teardown: 'blocking' }, now);
+  return restart(state, `${RESTARTED_AT_ANNOTATION} changed`, { restartedAt }, now);
 }
 
-function restart(state: State, reason: string, change: Partial<Ledger>, now: number): State {
+function restart(state: State, reason: string, change: Pick<Ledger, 'restartedAt'>, now: number): State {
   const { ledger, attempts } = state.decided;
   const cause = { reason: 'RestartRequested', message: `a restart was asked for${reason && `: ${reason}`}` };
-  const next = afterRestart({ ...ledger, backoff: undefined }, isBlocking(state), false, cause);
   const explained = withDecided(state, { attempts: withRestartReason(attempts, reason) });
   const announced = announce(explained, { type: 'Normal', ...cause, reason: 'Restarted', restarted: true }, now);
-  // The barrier of a hold, or of new templates, may be yet to pass.
-  const teardown = ledger.teardown === 'blocking' && (ledger.held ?? ledger.restartedAt) ? 'blocking' : next.teardown;
+  const { stage } = ledger;
+  // New templates always get a barrier, and one that has begun is not given up.
+  const blocking =
+    hasBarrier(state.desired.spec) || change.restartedAt !== undefined || (isRecovery(stage) && stage.blocking);
+  const next = afterRestart({ ...ledger, backoff: undefined }, { blocking, restarting: cause });
   // Taking the ledger from the object drops what was noted of new templates.
   const { spec, refusedEdit } = state.desired;
   const accepted =
-    (ledger.held ?? change.restartedAt) && refusedEdit.length === 0 ? fixedDigest(spec) : ledger.accepted;
-  return leaveAttempt(announced, { ...next, teardown, accepted, ...change }, 'Restarted', now);
+    (ledger.stage.hold ?? change.restartedAt) && refusedEdit.length === 0 ? fixedDigest(spec) : ledger.accepted;
+  return leaveAttempt(announced, { ...next, accepted, ...change }, 'Restarted', now);
 }

@@ -1,5 +1,5 @@
 /** `restart-window`: `maxRestarts` counts only the recent restarts. */
-import type { Options } from '../api/types.js';
+import type { Options } from '../api/options.js';
 import { note } from '../state/decided.js';
 import { type Ledger, restartsCounted } from '../state/ledger.js';
 import type { State } from '../state/state.js';

@@ -1,17 +1,16 @@
 /** When the recovery controls' timers run out. They are worked out anew each time, so a changed option takes effect. */
-import type { Options } from '../api/types.js';
-import type { JobView } from '../state/job-view.js';
+import type { Options } from '../api/options.js';
 import type { Ledger } from '../state/ledger.js';
 
 const DEFAULT_BACKOFF_MAX_MS = 300_000;
 
-/** Starts or stops the count of running time. A suspension also ends a restart and its backoff. */
+/** Starts or stops the count of running time. A suspension also ends a backoff. */
 export function withSuspension(ledger: Ledger, suspended: boolean, now: number): Ledger {
   const { runningSince } = ledger;
   if (!suspended) return runningSince === undefined ? { ...ledger, runningSince: now } : ledger;
-  if (runningSince === undefined && !ledger.restarting && !ledger.backoff) return ledger;
+  if (runningSince === undefined && !ledger.backoff) return ledger;
   const ranMs = ledger.ranMs + Math.max(0, now - (runningSince ?? now));
-  return { ...ledger, ranMs, runningSince: undefined, started: undefined, restarting: undefined, backoff: undefined };
+  return { ...ledger, ranMs, runningSince: undefined, backoff: undefined };
 }
 
 export function deadlineAt({ ranMs, runningSince }: Ledger, { deadline }: Options): number {
@@ -41,12 +40,4 @@ export function withBackoff(ledger: Ledger, options: Options, attemptStartedAt: 
   const startsOver =
     !options.restartBackoff || endsAt === 0 || now - Math.max(attemptStartedAt, endsAt) > backoffMax(options);
   return { ...ledger, backoff: { failedAt: now, streak: startsOver ? 1 : (ledger.backoff?.streak ?? 0) + step } };
-}
-
-/** `knownSince` is when the workflow began to follow the Job: it may have been ready before then. */
-export function startupEndsAt(job: JobView, { startupTimeout }: Options, knownSince: number): number {
-  const { startedAt, wasReady, suspended } = job;
-  if (startupTimeout === undefined || startedAt === undefined || wasReady || suspended) return Infinity;
-  // The start is rounded down to a whole second, and the Job must get all of its time.
-  return Math.max(startedAt + 1000, knownSince) + startupTimeout;
 }

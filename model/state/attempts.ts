@@ -29,6 +29,14 @@ export function withStart(attempts: Attempts, attempt: number, now: number): Att
   return [...withEnd(attempts, 'Restarted', now), { attempt, startedAt: iso(now) }].slice(-ATTEMPTS_KEPT);
 }
 
+/** Puts an entry in the place of the one that began with it, or else at the end. */
+export function withEntry(attempts: Attempts, entry: Attempt): Attempts {
+  const position = attempts.findLastIndex(
+    ({ attempt, startedAt }) => attempt === entry.attempt && startedAt === entry.startedAt,
+  );
+  return position < 0 ? [...attempts, entry].slice(-ATTEMPTS_KEPT) : attempts.with(position, entry);
+}
+
 function wasSetBack({ outcome }: Attempt): boolean {
   return outcome === 'Restarted' || outcome === 'Held';
 }

@@ -1,85 +1,39 @@
-/** The state as it crosses a continue-as-new: plain JSON, under the names of format 1. See docs/upgrades.md. */
-import { childJobsOf } from './child-jobs.js';
-import type { Decided } from './decided.js';
-import type { Desired, Signals } from './desired.js';
+/** The state as it crosses a continue-as-new. Only the build that wrote it reads it; others take the checkpoint. */
+import { type Checkpoint, checkpointOf } from '../handover/checkpoint.js';
+import { withDecided } from './decided.js';
+import { withDesired, withHeard, withSignals } from './desired.js';
 import { type JobView, keyOf } from './job-view.js';
-import type { WorkflowSettings } from './jobset-view.js';
-import type { Observed } from './observed.js';
+import { isCurrent } from './ledger.js';
+import { withJobs } from './observed.js';
 import { type JobGroup, packJobs, unpackJobs } from './packing.js';
-import type { Recorded } from './recorded.js';
+import { statusOf } from './recorded.js';
 import type { State } from './state.js';
 
-export type Carried = Omit<Observed, 'jobs' | 'settings' | 'newFailure' | 'oldJobs'> &
-  Omit<Desired, 'signals'> &
-  Omit<Decided, 'events'> &
-  Recorded &
-  WorkflowSettings & {
-    ref: State['ref'];
-    jobs: JobGroup[];
-    wishes: Signals;
-    milestones: Decided['events'];
-    holds: State['retries'];
-  };
+/** The state is without its large parts, which are in the other two. */
+export type Carried = Readonly<{ checkpoint: Checkpoint; state: State; jobs: JobGroup[] }>;
 
 /** Temporal takes no payload over 2 MiB. */
 const MOST_CARRIED = 1_700_000;
 
-export function toCarried(state: State): Carried {
-  const { jobs, settings, newFailure, oldJobs, ...observed } = state.observed;
-  const {
-    signals: { cancelSpent, ...signals },
-    ...desired
-  } = state.desired;
-  const { events, logs = [], timeline, stoppingPods, ...decided } = state.decided;
+export function toCarried(before: State, now: number): Carried {
+  const state = withHeard(withSignals(before, { cancelSpent: undefined }), undefined);
+  const { logs = [], ...checkpoint } = checkpointOf(state, statusOf(state), now);
   // Thousands of old Jobs may each have failed with a message of its own, which no policy will read again.
-  const current = new Set(childJobsOf(state).slots.map((slot) => slot.job));
   const brief = (job: JobView): JobView =>
-    job.failure && !current.has(job) ? { ...job, failure: { reason: '', message: '', at: 0 } } : job;
-  const renamed = {
-    jobs: packJobs([...jobs.values()].map(brief)),
-    wishes: signals,
-    milestones: events,
-    holds: state.retries,
-  };
-  const carried = { ref: state.ref, ...observed, ...settings, ...desired, ...decided, ...state.recorded, ...renamed };
+    job.failure && !isCurrent(state.decided.ledger, job)
+      ? { ...job, failure: { reason: '', message: '', at: 0 } }
+      : job;
+  const jobs = packJobs([...state.observed.jobs.values()].map(brief));
+  const emptied = withJobs(withDecided(state, { attempts: [], logs: undefined, results: undefined }), new Map());
+  const rest = checkpoint.spec ? withDesired(emptied, { spec: undefined }) : emptied;
   // Beside the largest JobSets, the oldest logs have to give way.
-  let room = MOST_CARRIED - (logs.length > 0 ? JSON.stringify(carried).length : 0);
-  return {
-    ...carried,
-    logs: logs
-      .toReversed()
-      .filter((each) => (room -= each.logs.length) > 0)
-      .reverse(),
-  };
+  let room = MOST_CARRIED - (logs.length > 0 ? JSON.stringify([rest, jobs, checkpoint]).length : 0);
+  const kept = logs.toReversed().filter((each) => (room -= each.logs.length) > 0);
+  return { state: rest, jobs, checkpoint: { ...checkpoint, logs: kept.reverse() } };
 }
 
-export function fromCarried(carried: Carried): State {
-  const { view, knownSince, gone, stale, watchFailure, prepared, contested, kubernetesOnly, maxHistoryEvents } =
-    carried;
-  const { spec, specDigest, generation, refusedEdit, options, wishes, judgedWith } = carried;
-  const { ledger, unstored, attempts, milestones, culprit, revision, status, statusDigest, unrecorded } = carried;
-  const { pods, health, inPlace, time, logs, results, refusedSignal } = carried;
-  const jobs = new Map(unpackJobs(carried.jobs).map((job) => [keyOf(job), job]));
-  const settings = { kubernetesOnly, maxHistoryEvents };
-  return {
-    ref: carried.ref,
-    observed: {
-      view,
-      jobs,
-      settings,
-      knownSince,
-      gone,
-      stale,
-      watchFailure,
-      prepared,
-      contested,
-      pods,
-      health,
-      inPlace,
-    },
-    desired: { spec, specDigest, generation, refusedEdit, options, signals: wishes, judgedWith },
-    decided: { ledger, unstored, attempts, events: milestones, culprit, time, logs, results, refusedSignal },
-    recorded: { revision, status, statusDigest, unrecorded },
-    retries: carried.holds,
-  };
+export function fromCarried({ state, jobs, checkpoint }: Carried): State {
+  const { attempts, logs, results, spec = state.desired.spec } = checkpoint;
+  const filled = withDesired(withDecided(state, { attempts, logs, results }), { spec });
+  return withJobs(filled, new Map(unpackJobs(jobs).map((job) => [keyOf(job), job])));
 }

@@ -3,7 +3,7 @@ import type { Role, RoleStatus, Spec } from '../api/types.js';
 import type { PodsNews } from '../pods/waits.js';
 import { fromRanges } from '../ranges.js';
 import { hasEnded, type JobView, keyOf, type Position } from './job-view.js';
-import { type Ledger, roleLedger } from './ledger.js';
+import { isCurrent, type Ledger, roleLedger } from './ledger.js';
 import type { State } from './state.js';
 
 /** The place of one Job in the present attempt. */
@@ -15,6 +15,8 @@ export interface Slot extends Position {
   job?: JobView;
   /** The same Job, while it is neither finished nor being deleted. */
   live?: JobView;
+  /** That live Job has been ready since it was last started, as seen by this run or an earlier one. */
+  wasReady: boolean;
   /** A Job of ours, of this attempt or an earlier one, holds the name. */
   occupied: boolean;
 }
@@ -49,7 +51,7 @@ export function roleStatusesOf(state: State): RoleStatus[] {
 
 export function childJobs(spec: Spec, ledger: Ledger, jobs: ReadonlyMap<string, JobView>): ChildJobs {
   // An invalid spec may call for any number of Jobs.
-  const roles = (ledger.end?.reason === 'InvalidSpec' ? [] : spec.replicatedJobs).map((role) =>
+  const roles = (ledger.stage.end?.reason === 'InvalidSpec' ? [] : spec.replicatedJobs).map((role) =>
     jobsOfRole(role, ledger, jobs),
   );
   const slots = roles.flatMap((role) => role.slots);
@@ -61,16 +63,25 @@ function jobsOfRole(role: Role, ledger: Ledger, jobs: ReadonlyMap<string, JobVie
   const { name, jobRestarts, jobRestartsCountTowardsMax, ...ended } = roleLedger(ledger, role.name);
   const succeeded = fromRanges(ended.succeeded, role.replicas);
   const failed = fromRanges(ended.failed, role.replicas);
+  const ready = fromRanges(ended.ready, role.replicas);
 
   const slots = Array.from({ length: role.replicas }, (_, index): Slot => {
     const jobAttempt = jobRestarts?.[index] ?? 0;
     const outcome = succeeded.has(index) ? 'succeeded' : failed.has(index) ? 'failed' : undefined;
-    const held = jobs.get(keyOf({ role: name, index }));
-    const current =
-      held?.attempt === ledger.restarts && held.jobAttempt === jobAttempt && (held.round ?? 0) === ledger.round;
-    const job = current && (hasEnded(held) || (!held.gone && !outcome)) ? held : undefined;
+    const found = jobs.get(keyOf({ role: name, index }));
+    const job = found && isCurrent(ledger, found) && (hasEnded(found) || (!found.gone && !outcome)) ? found : undefined;
     const live = job && !hasEnded(job) && !job.deleting ? job : undefined;
-    return { role: name, index, jobAttempt, outcome, job, live, occupied: held !== undefined && !held.gone };
+    const wasReady = live !== undefined && !live.suspended && (live.wasReady ?? ready.has(index));
+    return {
+      role: name,
+      index,
+      jobAttempt,
+      outcome,
+      job,
+      live,
+      wasReady,
+      occupied: found !== undefined && !found.gone,
+    };
   });
 
   const having = (flag: 'ready' | 'active' | 'suspended'): number => slots.filter(({ live }) => live?.[flag]).length;
@@ -99,4 +110,8 @@ export function podsNewsOf(state: State): PodsNews | undefined {
   const { pods } = state.observed;
   if (pods?.attempt !== state.decided.ledger.restarts || state.desired.spec.suspend) return undefined;
   return childJobsOf(state).slots.some(({ live }) => live && !live.ready && !live.suspended) ? pods : undefined;
+}
+
+export function liveJobsOf(state: State): JobView[] {
+  return childJobsOf(state).slots.flatMap(({ live }) => live ?? []);
 }

@@ -1,35 +1,8 @@
 /** What has been counted and decided, and what of that is yet to be stored or announced. */
-import type { Attempt, TimeSpent } from '../api/report.js';
-import { digest } from '../digest.js';
-import type { Result } from './evidence.js';
-import type { JobRef } from './job-view.js';
+import { digest, same } from '../digest.js';
 import type { Ledger } from './ledger.js';
-import type { Milestone } from './replies.js';
-import type { State } from './state.js';
-
-/** With a `pod`, the Job's other pods are known to have only followed that one. */
-export type Culprit = JobRef & Readonly<{ pod?: string }>;
-
-export type Decided = Readonly<{
-  ledger: Ledger;
-  /** What the ledger holds that is not stored yet. Nothing is done on the strength of an unstored decision. */
-  unstored?: 'counts' | 'decision';
-  attempts: readonly Attempt[];
-  /** To be posted along with the next status. */
-  events: readonly Milestone[];
-  /** The Job whose failure is yet to be explained. */
-  culprit?: Culprit;
-  time?: TimeSpent;
-  /** Of the latest attempts that failed. */
-  logs?: readonly Readonly<{ attempt: number; logs: string }>[];
-  /** Of the present attempt. */
-  results?: readonly Result[];
-  refusedSignal?: string;
-  /** How many pods the Jobs had that were deleted since the last attempt ended. */
-  stoppingPods?: number;
-  /** The keys of the lines that the timeline of this run has open. */
-  timeline?: readonly string[];
-}>;
+import type { Stage } from './stage.js';
+import { type Decided, type Milestone, stageOf, type State } from './state.js';
 
 const EVENTS_KEPT = 20;
 
@@ -43,9 +16,13 @@ export function note(state: State, change: Partial<Ledger>): State {
   return change === ledger ? state : withDecided(state, { ledger: { ...ledger, ...change }, unstored });
 }
 
-/** Puts a decision in the ledger. No step is taken until it is stored. */
+/** Puts a decision in the ledger, in memory. `recordDecision` stores it before the next step. */
 export function commit(state: State, change: Partial<Ledger>): State {
   return withDecided(state, { ledger: { ...state.decided.ledger, ...change }, unstored: 'decision' });
+}
+
+export function withStage(state: State, stage: Stage): State {
+  return same(stage, stageOf(state)) ? state : note(state, { stage });
 }
 
 export function eventOf(event: Omit<Milestone, 'id'>, now: number): Milestone {

@@ -1,9 +1,9 @@
-/** What pods have told: of a failure, of their being killed, and as their results. No decision depends on it. */
-import type { KilledPod, TerminationMessage } from '../api/report.js';
+/** What pods have told: of a failure, of their being killed, and as their results. The failure policy does not use it. */
+import type { KilledPod } from '../api/report.js';
 import type { PodCause } from '../pods/suspects.js';
 import { withCause, withKilled } from './attempts.js';
 import { note, withDecided } from './decided.js';
-import type { State } from './state.js';
+import type { AttemptLogs, Result, State } from './state.js';
 import { withLoss } from './time-spent.js';
 
 /** `logs` is a list of `KeptLog`, as JSON, gzipped, in Base64. */
@@ -18,10 +18,23 @@ export type KeptLog = Readonly<{
   lines: [time: string, text: string][];
 }>;
 
-export type Result = TerminationMessage & Readonly<{ role: string }>;
-
 const ATTEMPTS_WITH_LOGS = 10;
 const RESULTS_LENGTH = 64 * 1024;
+
+/** `attempts` are those that have any, and `logs` is as in an `Explanation`. */
+export type KeptLogs = { uid: string; attempts: number[]; logs?: string };
+
+export function keptLogsOf(
+  { uid, logs = [] }: { uid: string; logs?: readonly AttemptLogs[] },
+  wanted: number,
+): KeptLogs {
+  const attempts = logs.map(({ attempt }) => attempt);
+  return { uid, attempts, logs: logs[attempts.indexOf(wanted)]?.logs };
+}
+
+export function withLogs(kept: readonly AttemptLogs[], added: AttemptLogs): AttemptLogs[] {
+  return [...kept.filter(({ attempt }) => attempt !== added.attempt), added].slice(-ATTEMPTS_WITH_LOGS);
+}
 
 /** The failure of the latest attempt began at `from`, and its loss has been counted from `counted` on. */
 export function bookLoss(state: State, from: number, counted: number, now: number): State {
@@ -40,19 +53,13 @@ export function explainFailure(before: State, { cause = {}, logs }: Explanation,
   const state = withDecided(bookLoss(before, Date.parse(began ?? '') || now, Date.parse(known?.at ?? '') || now, now), {
     culprit: undefined,
     attempts: withCause(attempts, { ...ledger.lastFailure, ...cause, at: began }),
-    ...(logs && {
-      logs: [...kept.filter((each) => each.attempt !== attempt), { attempt, logs }].slice(-ATTEMPTS_WITH_LOGS),
-    }),
+    ...(logs && { logs: withLogs(kept, { attempt, logs }) }),
   });
   return note(state, { lastFailure: { ...ledger.lastFailure, ...brief } });
 }
 
 export function noteKilled(state: State, killed: readonly KilledPod[]): State {
   return withDecided(state, { attempts: withKilled(state.decided.attempts, killed) });
-}
-
-export function noteStopping(state: State, pods: number): State {
-  return withDecided(state, { stoppingPods: (state.decided.stoppingPods ?? 0) + pods });
 }
 
 export function noteResults(state: State, found: readonly Result[]): State {

@@ -1,4 +1,5 @@
 /** The little that a workflow needs to know of a Job. */
+import * as v from 'valibot';
 import type { Job, Metadata } from '../api/kubernetes.js';
 import {
   API_GROUP,
@@ -8,54 +9,50 @@ import {
   ROUND_ANNOTATION,
   TEMPLATE_ANNOTATION,
 } from '../api/names.js';
-import { isOlder, type Version } from '../api/versions.js';
+import { isOlder } from '../api/versions.js';
 import { digest } from '../digest.js';
-import type { Immutable } from '../json.js';
 import { EXCLUSIVE_TOPOLOGY } from '../render/placement.js';
+import { AMOUNT, CAUSE, FLAG, type Infer, TEXT, VERSION } from '../schemas.js';
 import { clip } from '../text.js';
-import type { Cause } from './ledger.js';
 
-export type JobFailure = Cause & Readonly<{ at: number }>;
+/** A Job's place in its JobSet. Like its attempts, that comes from labels, which may say anything. */
+const POSITION = v.object({ role: TEXT, index: v.number() });
+export const JOB_REF = v.object({ ...POSITION.entries, uid: TEXT });
+const JOB_FAILURE = v.object({ ...CAUSE.entries, at: AMOUNT });
 
-/** A Job's place in its JobSet. */
-export type Position = Immutable<{
-  role: string;
-  index: number;
-}>;
+/** Times are in milliseconds since the epoch. */
+export const JOB_VIEW = v.object({
+  ...JOB_REF.entries,
+  /** The `resourceVersion`. It also orders Jobs that held one name in turn. */
+  version: VERSION,
+  attempt: v.number(),
+  jobAttempt: v.number(),
+  round: v.optional(v.number()),
+  parallelism: AMOUNT,
+  /** The digest of the pod template's changeable fields, if we set them. */
+  template: v.optional(TEXT),
+  /** The same of its containers' requests and limits. */
+  resources: v.optional(TEXT),
+  startedAt: v.optional(AMOUNT),
+  /** It has our finalizer. */
+  tracked: FLAG,
+  suspended: FLAG,
+  active: FLAG,
+  ready: FLAG,
+  /** It has been seen ready since it was last started. */
+  wasReady: FLAG,
+  /** It has terminating pods that hold up its next ones. */
+  stopping: FLAG,
+  deleting: FLAG,
+  gone: FLAG,
+  succeeded: FLAG,
+  failure: v.optional(JOB_FAILURE),
+});
 
-export type JobRef = Position &
-  Immutable<{
-    uid: string;
-  }>;
-
-/** Flags are true or absent, and times are in milliseconds since the epoch. */
-export type JobView = JobRef &
-  Immutable<{
-    /** The `resourceVersion`. It also orders Jobs that held one name in turn. */
-    version: Version;
-    attempt: number;
-    jobAttempt: number;
-    round?: number;
-    parallelism: number;
-    /** The digest of the pod template's changeable fields, if we set them. */
-    template?: string;
-    /** The same of its containers' requests and limits. */
-    resources?: string;
-    startedAt?: number;
-    /** It has our finalizer. */
-    tracked?: true;
-    suspended?: true;
-    active?: true;
-    ready?: true;
-    /** It has been ready since it was last started. */
-    wasReady?: true;
-    /** It has terminating pods that hold up its next ones. */
-    stopping?: true;
-    deleting?: true;
-    gone?: true;
-    succeeded?: true;
-    failure?: JobFailure;
-  }>;
+export type Position = Infer<typeof POSITION>;
+export type JobRef = Infer<typeof JOB_REF>;
+export type JobFailure = Infer<typeof JOB_FAILURE>;
+export type JobView = Infer<typeof JOB_VIEW>;
 
 const flag = (value: unknown): true | undefined => (value ? true : undefined);
 const time = (timestamp?: string): number | undefined => (timestamp ? Date.parse(timestamp) : undefined);
@@ -70,6 +67,11 @@ export function refOf({ role, index, uid }: JobRef): JobRef {
 
 export function hasEnded(job: JobView): boolean {
   return job.succeeded === true || job.failure !== undefined;
+}
+
+/** For a Job that is to go: it has yet to be deleted, or to lose our finalizer. */
+export function awaitsDeletion(job: JobView): boolean {
+  return !job.gone && (!job.deleting || job.tracked === true);
 }
 
 /** The JobSet that controls an object. */
@@ -143,7 +145,7 @@ export function followJob(before: JobView | undefined, after: JobView): JobView 
   return { ...after, succeeded, failure, wasReady, gone: after.gone ?? before.gone };
 }
 
-/** Whether `after`, which is known to be the later sight of a Job's place, belies `before`: etcd was restored. */
+/** Whether the Job was further on in `before` than in `after`, which was read later. Then etcd was restored. */
 export function jobWentBack(before: JobView, after: JobView): boolean {
   if (isOlder(after.version, before.version)) return true;
   if (before.uid !== after.uid) return false;

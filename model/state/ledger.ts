@@ -2,25 +2,24 @@
  * What has been counted and decided for a JobSet. A copy is kept on the object, in the state annotation, so that a
  * new workflow can take the JobSet up from the cluster alone. Times are in milliseconds since the epoch.
  */
-import { STATE_ANNOTATION } from '../api/names.js';
+import type { Options } from '../api/options.js';
 import type { FailureCause } from '../api/report.js';
-import type { JobSet, Role, Spec } from '../api/types.js';
+import type { Role, Spec } from '../api/types.js';
 import type { Immutable } from '../json.js';
 import { fromRanges, toRanges } from '../ranges.js';
-import type { Position } from './job-view.js';
+import type { Cause } from '../schemas.js';
+import type { JobView, Position } from './job-view.js';
+import type { Hold, Recovery, Stage } from './stage.js';
 
 export type RoleLedger = Immutable<{
   name: string;
   /** The indexes that ended so in this attempt, as ranges. */
   succeeded?: string;
   failed?: string;
+  /** Those that have been ready since they were last started, if a timeout needs to know. */
+  ready?: string;
   jobRestarts?: number[];
   jobRestartsCountTowardsMax?: number[];
-}>;
-
-export type Cause = Immutable<{
-  reason: string;
-  message: string;
 }>;
 
 export type InPlaceLedger = Immutable<{
@@ -36,8 +35,6 @@ export type InPlaceLedger = Immutable<{
   jobRestarted?: true;
   /** These pods have been restarted for a hang before. */
   hung?: true;
-  /** The restart that is under way. */
-  restart?: { since: number; forFailure: boolean; counted: boolean };
 }>;
 
 /** An execution lasts from a start, a restart of the whole or a resume until the next. */
@@ -50,17 +47,12 @@ export type Execution = Immutable<{
 }>;
 
 export type Ledger = Immutable<{
+  stage: Stage;
   restarts: number;
   restartsCountTowardsMax: number;
   /** How often the Jobs were discarded for a suspension, which leaves `restarts` as it is. */
   round: number;
   roles: RoleLedger[];
-  /** The Jobs of the last attempt are yet to be deleted or, if blocking, to be gone. */
-  teardown?: 'blocking' | 'rolling';
-  /** Why the JobSet restarted, until it is ready again. */
-  restarting?: Cause;
-  /** All Jobs have been ready since the last restart or resume. */
-  started?: true;
   /** No pod is known to run, although Jobs may be active. */
   pending?: true;
   /** The time spent unsuspended, up to `runningSince`. */
@@ -73,88 +65,24 @@ export type Ledger = Immutable<{
   accepted?: string;
   /** The value of the `restarted-at` annotation that has been acted on. */
   restartedAt?: string;
-  /** The end that is put off. A hook's hold needs no `hold-on-failure`. */
-  held?: Cause & { since: number; byHook?: true };
   /** For `restart-window`, oldest first: by `at`, so many restarts had been counted in all. */
   counted?: { at: number; restarts: number }[];
   /** The nodes that were the culprit's or that a hook named, the latest last. */
   badNodes?: { node: string; failures: number; at: number; byHook?: true }[];
   /** Some Job of this attempt keeps off a node. */
   avoiding?: true;
-  /** The attempt before which the recovery hook was last asked. */
-  hookAsked?: number;
   reusedClaims?: string[];
   inPlace?: InPlaceLedger;
   execution?: Execution;
-  end?: Cause & { state: 'Completed' | 'Failed' };
+  /** The last that were all valid. They stay in force while an annotation is not. */
+  options?: Options;
 }>;
 
-/** The annotation's content. `revision` rises with each write, and `uid` shows up a copy from another JobSet. */
-export interface StoredLedger extends Ledger {
-  format: 1;
-  uid: string;
-  revision: number;
-}
-
-export function encodeLedger(ledger: Ledger, uid: string, revision: number): string {
-  return JSON.stringify({ format: 1, uid, revision, ...ledger } satisfies StoredLedger);
-}
-
-/**
- * The annotation, if it is there, whole, and this JobSet's own. A later format only adds to this one, so after a
- * rollback it is read as far as it is understood, which beats running finished Jobs again.
- */
-export function storedLedger({ metadata }: JobSet): StoredLedger | undefined {
-  try {
-    const stored = JSON.parse(metadata.annotations?.[STATE_ANNOTATION] ?? '') as StoredLedger;
-    const { revision, restarts, restartsCountTowardsMax, round, ranMs, roles } = stored;
-    const whole = [revision, restarts, restartsCountTowardsMax, round, ranMs].every(Number.isFinite);
-    return stored.uid === metadata.uid && whole && roles.every(({ name }) => name) ? stored : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-/** The ledger as the object tells it. Where another controller has run the JobSet since, its status counts. */
-export function ledgerOf(jobSet: JobSet, spec: Spec): Ledger {
-  const { status = {} } = jobSet;
-  const stored = storedLedger(jobSet);
-  const { terminalState: state } = status;
-  const { reason = '', message = '' } = status.conditions?.find(({ type }) => type === state) ?? {};
-  const end = state ? { end: { state, reason, message } } : {};
-  if (stored && stored.restarts >= (status.restarts ?? 0)) {
-    const { format, uid, revision, ...ledger } = stored;
-    return { ...ledger, ...end };
-  }
-  const { restarts = 0, restartsCountTowardsMax = 0, replicatedJobsStatus = [], conditions = [] } = status;
-  const { currentInPlaceRestartAttempt: current, previousInPlaceRestartAttempt: previous } = status;
-  const { executionAttempts: attempt, startTime } = status;
-  const startedAt = startTime ? Date.parse(startTime) : undefined;
-  const resumedAt = conditions.find(({ type }) => type === 'Suspended')?.lastTransitionTime;
-  const hasRun = replicatedJobsStatus.length > 0 && !spec.suspend;
-  return {
-    restarts,
-    restartsCountTowardsMax,
-    round: 0,
-    roles: replicatedJobsStatus.map(({ name, jobRestarts, jobRestartsCountTowardsMax }) => ({
-      name,
-      jobRestarts,
-      jobRestartsCountTowardsMax,
-    })),
-    teardown: restarts > 0 ? teardownFor(hasBarrier(spec)) : undefined,
-    ranMs: 0,
-    runningSince: hasRun ? Date.parse(resumedAt ?? jobSet.metadata.creationTimestamp ?? '') : undefined,
-    ...(current !== undefined && { inPlace: { current, previous, restarts: 0, counted: 0 } }),
-    ...(attempt !== undefined && { execution: { attempt, restarts, startedAt } }),
-    ...end,
-  };
-}
-
-export function roleLedger(ledger: Ledger, name: string): RoleLedger {
+export function roleLedger(ledger: Pick<Ledger, 'roles'>, name: string): RoleLedger {
   return ledger.roles.find((role) => role.name === name) ?? { name };
 }
 
-function withRole(ledger: Ledger, changed: RoleLedger): Ledger {
+export function withRole(ledger: Ledger, changed: RoleLedger): Ledger {
   return { ...ledger, roles: [...ledger.roles.filter(({ name }) => name !== changed.name), changed] };
 }
 
@@ -186,8 +114,10 @@ export function hasBarrier({ failurePolicy }: Spec): boolean {
   return failurePolicy?.restartStrategy !== 'Recreate';
 }
 
-function teardownFor(blocking: boolean): Ledger['teardown'] {
-  return blocking ? 'blocking' : 'rolling';
+/** Whether the Job is of the attempt that the ledger is at. */
+export function isCurrent(ledger: Pick<Ledger, 'restarts' | 'round' | 'roles'>, job: JobView): boolean {
+  const jobAttempt = roleLedger(ledger, job.role).jobRestarts?.[job.index] ?? 0;
+  return job.attempt === ledger.restarts && job.jobAttempt === jobAttempt && (job.round ?? 0) === ledger.round;
 }
 
 /** For when all pods are to be new. */
@@ -195,25 +125,20 @@ export function withNewPods({ current, previous, restarts, counted }: InPlaceLed
   return { current, previous, restarts, counted };
 }
 
-function afresh(ledger: Ledger): Ledger {
-  const roles = ledger.roles.map(({ succeeded, failed, ...kept }) => kept);
-  return {
-    ...ledger,
-    started: undefined,
-    avoiding: undefined,
-    roles,
-    inPlace: ledger.inPlace && withNewPods(ledger.inPlace),
-  };
+function afresh(ledger: Ledger, stage: Stage): Ledger {
+  const roles = ledger.roles.map(({ succeeded, failed, ready, ...kept }) => kept);
+  return { ...ledger, stage, avoiding: undefined, roles, inPlace: ledger.inPlace && withNewPods(ledger.inPlace) };
 }
 
-export function afterRestart(ledger: Ledger, blocking: boolean, counted: boolean, restarting: Cause): Ledger {
+export function afterRestart(
+  ledger: Ledger,
+  how: Omit<Recovery, 'name'> & { restarting: Cause },
+  counted = false,
+): Ledger {
   return {
-    ...afresh(ledger),
+    ...afresh(ledger, { name: 'stopping', ...how }),
     restarts: ledger.restarts + 1,
     restartsCountTowardsMax: ledger.restartsCountTowardsMax + Number(counted),
-    teardown: teardownFor(blocking),
-    restarting,
-    held: undefined,
   };
 }
 
@@ -235,6 +160,6 @@ export function afterJobRestart(ledger: Ledger, spec: Spec, { role, index }: Pos
 }
 
 /** For a hold, and `suspend-strategy: Recreate`: every Job is to go, and no outcome stands. */
-export function afterDiscard(ledger: Ledger): Ledger {
-  return { ...afresh(ledger), round: ledger.round + 1, teardown: 'blocking' };
+export function afterDiscard(ledger: Ledger, hold?: Hold): Ledger {
+  return { ...afresh(ledger, { name: 'stopping', blocking: true, hold }), round: ledger.round + 1 };
 }

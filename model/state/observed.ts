@@ -1,40 +1,11 @@
 /** The cluster as the workflow has heard of it. News may be late or come twice, so versions decide. */
 import { isOlder, type Version } from '../api/versions.js';
-import type { Health } from '../pods/health.js';
-import type { InPlaceNews } from '../pods/in-place.js';
-import type { PodsNews } from '../pods/waits.js';
 import { noteKilled } from './evidence.js';
 import { censusOf, followJob, type JobRef, type JobView, jobWentBack, keyOf } from './job-view.js';
-import { changedUnedited, type JobSetView, jobSetWentBack, type News, type WorkflowSettings } from './jobset-view.js';
+import { changedUnedited, type JobSetView, jobSetWentBack } from './jobset-view.js';
+import type { News } from './news.js';
 import { retryDelay, retryNow } from './retries.js';
-import type { Context, State } from './state.js';
-
-export type Observed = Readonly<{
-  /** The object as last seen. */
-  view: JobSetView;
-  /** By `keyOf`. */
-  jobs: ReadonlyMap<string, JobView>;
-  settings: WorkflowSettings;
-  /** When this workflow, or the one that it continues, took the JobSet up. */
-  knownSince: number;
-  gone?: true;
-  /** News may have been missed, so the cluster must be read. */
-  stale?: boolean;
-  /** Why no news comes. */
-  watchFailure?: string;
-  /** Why Jobs are not ready. */
-  pods?: PodsNews;
-  health?: Health;
-  inPlace?: InPlaceNews;
-  /** The Service and the claims exist. */
-  prepared?: boolean;
-  /** A Job has failed since the policies were last consulted. */
-  newFailure?: boolean;
-  /** How many old Jobs there were when their pods were last considered. */
-  oldJobs?: number;
-  /** How often another party has suspended our Jobs of late, and when we may resume them next. */
-  contested?: Readonly<{ times: number; until: number }>;
-}>;
+import type { Observed, State } from './state.js';
 
 const CONTEST_FORGOTTEN_MS = 60_000;
 
@@ -42,31 +13,31 @@ export function withObserved(state: State, change: Partial<Omit<Observed, 'jobs'
   return { ...state, observed: { ...state.observed, ...change } };
 }
 
-function withJobs(state: State, jobs: Observed['jobs']): State {
+export function withJobs(state: State, jobs: Observed['jobs']): State {
   return { ...state, observed: { ...state.observed, jobs } };
 }
 
 /** Takes in a signal of the watcher. */
-export function observeNews(before: State, news: Partial<News>, context: Context): State {
+export function observeNews(before: State, news: Partial<News>, now: number): State {
   const { uid, census, watchFailure } = news;
   const tellsOfWatch = (watchFailure ?? census) && watchFailure !== before.observed.watchFailure;
-  const state = tellsOfWatch && context.patched() ? withObserved(before, { watchFailure }) : before;
+  const state = tellsOfWatch ? withObserved(before, { watchFailure }) : before;
   // Signed news from when the namespace was open can be sent again, so only a read opens it.
   if (uid === state.ref.uid && news.jobSet && !news.jobSet.closed && state.observed.view.closed) {
     const jobSet = { ...news.jobSet, closed: true } as const;
-    return withObserved(observe(state, { ...news, jobSet }, context), { stale: true });
+    return withObserved(observe(state, { ...news, jobSet }, now), { stale: true });
   }
   // It may be of another JobSet of this name, or the watcher knows of none. A read tells whether ours is gone.
-  return uid === state.ref.uid ? observe(state, news, context) : withObserved(state, { stale: true });
+  return uid === state.ref.uid ? observe(state, news, now) : withObserved(state, { stale: true });
 }
 
 /** Takes in what the watcher or an activity has seen. */
-export function observe(before: State, news: Omit<News, 'uid'>, context: Context): State {
+export function observe(before: State, news: Omit<News, 'uid'>, now: number): State {
   const { jobSet, jobs = [], vanished = [], census, noService, pods, killed, health, inPlace } = news;
-  let state = census === undefined ? before : afterGap(before, news, context);
+  let state = census === undefined ? before : afterGap(before, news);
   if (jobSet === null) state = withObserved(state, { gone: true });
-  if (jobSet) state = seeJobSet(state, jobSet, context);
-  if (jobs.length + vanished.length > 0) state = seeJobs(state, jobs, vanished, context);
+  if (jobSet) state = seeJobSet(state, jobSet);
+  if (jobs.length + vanished.length > 0) state = seeJobs(state, jobs, vanished, now);
   if (pods !== undefined) state = withObserved(state, { pods: pods ?? undefined });
   // A census is from a watcher that may be new, and then has yet to conclude anything.
   if (health !== undefined || census !== undefined) state = withObserved(state, { health: health ?? undefined });
@@ -78,23 +49,20 @@ export function observe(before: State, news: Omit<News, 'uid'>, context: Context
 }
 
 /** The watcher has listed anew, as it does after an outage of the API server and after a restore. */
-function afterGap(before: State, { jobSet, censusVersion }: Omit<News, 'uid'>, context: Context): State {
+function afterGap(before: State, { jobSet, censusVersion }: Omit<News, 'uid'>): State {
   const { view, jobs } = before.observed;
   const state = retryNow(before, ({ failure }) => failure === 'Outage');
   const wentBack =
     (jobSet && isOlder(jobSet.version, view.version)) ||
     (censusVersion !== undefined && [...jobs.values()].some((job) => isOlder(censusVersion, job.version)));
-  return wentBack && context.patched() ? withObserved(state, { stale: true }) : state;
+  return wentBack ? withObserved(state, { stale: true }) : state;
 }
 
-function seeJobSet(before: State, seen: JobSetView, context: Context): State {
-  const { view, settings } = before.observed;
-  const { kubernetesOnly, maxHistoryEvents } = seen.settings ?? settings;
-  const reconfigured = kubernetesOnly !== settings.kubernetesOnly || maxHistoryEvents !== settings.maxHistoryEvents;
-  const state = reconfigured && context.patched() ? withObserved(before, { settings: seen.settings }) : before;
+function seeJobSet(state: State, seen: JobSetView): State {
+  const { view } = state.observed;
   const late = isOlder(seen.version, view.version);
-  // The view stays as it is, for the read to be held against.
-  if (!late && (jobSetWentBack(view, seen) || changedUnedited(view, seen)) && context.patched()) {
+  // The view is kept, so that the read which follows can be compared with it.
+  if (!late && (jobSetWentBack(view, seen) || changedUnedited(view, seen))) {
     return withObserved(state, { stale: true });
   }
   const [older, newer] = late ? [seen, view] : [view, seen];
@@ -102,7 +70,7 @@ function seeJobSet(before: State, seen: JobSetView, context: Context): State {
   return withObserved(state, { view: { ...newer, spec } });
 }
 
-function seeJobs(state: State, seen: readonly JobView[], vanished: readonly JobRef[], { now }: Context): State {
+function seeJobs(state: State, seen: readonly JobView[], vanished: readonly JobRef[], now: number): State {
   const jobs = new Map(state.observed.jobs);
   let { newFailure, contested } = state.observed;
   for (const view of seen) {
@@ -136,19 +104,22 @@ export type JobListing = Readonly<{
   version: Version;
 }>;
 
-/** Ends a live listing, whose pages have been observed. What it lacks is gone, and what it belies is read again. */
-export function observeListing(state: State, { before, listed, version }: JobListing, context: Context): State {
+/**
+ * Ends a live listing, whose pages have been observed. A Job that the listing lacks is gone. A Job that the listing
+ * shows in an earlier state than we knew is read again.
+ */
+export function observeListing(state: State, { before, listed, version }: JobListing, now: number): State {
   const byUid = new Map(listed.map((job) => [job.uid, job]));
   const byPlace = new Map(listed.map((job) => [keyOf(job), job]));
   const vanished = [...state.observed.jobs.values()].filter(
     (job) => !isOlder(version, job.version) && !byUid.has(job.uid),
   );
-  const belied = [...before.values()].filter((job) => {
+  const wentBack = [...before.values()].filter((job) => {
     const found = byUid.get(job.uid) ?? byPlace.get(keyOf(job));
     return found ? jobWentBack(job, found) : isOlder(version, job.version);
   });
-  const next = observe(state, { vanished }, context);
-  return belied.length > 0 && context.patched() ? forgetJobs(next, belied) : next;
+  const next = observe(state, { vanished }, now);
+  return wentBack.length > 0 ? forgetJobs(next, wentBack) : next;
 }
 
 /** Drops Jobs that were known, so that a read can put others in their place whatever their versions. */

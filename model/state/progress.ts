@@ -1,8 +1,9 @@
 /** Puts together the report of a JobSet. */
 import { withDefaults } from '../api/defaults.js';
 import { AWAITING_KUEUE, isUnderKueue } from '../api/kueue.js';
+import type { Options } from '../api/options.js';
 import type { JobSetReport, JobSetState, JobState, RoleReport } from '../api/report.js';
-import type { JobSet, JobSetRef, JobSetStatus, Options, RoleStatus, Spec } from '../api/types.js';
+import type { JobSet, JobSetRef, JobSetStatus, RoleStatus, Spec } from '../api/types.js';
 import { avoidedNodes } from '../policy/bad-nodes.js';
 import { holdEndsAt } from '../policy/hold.js';
 import { gatheringOf } from '../policy/in-place.js';
@@ -12,12 +13,13 @@ import { unmetDependencies } from '../policy/startup-order.js';
 import { backoffEndsAt } from '../policy/timeouts.js';
 import { toRanges } from '../ranges.js';
 import { count, listSome } from '../text.js';
+import { ledgerOf, openLedger } from './annotation.js';
 import { withDeletion } from './attempts.js';
 import { childJobsOf, hasBegun, podsNewsOf, type RoleJobs, type Slot } from './child-jobs.js';
-import type { Result } from './evidence.js';
-import { type Ledger, ledgerOf, roleLedger } from './ledger.js';
+import { type Ledger, roleLedger } from './ledger.js';
 import { statusOf } from './recorded.js';
-import { isDeleted, type State } from './state.js';
+import { isRecovery } from './stage.js';
+import { isDeleted, type Result, type State } from './state.js';
 import { holds, NO_STATUS } from './status.js';
 import { withPeriod } from './time-spent.js';
 
@@ -56,21 +58,21 @@ export function reportOf(state: State, now: number): JobSetReport {
 export function reportFromObject(jobSet: JobSet, options: Options, now: number): JobSetReport {
   const { namespace, name, uid } = jobSet.metadata;
   const spec = withDefaults(jobSet.spec, name);
-  const ledger = ledgerOf(jobSet, spec);
+  const ledger = openLedger(ledgerOf(jobSet, spec));
   const status = { ...NO_STATUS, ...jobSet.status };
+  const underKueue = isUnderKueue(jobSet.metadata, spec);
+  return reportFromLedger({ ref: { namespace, name, uid }, spec, options, ledger, status, underKueue }, now);
+}
+
+export function reportFromLedger(facts: Facts, now: number): JobSetReport {
+  const { spec, ledger, status, underKueue } = facts;
   const roles = spec.replicatedJobs.map(({ name, replicas }) => {
     const { succeeded, failed } = roleLedger(ledger, name);
     return { name, replicas, jobs: { succeeded, failed } };
   });
-  const underKueue = isUnderKueue(jobSet.metadata, spec);
-  const facts = reportFacts({ ref: { namespace, name, uid }, spec, options, ledger, status, underKueue }, now);
-  const queued = underKueue && spec.suspend && !ledger.held && !status.terminalState ? AWAITING_KUEUE : undefined;
-  return {
-    ...facts,
-    roles,
-    attempts: [],
-    waitingFor: holds(status, 'Blocked')?.message ?? queued,
-  };
+  const isQueued = underKueue && spec.suspend && !ledger.stage.hold && !status.terminalState;
+  const waitingFor = holds(status, 'Blocked')?.message ?? (isQueued ? AWAITING_KUEUE : undefined);
+  return { ...reportFacts(facts, now), roles, attempts: [], waitingFor };
 }
 
 function reportFacts(facts: Facts, now: number): Omit<JobSetReport, 'roles' | 'attempts'> {
@@ -135,15 +137,15 @@ function awaited(state: State, now: number): string {
   const blocked = holds(statusOf(state), 'Blocked') ?? state.retries.find((retry) => retry.failure)?.cause;
   if (blocked) return blocked.reason === 'WaitingForPods' ? blocked.message : `a retry: ${blocked.message}`;
   if (childJobs.leftovers.length > 0) return `${count(childJobs.leftovers.length, 'old Job')} to be deleted`;
-  if (ledger.held)
+  if (ledger.stage.hold)
     return `someone to mend and restart it, until ${new Date(holdEndsAt(ledger, options)).toISOString()}`;
   const hook = dueHook(state, now);
   if (hook) return `the recovery hook ${hook.name} to answer`;
   if (spec.suspend) return state.observed.view.underKueue ? AWAITING_KUEUE : 'a resume';
   const backoffUntil = backoffEndsAt(ledger, options);
   if (backoffUntil > now) return `the restart backoff to end at ${new Date(backoffUntil).toISOString()}`;
-  if (ledger.teardown) return 'the old pods to be gone';
-  if (ledger.inPlace?.restart) return 'all pods to restart in place';
+  if (isRecovery(ledger.stage)) return 'the old pods to be gone';
+  if (ledger.stage.name === 'inPlace') return 'all pods to restart in place';
   if (gatheringOf(state)) return 'the agents of all pods to be ready to start';
 
   const statuses = childJobs.roles.map((role) => role.status);

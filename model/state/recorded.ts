@@ -4,17 +4,7 @@ import { withDecided } from './decided.js';
 import { observe } from './observed.js';
 import type { RecordInput, RecordReply } from './replies.js';
 import { dropRetries } from './retries.js';
-import type { Context, State } from './state.js';
-
-export type Recorded = Readonly<{
-  /** That of the ledger as we last stored it. */
-  revision: number;
-  /** The status as we last stored it, and the digest of what the API server made of it. */
-  status: JobSetStatus;
-  statusDigest: string;
-  /** The cluster refuses our writes, so decisions go ahead unstored. `status` is the one that it should show. */
-  unrecorded?: Readonly<{ status: JobSetStatus; why: string }>;
-}>;
+import type { Recorded, State } from './state.js';
 
 export function withRecorded(state: State, change: Partial<Recorded>): State {
   return { ...state, recorded: { ...state.recorded, ...change } };
@@ -37,11 +27,11 @@ export function isStored({ jobSet, ledgerStored, statusStored }: RecordReply): b
   return jobSet !== null && ledgerStored && statusStored;
 }
 
-export function afterWrite(before: State, write: Write, reply: RecordReply, context: Context): State {
+export function afterWrite(before: State, write: Write, reply: RecordReply, now: number): State {
   const { input, status } = write;
   const { jobSet } = reply;
   const revision = before.recorded.revision + Number(input.ledger !== undefined && reply.ledgerStored);
-  let state = observe(withRecorded(before, { revision }), { jobSet }, context);
+  let state = observe(withRecorded(before, { revision }), { jobSet }, now);
   if (!jobSet) return write.mayExpire ? withRecorded(state, { status }) : state;
   if (!isStored(reply)) return state;
   if (input.status) state = withRecorded(state, { status, statusDigest: jobSet.statusDigest });

@@ -1,12 +1,12 @@
-/** What passes between a JobSet's workflow and its activities. Histories hold these, so no field may be renamed. */
+/** What passes between a JobSet's workflow and its activities. During a rollout they cross between releases, so no field may be renamed. */
 import type { JobSetRef, JobSetStatus, Problem, Spec } from '../api/types.js';
 import type { Version } from '../api/versions.js';
+import { type StoredLedger, storeLedger } from './annotation.js';
 import type { JobView } from './job-view.js';
-import type { JobSetView, News, WorkflowSettings } from './jobset-view.js';
-import type { Ledger } from './ledger.js';
-import type { Obstacle } from './retries.js';
-import type { State } from './state.js';
-import type { Notice } from './status.js';
+import type { JobSetView } from './jobset-view.js';
+import type { News } from './news.js';
+import type { Milestone, State } from './state.js';
+import type { Obstacle } from './steps.js';
 
 /** The state of the object on which the workflow based a step. */
 export interface Preconditions extends JobSetRef {
@@ -17,12 +17,15 @@ export interface Preconditions extends JobSetRef {
   /** Only where the object's own spec holds an edit that was refused. Otherwise templates stay out of history. */
   spec?: Spec;
   /** Only where the cluster refuses to store it. */
-  ledger?: Ledger;
+  ledger?: StoredLedger;
 }
 
 export function preconditionsOf({ ref, observed, desired, decided, recorded }: State): Preconditions {
   const { generation, specDigest, spec, refusedEdit } = desired;
-  const unstored = { ...(refusedEdit.length > 0 && { spec }), ...(recorded.unrecorded && { ledger: decided.ledger }) };
+  const unstored = {
+    ...(refusedEdit.length > 0 && { spec }),
+    ...(recorded.unrecorded && { ledger: storeLedger(decided.ledger) }),
+  };
   return { ...ref, version: observed.view.version, generation, revision: recorded.revision, specDigest, ...unstored };
 }
 
@@ -32,13 +35,13 @@ export type Reply = Omit<News, 'uid'> & { obstacles?: readonly Obstacle[] };
 export interface Found {
   ref: JobSetRef;
   view: JobSetView & { spec: Spec };
-  ledger: Ledger;
+  ledger: StoredLedger;
   status: JobSetStatus;
   /** No controller has written to it yet. */
   untouched: boolean;
 }
 
-export interface Admission extends Found, WorkflowSettings {
+export interface Admission extends Found {
   /** Why the JobSet, which came through Kubernetes, cannot run. */
   problems: Problem[];
 }
@@ -50,14 +53,11 @@ export interface JobPage {
   next?: string;
 }
 
-/** An Event, and what it means to the metrics. `id` makes its name, so that posting it again adds nothing. */
-export type Milestone = Notice & { id: string; restarted?: true; recoveredIn?: number };
-
 export interface RecordInput extends Preconditions {
   /** The latest version that the workflow has seen. Nothing is written over any other. */
   version: Version;
   /** Each of these two is left out if it is stored already. */
-  ledger?: Ledger;
+  ledger?: StoredLedger;
   status?: JobSetStatus;
   milestones: readonly Milestone[];
   /** The workflow goes on whether this is stored or not. So the write gets one short try, and all is announced. */

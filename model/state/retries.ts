@@ -1,47 +1,9 @@
 /** Steps that did not go through, and when to try each again. No activity waits for one: the workflow does. */
-import type { Immutable } from '../json.js';
+import type { Cause } from '../schemas.js';
 import { clip } from '../text.js';
 import type { Position } from './job-view.js';
-import type { Cause } from './ledger.js';
 import type { State } from './state.js';
-
-export type Step =
-  | 'create'
-  | 'update'
-  | 'delete'
-  | 'release'
-  | 'pods'
-  | 'barrier'
-  | 'signal'
-  | 'startup'
-  | 'symptom'
-  | 'record'
-  | 'read'
-  | 'spec';
-
-/** `Refused`: the API server is there, but turns this request down or lets it hang. `Outage`: it serves none. */
-export const REQUEST_FAILURES = ['Refused', 'Outage'] as const;
-export type RequestFailure = (typeof REQUEST_FAILURES)[number];
-
-/** It stands in the way of one Job, of a role if it has no index, or of the whole step if it has no role. */
-export type Obstacle = Partial<Position> &
-  Immutable<{
-    /** Absent where a moment's wait is normal and not worth reporting. */
-    cause?: Cause;
-    /** A time at which trying again is known to be of use. */
-    retryBy?: number;
-    /** The whole step failed on a request. */
-    failure?: RequestFailure;
-  }>;
-
-export type Retry = Obstacle &
-  Immutable<{
-    step: Step;
-    tries: number;
-    retryAt: number;
-    /** How often in a row the step was refused, and over what time. */
-    refused?: { times: number; since: number; until: number };
-  }>;
+import type { Obstacle, RequestFailure, Retry, Step } from './steps.js';
 
 const MAX_DELAY_MS = 30_000;
 
@@ -113,9 +75,16 @@ export function putOff(state: State, step: Step, retryAt: number): State {
   return { ...state, retries: [...state.retries, { step, tries: 5, retryAt }] };
 }
 
-/** The one cause to show. The choice does not depend on the order of the tries, so that the status holds still. */
+/**
+ * The cause to show. It names each kind of request that fails, and counts the rest. The words do not depend on the
+ * order of the tries, so that the status holds still.
+ */
 export function mainCause(retries: readonly Retry[]): Cause | undefined {
-  const causes = retries.flatMap((retry) => retry.cause ?? []);
-  const [first] = causes.sort((a, b) => (a.reason + a.message < b.reason + b.message ? -1 : 1));
-  return first && causes.length > 1 ? { ...first, message: `${first.message} (and ${causes.length - 1} more)` } : first;
+  const causes = retries
+    .flatMap((retry) => retry.cause ?? [])
+    .sort((a, b) => (a.reason + a.message < b.reason + b.message ? -1 : 1));
+  const requests = causes.map(({ message }) => /cannot \S+ \S+:/.exec(message)?.[0]);
+  const named = causes.filter((_, i) => i === 0 || (requests[i] && requests.indexOf(requests[i]) === i));
+  const more = causes.length > named.length ? ` (and ${causes.length - named.length} more)` : '';
+  return named[0] && { reason: named[0].reason, message: named.map(({ message }) => message).join('; ') + more };
 }

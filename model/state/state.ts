@@ -1,11 +1,100 @@
 /** All that a JobSet's workflow knows. It is a value, and each of its parts is changed by the file of that name alone. */
-import type { JobSetRef } from '../api/types.js';
-import type { Decided } from './decided.js';
-import type { Desired } from './desired.js';
-import { hasBarrier } from './ledger.js';
-import type { Observed } from './observed.js';
-import type { Recorded } from './recorded.js';
-import type { Retry } from './retries.js';
+import type { Command } from '../api/commands.js';
+import type { Options } from '../api/options.js';
+import type { Attempt, TerminationMessage, TimeSpent } from '../api/report.js';
+import type { JobSetRef, JobSetStatus, Problem, Spec } from '../api/types.js';
+import type { Health } from '../detectors/symptom.js';
+import type { InPlaceNews } from '../pods/in-place.js';
+import type { PodsNews } from '../pods/waits.js';
+import type { JobRef, JobView } from './job-view.js';
+import type { JobSetView } from './jobset-view.js';
+import type { Ledger } from './ledger.js';
+import type { Stage } from './stage.js';
+import type { Notice } from './status.js';
+import type { Retry } from './steps.js';
+
+export type Observed = Readonly<{
+  /** The object as last seen. */
+  view: JobSetView;
+  /** By `keyOf`. */
+  jobs: ReadonlyMap<string, JobView>;
+  /** When this workflow, or the first of those that it carries on from, took the JobSet up. */
+  knownSince: number;
+  gone?: true;
+  /** News may have been missed, so the cluster must be read. */
+  stale?: boolean;
+  /** Why no news comes. */
+  watchFailure?: string;
+  /** Why Jobs are not ready. */
+  pods?: PodsNews;
+  health?: Health;
+  inPlace?: InPlaceNews;
+  /** The Service and the claims exist. */
+  prepared?: boolean;
+  /** A Job has failed since the policies were last consulted. */
+  newFailure?: boolean;
+  /** How many old Jobs there were when their pods were last considered. */
+  oldJobs?: number;
+  /** How often another party has suspended our Jobs of late, and when we may resume them next. */
+  contested?: Readonly<{ times: number; until: number }>;
+}>;
+
+/** `cancelSpent`: Temporal delivers one request to cancel in each run, and this run's was refused. */
+export type Signals = Command & Readonly<{ suspend?: boolean; cancelSpent?: true }>;
+
+export type Desired = Readonly<{
+  /** That of `generation`, without the changes in `refusedEdit`. */
+  spec: Spec;
+  specDigest: string;
+  generation: number;
+  refusedEdit: readonly Problem[];
+  /** The view's `restartedAt` when the spec was judged. */
+  judgedWith?: string;
+  options: Options;
+  signals: Signals;
+  /** How long the history of this run was when a signal or a cancellation was last taken into `signals`. */
+  heardUntil?: number;
+}>;
+
+/** `logs` is as in an `Explanation`. */
+export type AttemptLogs = Readonly<{ attempt: number; logs: string }>;
+
+export type Result = TerminationMessage & Readonly<{ role: string }>;
+
+/** An Event, and what it means to the metrics. `id` makes its name, so that posting it again adds nothing. */
+export type Milestone = Notice & { id: string; restarted?: true; recoveredIn?: number };
+
+/** With a `pod`, the Job's other pods are known to have only followed that one. */
+export type Culprit = JobRef & Readonly<{ pod?: string }>;
+
+export type Decided = Readonly<{
+  ledger: Ledger;
+  /** What the ledger holds that is not stored yet. Nothing is done on the strength of an unstored decision. */
+  unstored?: 'counts' | 'decision';
+  attempts: readonly Attempt[];
+  /** To be posted along with the next status. */
+  events: readonly Milestone[];
+  /** The Job whose failure is yet to be explained. */
+  culprit?: Culprit;
+  time?: TimeSpent;
+  /** Of the latest attempts that failed. */
+  logs?: readonly AttemptLogs[];
+  /** Of the present attempt. */
+  results?: readonly Result[];
+  refusedSignal?: string;
+  /** The workflow id of the recovery hook that is running, and `restarts` when it started. */
+  hook?: Readonly<{ workflowId: string; restarts: number }>;
+}>;
+
+export type Recorded = Readonly<{
+  /** That of the ledger as we last stored it. */
+  revision: number;
+  /** The status as we last stored it, and the digest of what the API server made of it. */
+  status: JobSetStatus;
+  statusDigest: string;
+  /** The cluster refuses our writes, so decisions go ahead unstored. `status` is the one that it should show. */
+  unrecorded?: Readonly<{ status: JobSetStatus; why: string }>;
+}>;
 
 export type State = Readonly<{
   ref: JobSetRef;
@@ -16,15 +105,9 @@ export type State = Readonly<{
   retries: readonly Retry[];
 }>;
 
-/** Each stands for the changes of one release: see docs/upgrades.md. The first is the default. */
-export type Patch = 'real-clusters' | 'closed-namespaces';
-
-/** What a decision may depend on besides the state. */
-export type Context = Readonly<{
-  now: number;
-  /** False only while a history from before the patch is replayed. Ask last, as asking marks the history. */
-  patched(patch?: Patch): boolean;
-}>;
+export function stageOf({ decided }: State): Stage {
+  return decided.ledger.stage;
+}
 
 export function isDeleted({ observed }: State): boolean {
   return observed.gone ?? observed.view.deleting ?? false;
@@ -32,8 +115,7 @@ export function isDeleted({ observed }: State): boolean {
 
 /** This workflow is to touch the JobSet no more, although it has not ended. */
 export function isDismissed(state: State): boolean {
-  const { view, settings } = state.observed;
-  return isDeleted(state) || view.foreign === true || (settings.kubernetesOnly && state.desired.signals.stop === true);
+  return isDeleted(state) || state.observed.view.foreign === true;
 }
 
 /** A signal counts only where Temporal is let in. */
@@ -42,8 +124,8 @@ export function isAskedToStop({ observed: { view }, desired }: State): boolean {
 }
 
 /** Gives the reason, which may be empty, if the present attempt is to be left. */
-export function askedRestart({ observed: { view, settings }, desired, decided }: State): string | undefined {
-  const signals = view.closed || settings.kubernetesOnly ? undefined : desired.signals;
+export function askedRestart({ observed: { view }, desired, decided }: State): string | undefined {
+  const signals = view.closed ? undefined : desired.signals;
   const asked = [view.command, signals].find((each) => each?.restart === decided.ledger.restarts);
   return asked && (asked.reason ?? '');
 }
@@ -53,17 +135,13 @@ export function isConfidential({ observed: { view } }: State): boolean {
   return Boolean(view.closed ?? view.encrypted);
 }
 
-export function isBlocking({ desired: { spec }, observed: { view } }: State): boolean {
-  return spec.failurePolicy ? hasBarrier(spec) : view.blocksByDefault === true;
-}
-
 export function isOver(state: State): boolean {
   return isDismissed(state) || state.recorded.status.terminalState !== undefined;
 }
 
 /** The object holds decisions that this run did not make, as after a Reset or a workflow task that was lost. */
 export function isBehind({ observed: { view }, recorded, decided }: State): boolean {
-  return view.revision > recorded.revision || (view.finished === true && !decided.ledger.end);
+  return view.revision > recorded.revision || (view.finished === true && !decided.ledger.stage.end);
 }
 
 export function isEdited({ observed, desired }: State): boolean {
@@ -77,7 +155,6 @@ export function isRestartAnnotated({ observed: { view }, decided }: State): bool
   return view.restartedAt !== undefined && view.restartedAt !== decided.ledger.restartedAt;
 }
 
-/** The last read of the cluster failed. */
-export function isUnread({ retries }: State): boolean {
+export function lastReadFailed({ retries }: State): boolean {
   return retries.some(({ step }) => step === 'read');
 }

@@ -3,7 +3,9 @@ import type { Wait } from '../api/report.js';
 import type { Condition, JobSetStatus, RoleStatus, Spec } from '../api/types.js';
 import { ORDINARY_WAITS } from '../pods/pod-view.js';
 import { describeWait } from '../pods/waits.js';
-import type { Cause, Ledger } from './ledger.js';
+import type { Cause } from '../schemas.js';
+import type { Ledger } from './ledger.js';
+import { hasStarted } from './stage.js';
 
 export interface Notice extends Cause {
   type: 'Normal' | 'Warning';
@@ -53,7 +55,8 @@ export function nextStatus(
       notices.push({ type: holds && isTrouble(type, reason) ? 'Warning' : 'Normal', reason, message });
     }
   }
-  const { restarts, restartsCountTowardsMax, inPlace, execution, end } = situation.ledger;
+  const { restarts, restartsCountTowardsMax, inPlace, execution } = situation.ledger;
+  const { end } = situation.ledger.stage;
   const attempts = inPlace && {
     currentInPlaceRestartAttempt: inPlace.current,
     previousInPlaceRestartAttempt: inPlace.previous,
@@ -100,7 +103,7 @@ function isTrouble(type: string, reason: string): boolean {
 }
 
 function claims({ spec, ledger, blocked, refusedEdit, waits = [], paused }: Situation): Claim[] {
-  const { end, held } = ledger;
+  const { end, hold: held } = ledger.stage;
   const claim = (type: string, cause: Cause | undefined | false, otherwise: Cause): Claim =>
     cause ? { type, holds: true, ...cause } : { type, holds: false, ...otherwise };
   const ended = end && { reason: `JobSet${end.state}`, message: 'the JobSet has ended' };
@@ -116,7 +119,7 @@ function claims({ spec, ledger, blocked, refusedEdit, waits = [], paused }: Situ
     ...startupClaims(spec, ledger),
     claim(
       'RestartingJobSet',
-      !end && ledger.restarting,
+      !end && ledger.stage.restarting,
       ended ?? (onHold || suspended || { reason: 'JobsReady', message: 'all Jobs are ready' }),
     ),
     claim(
@@ -149,12 +152,12 @@ function asReason(text: string): string {
   return /^[A-Za-z]\w{0,100}$/.test(text) ? text : 'NotReady';
 }
 
-function startupClaims(spec: Spec, { started, end, held }: Ledger): Claim[] {
-  if (spec.startupPolicy.startupPolicyOrder !== 'InOrder' || (spec.suspend && !end)) return [];
+function startupClaims(spec: Spec, { stage }: Ledger): Claim[] {
+  if (spec.startupPolicy.startupPolicyOrder !== 'InOrder' || (spec.suspend && !stage.end)) return [];
   const inProgress = { reason: 'InOrderStartupPolicyInProgress', message: 'the roles are starting in order' };
   const completed = { reason: 'InOrderStartupPolicyCompleted', message: 'all roles have started' };
   return [
-    { type: 'StartupPolicyInProgress', holds: !started && !end && !held, ...inProgress },
-    { type: 'StartupPolicyCompleted', holds: started === true, ...completed },
+    { type: 'StartupPolicyInProgress', holds: !hasStarted(stage) && !stage.end && !stage.hold, ...inProgress },
+    { type: 'StartupPolicyCompleted', holds: hasStarted(stage), ...completed },
   ];
 }

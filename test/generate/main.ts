@@ -1,15 +1,23 @@
-/** `npm run generate`: writes deploy/policy.yaml, schema/, and the generated part of deploy/crd.yaml. */
-import { writeFileSync } from 'node:fs';
-import { Kube } from '../../kube/client.js';
+/** `npm run generate`: writes deploy/policy.yaml, schema/, and the generated parts of the CRD and the chart's schema. */
 import setUp from '../support/global-setup.js';
 import tearDown from '../support/global-teardown.js';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { format, resolveConfig } from 'prettier';
+import { Kube } from '../../kube/client.js';
+import { OPTION_NAMES } from '../../model/api/options.js';
 import { sandbox } from '../support/sandbox.js';
 import { CRD_FILE, generatedCrd } from './crd.js';
 import { generatedPolicy, POLICY_FILE } from './policy.js';
 import { MANIFEST_SCHEMA_FILE, manifestSchema, PAYLOADS_SCHEMA_FILE, payloadsSchema } from './schema.js';
 
+const VALUES_SCHEMA_FILE = new URL('../../deploy/values.schema.json', import.meta.url);
+
 writeFileSync(POLICY_FILE, generatedPolicy());
 writeFileSync(PAYLOADS_SCHEMA_FILE, payloadsSchema());
+const values = JSON.parse(readFileSync(VALUES_SCHEMA_FILE, 'utf8'));
+values.properties.defaults.propertyNames.enum = OPTION_NAMES;
+const style = { ...(await resolveConfig(VALUES_SCHEMA_FILE)), parser: 'json' };
+writeFileSync(VALUES_SCHEMA_FILE, await format(JSON.stringify(values), style));
 await setUp();
 const kube = new Kube({ kubeconfig: sandbox().info.kubeconfig });
 try {

@@ -1,6 +1,6 @@
 /** A model of the agents in the pods of a JobSet that restarts in place. */
 import { EXIT_ANNOTATION, IN_PLACE_ATTEMPT_ANNOTATION } from '../../model/api/names.js';
-import { formatExit } from '../../model/pods/in-place.js';
+import { formatExit } from '../../model/pods/agent-annotations.js';
 import { inPlaceAttemptOf, isDeleting } from '../support/objects.js';
 import { now } from './clock.js';
 import type { Cluster } from './cluster.js';

@@ -18,6 +18,8 @@ export class ApiServer {
   readonly unfencedDeletes: string[] = [];
   /** What befalls the next writes, in turn: an error code, or 0 for one that is stored and loses its reply. */
   faults: number[] = [];
+  /** How long the next request of a kind is on its way. */
+  readonly delays = new Map<string, number>();
   lastWriteAt = 0;
   downUntil = 0;
   /** For each watch of the nodes: breaks it, or has it list anew. */
@@ -55,8 +57,10 @@ export class ApiServer {
 
   private async request(method: string, path: string, body: any, { before, query = {} }: any = {}) {
     await before?.();
-    await sleep(between(1, 20));
     const call = classify(method, `/worker${path}`, '');
+    const delay = this.delays.get(call.request) ?? 0;
+    this.delays.delete(call.request);
+    await sleep(delay + between(1, 20));
     const refusal = this.refusals.find(({ request, until }) => request === call.request && now() < until!);
     const fault = method === 'GET' ? undefined : this.faults.shift();
     try {

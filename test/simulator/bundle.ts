@@ -35,7 +35,7 @@ const MEMOIZED: [file: string, name: string, key: number][] = [
   ['model/api/edits.ts', 'fixedDigest', 0],
   ['model/render/scheduling.ts', 'schedulingDigest', 0],
   ['model/state/jobset-view.ts', 'specDigest', 0],
-  ['model/state/ledger.ts', 'storedLedger', 0],
+  ['model/state/annotation.ts', 'storedLedger', 0],
   ['activities/read.ts', 'inspect', 1],
 ];
 
@@ -66,14 +66,20 @@ const modelledWatches = {
   to: 'export const follow = (kube, ...rest) => kube.follow(...rest); async function unused<',
 };
 
+const modelledHistories = {
+  file: 'temporal/history.ts',
+  from: 'export async function entriesOf(',
+  to: 'export const entriesOf = async (client, { runId }) => client.entriesOf(runId); async function unused(',
+};
+
 export async function loadSimulator(plants: Plant[] = []): Promise<typeof Simulator> {
   const replaced = ['@temporalio/workflow', '@temporalio/activity', '@kubernetes/client-node/dist/config.js'];
   const { outputFiles } = await build({
     entryPoints: [here('play.ts')],
     alias: Object.fromEntries(replaced.map((name) => [name, here('sdk.ts')])),
     inject: [here('globals.ts')],
-    external: ['@temporalio/client', '@temporalio/common', 're2js', 'split2', 'yaml'],
-    plugins: [planting([...plants, ...memoizing, nativeHash, noThread, modelledWatches])],
+    external: ['@temporalio/client', '@temporalio/common', 're2js', 'split2', 'valibot', 'yaml'],
+    plugins: [planting([...plants, ...memoizing, nativeHash, noThread, modelledWatches, modelledHistories])],
     ...{ bundle: true, write: false, platform: 'node', format: 'cjs', logLevel: 'error' },
   });
   const module = { exports: {} as any };

@@ -39,7 +39,19 @@ export class Installation implements Host {
   /** What the recovery hook does each time: an action, `avoid`, `throw`, or `dawdle`. */
   hookAnswers: string[] = [];
   private life?: AbortController;
-  private runs = 0;
+  private build = 0;
+  private readonly runs = new Map<string, Execution>();
+  private terminated?: Execution;
+  /** The attempts that runs had when they or their workers were cut off. */
+  readonly handedOver: any[] = [];
+  readonly client = {
+    entriesOf: (runId: string) => [...this.runs.get(runId)!.entries],
+    workflow: {
+      getHandle: () => ({
+        cancel: () => this.execution!.entries.some(({ kind }) => kind === 'cancel') || this.signal('cancel'),
+      }),
+    },
+  };
 
   constructor(private readonly maxHistoryEvents: number) {
     this.startWorker();
@@ -47,9 +59,29 @@ export class Installation implements Host {
 
   crash(downMs: number) {
     if (!this.worker) return;
+    this.handedOver.push(...(this.execution?.report?.attempts ?? []));
     this.life!.abort();
     [this.worker, this.relist, this.cluster.onChange] = [undefined, unused, undefined];
     after(() => this.startWorker(), downMs);
+  }
+
+  /** The next worker is of another build. */
+  upgrade(downMs: number) {
+    this.crash(downMs);
+    this.build++;
+  }
+
+  terminate() {
+    if (this.execution?.closed !== false) return;
+    this.handedOver.push(...(this.execution.report?.attempts ?? []));
+    (this.terminated = this.execution).closed = true;
+  }
+
+  /** As a worker does with a run of another build. */
+  reset() {
+    const { input, info, origin } = this.execution!;
+    this.terminate();
+    this.start(input, info, { ...origin, from: info.runId });
   }
 
   /** The watches break, and list anew when it is back. */
@@ -78,14 +110,16 @@ export class Installation implements Host {
     if ('summary' in command) this.log.push(command.summary);
     if (command.kind !== 'close') return;
     const { carried, result, error } = command;
-    if (carried) return this.start(carried, { continuedFromExecutionRunId: 'earlier' });
+    if (carried) return this.start(carried, { continuedFromExecutionRunId: 'earlier' }, { build: this.worker!.build });
     if (error && !['ApplicationFailure', 'CancelledFailure'].includes(error.name)) throw error;
     this.result = result;
     this.log.push(`= ${result?.state ?? error.message.split(':')[0]}`);
   }
 
-  private start(input: string, more = {}) {
-    this.execution = new Execution(this, input, { workflowId: WORKFLOW_ID, runId: `r${++this.runs}`, ...more });
+  private start(input: string, more = {}, origin = {}) {
+    const runId = `r${this.runs.size}`;
+    const info = { workflowId: WORKFLOW_ID, originalExecutionRunId: runId, ...more, runId };
+    this.runs.set(runId, (this.execution = new Execution(this, input, info, origin)));
   }
 
   private startWorker() {
@@ -99,7 +133,8 @@ export class Installation implements Host {
       observer: { finished: unused, restarted: unused, recovered: unused },
     };
     this.worker = {
-      activities: { ...createActivities(product), hook: () => this.hook(), wasOurs: () => true },
+      activities: { ...createActivities(product), hook: () => this.hook(), wasOurs: () => true, awaitHook: () => null },
+      build: this.build,
       died: signal,
     };
     const call = { before: () => (signal.aborted ? new Promise(unused) : undefined) };
@@ -150,11 +185,15 @@ export class Installation implements Host {
       if (isRunning()) throw new WorkflowExecutionAlreadyStartedError('started', WORKFLOW_ID, type);
       this.start(JSON.stringify(input));
     };
-    const list = () => (isRunning() ? [{ workflowId: WORKFLOW_ID, runId: `r${this.runs}` }] : []);
+    const list = () => (isRunning() ? [{ workflowId: WORKFLOW_ID, runId: this.execution!.info.runId }] : []);
+    const describe = () => {
+      const status = { name: this.execution && this.execution === this.terminated ? 'TERMINATED' : 'OTHER' };
+      return { raw: {}, status, runId: this.execution?.info.runId };
+    };
     return {
       options: {},
-      withDeadline: (_, call) => call(),
-      workflow: { getHandle: () => ({ signal, describe: () => ({ raw: {} }) }), start, list },
+      withDeadline: (_, call) => Promise.resolve(call()),
+      workflow: { getHandle: () => ({ signal, describe }), start, list },
       workflowService: { resetStickyTaskQueue: () => Promise.resolve() },
     };
   }

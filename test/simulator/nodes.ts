@@ -11,6 +11,10 @@ export class Nodes {
   /** By the UID of each pod that runs or ran. */
   readonly logs = new Map<string, { from: number; keptFrom: number; hungAt: number }>();
   readonly listeners = new Set<(node: object) => void>();
+  /** The times for which a node was down on purpose, and for longer than a moment. */
+  readonly losses: { name: string; from: number; until: number }[] = [];
+  /** A restart in place ends a pod's hang, and this remembers it. */
+  readonly everHung = new Set<string>();
   skewMs = 0;
   logsBrokenUntil = 0;
 
@@ -21,6 +25,13 @@ export class Nodes {
     metadata: { name },
     status: { conditions: [{ type: 'Ready', status: this.isUp(name) ? 'True' : 'Unknown' }] },
   });
+
+  hang() {
+    for (const [uid, log] of this.logs) {
+      log.hungAt = Math.min(log.hungAt, now());
+      this.everHung.add(uid);
+    }
+  }
 
   takeDown(name: string, ms: number) {
     this.downUntil.set(name, Math.max(this.upAt(name), now() + ms));

@@ -3,8 +3,9 @@ import { PREFIX, RESTARTED_AT_ANNOTATION } from '../../model/api/names.js';
 import { parseDuration } from '../../model/duration.js';
 import { timestamp } from '../../model/state/status.js';
 import { place } from '../soak/shape.js';
-import { hasEnded, holds, isDeleting } from '../support/objects.js';
+import { controllerOf, hasEnded, holds, isDeleting } from '../support/objects.js';
 import { checkPromises } from '../support/promises/checker.js';
+import type { Harm } from '../support/promises/world.js';
 import { transcript } from '../support/stream.js';
 import { advance, after, now, reset } from './clock.js';
 import { NAMESPACE } from './cluster.js';
@@ -66,19 +67,23 @@ function actionsOn(site: Installation) {
     'stop-pods-in': (time) => (cluster.stopMs = () => ms(time)),
     starve: () => (cluster.starved = true),
     signal: (name) => site.signal(name),
-    // While the cluster takes no status, the workflow is the only record, and ending it is a loss.
-    terminate: () => site.execution && !site.execution.unrecorded && (site.execution.closed = true),
+    terminate: () => site.terminate(),
+    upgrade: (time) => site.upgrade(ms(time)),
     crash: (time) => site.crash(ms(time)),
     refuse: (verb, resource, time) =>
       api.refusals.push({ request: `${verb} ${resource}`, from: now(), until: now() + ms(time), times: 0 }),
+    delay: (verb, resource, time) => api.delays.set(`${verb} ${resource}`, ms(time)),
     'break-writes': (...codes) => api.faults.push(...codes.map(Number)),
     'break-signals': (...faults) => site.signalFaults.push(...faults),
     'stall-watch': (time) => (site.stalledUntil = now() + ms(time)),
     relist: () => site.relist(),
     'stop-api-server': (time) => site.stopApiServer(ms(time)),
     'stop-temporal': (time) => (site.temporalDownUntil = now() + ms(time)),
-    hang: () => nodes.logs.forEach((log) => (log.hungAt = Math.min(log.hungAt, now()))),
-    'lose-node': (name, time) => takeDown(name, ms(time)),
+    hang: () => nodes.hang(),
+    'lose-node': (name, time) => (
+      nodes.losses.push({ name, from: now(), until: now() + ms(time) }),
+      takeDown(name, ms(time))
+    ),
     // Shorter than any timeout, unless it is down already.
     'blip-node': (name) => now() > nodes.upAt(name) + 1000 && takeDown(name, 5000),
     'break-logs': (time) => (nodes.logsBrokenUntil = now() + ms(time)),
@@ -111,13 +116,43 @@ async function begin({ manifest, actions, timing = 1, maxHistoryEvents = 2000 }:
 function breaches({ cluster, api, told, log }: Installation) {
   const manualRestarts = { js: log.filter((line) => line === '> signal restart').length };
   const { refusals, unfencedDeletes, events } = api;
-  const harms = Object.entries({ NoProgress: '> hang', NodeLost: '> lose-node' }).flatMap(([reason, action]) =>
-    log.some((line) => line.startsWith(action)) ? reason : [],
+  const harms = harmsIn(cluster);
+  const outages = log.flatMap(
+    (line) => /^> (?:crash|upgrade|stop-temporal|stop-api-server) (\S+)/.exec(line)?.[1] ?? [],
   );
-  const outages = log.flatMap((line) => /^> (?:crash|stop-temporal|stop-api-server) (\S+)/.exec(line)?.[1] ?? []);
   const outageMs = outages.reduce((sum, time) => sum + ms(time), 0);
   const context = { harms, outageMs, refusals, unfencedDeletes, manualRestarts, told: [...told, ...events] };
   return checkPromises(cluster.changes, context).map(({ promise, message }) => `promise ${promise}: ${message}`);
+}
+
+/** The Jobs whose pods hung, or were on a node while it was lost. */
+function harmsIn({ nodes, changes }: Installation['cluster']): Harm[] {
+  const pods = changes.filter(({ kind, type }) => kind === 'Pod' && type === 'ADDED');
+  return pods.flatMap(({ object: pod, at }) => {
+    const { uid } = pod.metadata;
+    const goneAt =
+      changes.find(({ type, object }) => type === 'DELETED' && object.metadata.uid === uid)?.at ?? Infinity;
+    const wasLost = nodes.losses.some(
+      ({ name, from, until }) => name === pod.spec.nodeName && from < goneAt && at < until,
+    );
+    const hung = nodes.everHung.has(uid);
+    return [wasLost && 'NodeLost', hung && 'NoProgress'].flatMap((reason) =>
+      reason ? { reason, job: controllerOf(pod).uid } : [],
+    );
+  });
+}
+
+/** What a run once reported of an attempt must be in the last report too, whatever came between. */
+function lostAttempts({ handedOver, execution }: Installation) {
+  const attempts = execution?.report?.attempts;
+  // Only the latest 20 are kept.
+  if (!attempts || attempts.length >= 20) return [];
+  return handedOver.flatMap(({ attempt, startedAt, cause }) => {
+    const kept = attempts.find((each) => each.attempt === attempt && each.startedAt === startedAt);
+    return kept && (kept.cause || !cause)
+      ? []
+      : `attempt ${attempt}, from ${startedAt}, is lost${kept ? ' in part' : ''}`;
+  });
 }
 
 /** What the workflow did, between the script's lines. */
@@ -163,6 +198,7 @@ export async function judge(script: Script) {
   if (isLive()) problems.push('the JobSet does not end');
   if (!cluster.all('Job').every(hasEnded)) problems.push('a Job runs on');
   if (site.execution?.closed === false) problems.push('the workflow does not end');
+  problems.push(...lostAttempts(site));
   const story = () => [...site.log, `The stream of ${NAMESPACE}:`, ...transcript(cluster.changes)];
   return { problems: [...new Set(problems)], story };
 }

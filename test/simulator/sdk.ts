@@ -23,6 +23,8 @@ export class Instance {
   onSignal?: (name: string, input: unknown) => void;
   requestCancel!: (error: Error) => void;
   cancelRequested = new Promise((_, reject) => (this.requestCancel = reject));
+  /** The handler of the query `status`. */
+  report?: () => any;
   scope?: CancellationScope;
   ids = 0;
 
@@ -100,6 +102,8 @@ export function condition(holds: () => boolean, ms?: number | string) {
 
 const activities = (kind: string) => (options) => {
   const call = (name) => (input) => {
+    // The workflow goes on beside this one, as beside a child.
+    if (name === 'awaitHook') current.scope = undefined;
     if (current.scope) current.scope.lastId = current.ids + 1;
     const fatal = options.retry.nonRetryableErrorTypes;
     return current.issue({ kind, name, summary: options.summary, input: JSON.stringify(input), fatal });
@@ -131,7 +135,8 @@ export function setDefaultSignalHandler(handler) {
 }
 
 const unused = () => undefined;
-export const [defineSignal, setHandler, setCurrentDetails, upsertSearchAttributes] = [unused, unused, unused, unused];
+export const [defineSignal, proxySinks, setCurrentDetails, upsertSearchAttributes] = [unused, unused, unused, unused];
+export const setHandler = (message, handler) => message?.name === 'status' && (current.report = handler);
 export const log = { warn: unused };
 
 /** An activity asks for its context before it first waits. */

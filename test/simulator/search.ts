@@ -27,6 +27,7 @@ const WEIGHTED: [number, fc.Arbitrary<string>][] = [
   [1, line('set deadline 20s')],
   [8, line('crash', oneOf('1s', '10s'))],
   [3, line('terminate')],
+  [6, line('upgrade', oneOf('1s', '10s'))],
   [4, line('refuse', oneOf(...requests), oneOf('2s', '20s', '5m'))],
   [5, line('break-writes', some('0', '409', '429', '500'))],
   [5, line('break-signals', some('late', 'twice', 'lost'))],

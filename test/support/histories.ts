@@ -1,9 +1,10 @@
 /** What Temporal recorded of a test's workflows. */
-import { WorkflowNotFoundError, type Client, type WorkflowHandle } from '@temporalio/client';
 import proto from '@temporalio/proto';
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { type Client, type WorkflowHandle, WorkflowNotFoundError } from '@temporalio/client';
+import { OTHER_BUILD } from '../../workflows/messages.js';
 import { runProgram, WORKFLOW_BUNDLE } from './programs.js';
 import { PATIENCE_MS } from './stream.js';
 
@@ -102,6 +103,10 @@ export async function replayFailures(runs: RecordedRun[]) {
   if (code !== 0) throw new Error(`the replay exited with ${code}: ${stderr}`);
   return JSON.parse(stdout) as string[];
 }
+
+/** The same for runs among which some are of other builds, which are never replayed. */
+export const ownReplayFailures = async (runs: RecordedRun[]) =>
+  (await replayFailures(runs)).filter((failure) => !failure.includes(OTHER_BUILD));
 
 /** The histories and descriptions of every run on the task queue, the hidden ones too, as one text. */
 export async function allThatTemporalHas({ workflow }: Client, taskQueue: string) {

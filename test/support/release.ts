@@ -1,6 +1,6 @@
-/** Builds a released worker from this repository's history. */
+/** Builds other workers than the present one. */
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -17,4 +17,27 @@ export function buildRelease(commit: string) {
     execFileSync(process.execPath, ['scripts/build.js'], { cwd: folder });
   }
   return join(folder, 'dist/cli/main.js');
+}
+
+/** A copy of the present build whose workflow takes one step more, so that neither could replay the other's runs. */
+export function buildAnother() {
+  const folder = join(root, '.releases', 'another');
+  const [ours, dist] = [join(root, 'dist'), join(folder, 'dist')];
+  const builtAt = (where: string) =>
+    statSync(join(where, 'workflow-bundle.js'), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  if (builtAt(dist) < builtAt(ours)) {
+    rmSync(folder, { recursive: true, force: true });
+    cpSync(ours, dist, { recursive: true, filter: (file) => !file.endsWith('workflow-bundle.js') });
+    cpSync(join(root, 'package.json'), join(folder, 'package.json'));
+    const main = join(dist, 'workflows/job-set/index.js');
+    const [code, first] = [readFileSync(main, 'utf8'), 'await catchUp(store)'];
+    if (!code.includes(first)) throw new Error(`${main} no longer has: ${first}`);
+    writeFileSync(
+      main,
+      `import { sleep } from '@temporalio/workflow';\n${code.replace(first, `await sleep(1); ${first}`)}`,
+    );
+    const script = `import { bundleWorkflows } from './scripts/bundle.js'; await bundleWorkflows(process.argv[1]);`;
+    execFileSync(process.execPath, ['--input-type=module', '--eval', script, dist], { cwd: root });
+  }
+  return join(dist, 'cli/main.js');
 }

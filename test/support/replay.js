@@ -13,8 +13,12 @@ const runs = (await json(process.stdin)).map((run) => ({
 Runtime.install({ logger: new DefaultLogger('ERROR'), telemetryOptions: { logging: { forward: {} } } });
 const failures = [];
 let done = 0;
+const options = {
+  workflowBundle: { codePath: process.argv[2] },
+  sinks: { build: { isAnothers: { fn: () => undefined } } },
+};
 // Results come in order. They name the run that began a history, which after a Reset is another.
-for await (const result of Worker.runReplayHistories({ workflowBundle: { codePath: process.argv[2] } }, runs)) {
+for await (const result of Worker.runReplayHistories(options, runs)) {
   const { workflowId, runId } = runs[done++];
   if (result.error) failures.push(`${workflowId} (run ${runId}) does not replay: ${result.error.message}`);
 }

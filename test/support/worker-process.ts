@@ -21,7 +21,7 @@ export class WorkerProcess {
     readonly name: string,
     flags: string[],
     env: Record<string, string>,
-    program = JOBSET_BIN,
+    readonly program = JOBSET_BIN,
   ) {
     this.child = spawn(process.execPath, [program, 'worker', ...flags], { env: cleanEnv(env), stdio: 'pipe' });
     this.pid = this.child.pid!;

@@ -62,10 +62,12 @@ test(
 
         await page.getByRole('tab', { name: 'Timeline' }).click();
         const story = [
-          'attempt 0 started',
+          'attempt 0: run',
           'attempt 0 failed: rank 3, exit code 137',
-          'waiting for 4 pods to stop',
-          'attempt 1 started',
+          'attempt 1: stop the old Jobs',
+          'attempt 1: wait until the old pods are gone',
+          'attempt 1: start',
+          'attempt 1: run',
         ];
         for (const line of story) await page.locator('svg').getByText(line).first().waitFor();
         if (process.env.JOBSET_TEST_PICTURE) await photograph(page, process.env.JOBSET_TEST_PICTURE);

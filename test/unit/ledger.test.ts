@@ -1,17 +1,15 @@
-import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
+import { expect, test } from '@jest/globals';
 import { withDefaults } from '../../model/api/defaults.js';
 import { STATE_ANNOTATION } from '../../model/api/names.js';
 import { fromRanges, toRanges } from '../../model/ranges.js';
+import { encodeLedger, ledgerOf, openLedger, storedLedger, storeLedger } from '../../model/state/annotation.js';
 import { childJobs } from '../../model/state/child-jobs.js';
 import {
   afterDiscard,
   afterJobRestart,
   afterRestart,
-  encodeLedger,
-  ledgerOf,
   restartsCounted,
-  storedLedger,
   withOutcomes,
 } from '../../model/state/ledger.js';
 import { jobSet } from '../support/manifests.js';
@@ -26,7 +24,7 @@ const stored = (state?, status?): any => ({
   metadata: { uid: 'u', annotations: { [STATE_ANNOTATION]: state } },
   status,
 });
-const fresh = ledgerOf(stored(), spec);
+const fresh = openLedger(ledgerOf(stored(), spec));
 const cause = { reason: 'DefaultFailurePolicy', message: '' };
 
 test('ranges are written as Kubernetes writes them, and read back the same', () => {
@@ -48,11 +46,11 @@ test('through any history, and a trip through the annotation at each step, the c
     let ledger = fresh;
     for (const { kind, role: position, index, counted } of steps) {
       const role = spec.replicatedJobs[position];
-      if (kind === 'restartAll') ledger = afterRestart(ledger, true, counted, cause);
+      if (kind === 'restartAll') ledger = afterRestart(ledger, { blocking: true, restarting: cause }, counted);
       else if (kind === 'restartJob') ledger = afterJobRestart(ledger, spec, { role: role.name, index }, counted);
       else if (kind === 'discard') ledger = afterDiscard(ledger);
       else ledger = withOutcomes(ledger, role, kind, [index]);
-      ledger = ledgerOf(stored(encodeLedger(ledger, 'u', 1)), spec);
+      ledger = openLedger(ledgerOf(stored(encodeLedger(storeLedger(ledger), 'u', 1)), spec));
     }
 
     const all = (wanted, among = steps) =>

@@ -1,13 +1,13 @@
 /** What is made of pods and their logs. */
-import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { readFileSync } from 'node:fs';
+import { describe, expect, test } from '@jest/globals';
 import { COMPLETION_INDEX, JOB_UID_LABEL, Label } from '../../model/api/names.js';
 import { errorLinesOf } from '../../model/pods/error-lines.js';
-import { podsToRead } from '../../model/pods/health.js';
 import { viewPod } from '../../model/pods/pod-view.js';
 import { suspectsOf } from '../../model/pods/suspects.js';
 import { describeWait, waitsOf } from '../../model/pods/waits.js';
+import { podsToRead } from '../../watcher/detectors/hang.js';
 
 const at = (second: number) => new Date(Date.UTC(2030, 0, 1, 0, 0, second)).toISOString();
 

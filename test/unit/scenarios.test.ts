@@ -1,23 +1,30 @@
 /** Each policy as a transcript, played in the simulator. A line with `>` is done to the JobSet; the rest follows. */
-import { describe,expect,test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { loadSimulator } from '../simulator/bundle.js';
-import { IN_PLACE_JOB,jobSet } from '../support/manifests.js';
+import { IN_PLACE_JOB, jobSet } from '../support/manifests.js';
 
-const { transcriptOf } = await loadSimulator();
+const simulator = await loadSimulator();
 
-/** Reads, and writes of the counters, depend on how the news falls. */
-const ROUTINE = /^(take up|read the|record the status$|> wait 0?5s$)/;
+/** Reads, checkpoints, and writes of the counters depend on how the news falls. */
+const ROUTINE = /^(take up|read the|check the last run|cancel this run|create the Service and claims|save a checkpoint|record the status$|> wait 0?5s$)/;
 
-function scenario(name: string, manifest: object, text: string) {
-  test(name, async () => {
+type Check = (played: typeof simulator) => Promise<void>;
+const checks = new Map<string, Check>();
+
+/** `more` has the script's other settings, and what the workflow's result must hold. */
+function scenario(name: string, manifest: object, text: string, { result: wanted, ...more }: any = {}) {
+  const check: Check = async ({ transcriptOf }) => {
     const lines = text.trim().split(/\n\s*/);
     const actions = lines.flatMap((line) => (line.startsWith('> ') ? [line.slice(2), 'wait 5s'] : []));
-    const { log, breaches } = await transcriptOf({ manifest, actions: ['stop-pods-in 500ms', 'wait 5s', ...actions] });
+    const { log, breaches, result } = await transcriptOf({ manifest, actions: ['stop-pods-in 500ms', 'wait 5s', ...actions], ...more });
+    expect(breaches).toEqual([]);
     // A step that is tried again is told once.
     const told = log.slice(1).filter((line) => !ROUTINE.test(line));
     expect(told.filter((line, i) => line !== told[i - 1] || line.startsWith('>'))).toEqual(lines);
-    expect(breaches).toEqual([]);
-  });
+    if (wanted) expect(result).toMatchObject(wanted);
+  };
+  checks.set(name, check);
+  test(name, () => check(simulator));
 }
 
 const two = { a: {}, b: {} };
@@ -272,6 +279,26 @@ describe('a long run', () => {
     attempt 0: delete 1 Job
     = FailedJobs`);
 
+  scenario('a node that is back before the workflow hears of it is not lost', jobSet({ a: {} }, { options: { 'node-failure-timeout': '10s' } }), `
+    attempt 0: create 1 Job
+    > lose-node n0 11s
+    > stop-temporal 20s
+    > break-signals late
+    > wait 20s
+    confirm that a node is lost`);
+
+  scenario('a mistyped option leaves those in force as they are, also for the next worker', jobSet({ a: {} }, { options: { 'progress-timeout': '40s' } }), `
+    attempt 0: create 1 Job
+    > set progress-timeout 2min
+    > upgrade 1s
+    read what the last run knew
+    > hang
+    > wait 1m
+    confirm that there is no progress
+    record the end: Failed, FailedJobs
+    attempt 0: delete 1 Job
+    = FailedJobs`);
+
   scenario('old restarts drop out of the window, and a crash loop still ends', jobSet({ a: {} }, policy({ restartStrategy: 'Recreate' }, { 'restart-window': '1m' })), `
     attempt 0: create 1 Job
     > fail a
@@ -315,7 +342,6 @@ describe('a long run', () => {
     attempt 1: confirm that the old pods are gone
     recovery hook check, after attempt 0
     record the hook's answer
-    attempt 1: confirm that the old pods are gone
     attempt 1: create 1 Job`);
 });
 
@@ -367,6 +393,17 @@ describe('a restart in place', () => {
     attempt 1: see which old pods are left
     attempt 1: confirm that the old pods are gone
     attempt 1: create 2 Jobs`);
+
+  scenario('is not charged again for a Job that fails meanwhile', inPlace(two, 1), `
+    attempt 0: create 2 Jobs
+    > lose-node n0 30s
+    > fail-command a
+    record the restart in place
+    find the cause of the failure
+    > fail b
+    record the restart into attempt 1
+    attempt 1: delete 2 old Jobs
+    attempt 1: see which old pods are left`);
 
   scenario('waits for no role that is held back or has finished, and neither spends anything', inPlace({ a: {}, b: { dependsOn: { a: 'Complete' } } }), `
     attempt 0: create 1 Job
@@ -430,4 +467,106 @@ describe('a restart in place', () => {
     attempt 1: delete 2 old Jobs
     attempt 1: confirm that the old pods are gone
     attempt 1: create 2 Jobs`);
+});
+
+describe('a run that carries on from another', () => {
+  const failed = { attempt: 0, outcome: 'Restarted', cause: { job: 'js-a-0', pod: expect.any(String) } };
+  const result = { attempts: [failed, { attempt: 1, outcome: 'Completed' }] };
+
+  for (const [how, then] of [['upgrade 1s', ''], ['terminate', '> wait 30s']]) {
+    scenario(`enters at the stored stage after \`${how}\`, with the backoff running on`, jobSet({ a: {} }, policy(blocking, { 'restart-backoff': '2m' })), `
+      attempt 0: create 1 Job
+      > fail a
+      record the restart into attempt 1
+      attempt 1: delete 1 old Job
+      attempt 1: confirm that the old pods are gone
+      > ${how}
+      ${then}
+      read what the last run knew
+      > wait ${then ? 65 : 100}s
+      > wait 1s
+      attempt 1: create 1 Job
+      > succeed a
+      record the end: Completed, AllJobsCompleted
+      attempt 1: release 1 Job
+      = Completed`, { result });
+  }
+
+  scenario('still finds the cause after a continue-as-new', jobSet({ a: {} }, policy(blocking)), `
+    attempt 0: create 1 Job
+    > refuse patch jobsets 7s
+    > fail a
+    record the restart into attempt 1
+    attempt 1: delete 1 old Job
+    attempt 1: confirm that the old pods are gone
+    attempt 1: create 1 Job
+    > succeed a
+    record the end: Completed, AllJobsCompleted
+    attempt 1: release 1 Job
+    = Completed`, { result, maxHistoryEvents: 1 });
+
+  scenario('obeys what was sent while no worker ran', jobSet({ a: {} }), `
+    attempt 0: create 1 Job
+    > upgrade 12s
+    > signal restart
+    > signal suspend
+    read what the last run knew
+    suspend the JobSet
+    record the restart into attempt 1
+    attempt 1: delete 1 old Job
+    attempt 1: confirm that the old pods are gone
+    attempt 1: create 1 Job
+    > upgrade 7s
+    > signal cancel
+    read what the last run knew
+    record the end: Failed, Stopped
+    attempt 1: delete 1 Job
+    = the JobSet was stopped`);
+
+  scenario('spares a Job that has been ready from the start-up timeout', jobSet({ a: {} }, { options: { 'startup-timeout': '40s' } }), `
+    attempt 0: create 1 Job
+    > starve
+    > evict a
+    > upgrade 1s
+    read what the last run knew
+    > wait 2m`);
+
+  scenario('is not harmed by an activity of the earlier one', jobSet({ a: {} }, policy(blocking, { 'restart-backoff': '10m' })), `
+    attempt 0: create 1 Job
+    > delay get jobsets 1m
+    > delete-job a Foreground
+    attempt 0: release 1 Job
+    attempt 0: create 1 Job
+    > terminate
+    > wait 10s
+    read what the last run knew
+    attempt 0: create 1 Job
+    > fail a
+    record the restart into attempt 1
+    attempt 1: delete 1 old Job
+    attempt 1: confirm that the old pods are gone
+    > wait 1m`);
+});
+
+const RECOVER = 'workflows/job-set/recover.ts';
+const BARRIER = 'a blocking restart is recorded first, and passes the barrier; then the budget is spent';
+
+test.each([
+  ['recording the decision', RECOVER, '  await recordDecision(store);', '', BARRIER],
+  ['stopping the old attempt', RECOVER, 'await stopOldAttempt(store);', '', BARRIER],
+  ['finding the cause', 'model/plan/jobs.ts', 'jobs, culprit, failedAttempt', 'jobs', 'still finds the cause after a continue-as-new'],
+  ['the barrier', RECOVER, 'await awaitBarrier(store);', '', BARRIER],
+  ['the hook', RECOVER, 'await askHook(store);', '', 'the hook is asked behind the barrier'],
+  ['the backoff', RECOVER, 'await waitOutBackoff(store);', '', 'a backoff follows the barrier'],
+  ['the start', RECOVER, 'store.update(finishRecovery);', 'await wait(store);', BARRIER],
+  ["a resume's barrier", 'workflows/job-set/stages.ts', 'await awaitSuspendedPods(store);', '', 'under BlockingRestart a resume waits for the pods'],
+  ['the live check of a lost node', 'activities/detectors/lost-node.ts', 'items.some(isNodeReady)', 'false', 'a node that is back before the workflow hears of it is not lost'],
+  ['the culprit after a continue-as-new', 'model/state/carried.ts', '{ attempts: [],', '{ culprit: undefined, attempts: [],', 'still finds the cause after a continue-as-new'],
+  ["the fence's check of the revision", 'activities/fence.ts', '&& view.revision <= expected.revision', '', 'is not harmed by an activity of the earlier one'],
+  ['the check that a restart in place has counted', 'model/policy/failures.ts', "stage.name === 'inPlace' && stage.counted", 'false', 'is not charged again for a Job that fails meanwhile'],
+  ['the options in force', 'activities/read.ts', 'ledger?.options', 'false', 'a mistyped option leaves those in force as they are, also for the next worker'],
+  ['the Jobs that have been ready', 'model/policy/decide.ts', 'noteReadiness,\n  ];', '];', 'spares a Job that has been ready from the start-up timeout'],
+])('without %s, a scenario fails', async (_, file, from, to, name) => {
+  const faulty = await loadSimulator([{ file, from, to }]);
+  await expect(checks.get(name)!(faulty)).rejects.toHaveProperty('matcherResult');
 });

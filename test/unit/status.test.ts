@@ -1,6 +1,7 @@
-import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
+import { expect, test } from '@jest/globals';
 import { withDefaults } from '../../model/api/defaults.js';
+import { openLedger } from '../../model/state/annotation.js';
 import { childJobs } from '../../model/state/child-jobs.js';
 import { keyOf } from '../../model/state/job-view.js';
 import { nextStatus, NO_STATUS } from '../../model/state/status.js';
@@ -16,7 +17,7 @@ function situation({ suspend, inOrder, blocked, refusedEdit, ...ledger }: any) {
   const startupPolicy = { startupPolicyOrder: inOrder ? 'InOrder' : 'AnyOrder' } as const;
   return {
     spec: withDefaults({ suspend, startupPolicy }, 'js'),
-    ledger: { ...LEDGER, ...ledger },
+    ledger: openLedger({ ...LEDGER, ...ledger }),
     roles: [],
     blocked,
     refusedEdit,
@@ -85,7 +86,7 @@ test('the counters cover every role, and only unfinished Jobs of the present att
     { ...running, attempt: 0 },
   ];
   const views = states.map((state, index): any => ({ role: 'w', index, attempt: 1, jobAttempt: 0, ...state }));
-  const ledger = { ...LEDGER, restarts: 1, roles: [{ name: 'w', succeeded: '3', failed: '5' }] };
+  const ledger = openLedger({ ...LEDGER, restarts: 1, roles: [{ name: 'w', succeeded: '3', failed: '5' }] });
   const { roles, leftovers } = childJobs(spec, ledger, new Map(views.map((view) => [keyOf(view), view])));
   expect(roles.map(({ status }) => status)).toEqual([
     { name: 'w', ready: 1, active: 2, suspended: 1, succeeded: 1, failed: 1 },

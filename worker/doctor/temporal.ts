@@ -81,8 +81,9 @@ async function checkWatcher(client: Client, taskQueue: string): Promise<Outcome>
 }
 
 const REMEDIES = {
-  wedged: 'If this began with a release or a codec, put that right; if not, terminate the workflow, which is safe.',
-  refused: 'Mend the permission, policy or annotations. Do not terminate it: its workflow alone knows how it stands.',
+  wedged:
+    "Check the workers' codec, and that they may reset workflows. Otherwise terminate the workflow, which is safe.",
+  refused: 'Mend the permission, policy or annotations.  Until then only its workflow knows how it stands.',
 };
 
 /** Finds the workflows that cannot say on their JobSet what holds them up. */

@@ -1,15 +1,15 @@
 /** How a run ends. */
 import { allHandlersFinished, ApplicationFailure, CancelledFailure, condition } from '@temporalio/workflow';
+import { FAILED } from '../../model/api/names.js';
 import type { JobSetReport } from '../../model/api/report.js';
 import { culpritClause } from '../../model/api/words.js';
 import { isConfidential } from '../../model/state/state.js';
 import { holds } from '../../model/state/status.js';
 import { printable } from '../../model/text.js';
 import { withoutValues } from '../../model/validation/problems.js';
-import { FAILED } from '../messages.js';
 import { refusalFailure } from './admit.js';
 import { show } from './dashboard.js';
-import { record } from './record.js';
+import { record, saveCheckpoint } from './record.js';
 import { deleteUnfinishedJobs, releaseJobs } from './steps.js';
 import type { Store } from './store.js';
 import { drawTimeline } from './timeline.js';
@@ -23,15 +23,22 @@ export async function finish(store: Store): Promise<JobSetReport> {
     // The cause of the last failure is known only now.
     if (store.state.decided.unstored) await record(store);
   }
-  drawTimeline(store);
+  drawTimeline(store, {});
+  const { state } = store;
+  const isCancelled = state.desired.signals.stop === true;
+  await saveCheckpoint(store);
   await condition(allHandlersFinished);
-  const report = show(store.state);
-  const { end } = store.state.decided.ledger;
+  return conclude(show(store.state), { isCancelled, isConfidential: isConfidential(state) });
+}
 
+export function conclude(
+  report: JobSetReport,
+  { isCancelled = false, isConfidential = true }: { isCancelled?: boolean; isConfidential?: boolean },
+): JobSetReport {
   if (report.state === 'Completed' || report.state === 'Deleted') return report;
-  const stopped = report.state !== 'Failed' || end?.reason === 'Stopped';
-  if (stopped && store.state.desired.signals.stop) throw new CancelledFailure('the JobSet was stopped');
-  if (report.state === 'Failed') throw failureOf(report, isConfidential(store.state));
+  const stopped = report.state !== 'Failed' || holds(report, 'Failed')?.reason === 'Stopped';
+  if (stopped && isCancelled) throw new CancelledFailure('the JobSet was stopped');
+  if (report.state === 'Failed') throw failureOf(report, isConfidential);
   throw refusalFailure({ kind: 'notAllowed', message: 'another controller is in charge of the JobSet' });
 }
 

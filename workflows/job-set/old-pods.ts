@@ -1,23 +1,23 @@
 /** Looks at the pods that must be gone before the next ones start. */
 import { isInterrupted } from '../../model/plan/next.js';
 import { heldUpByPods, obstacleWithoutPods, schedulePodCheck } from '../../model/plan/old-pods.js';
+import { isBlocking } from '../../model/policy/recovery.js';
 import { childJobsOf } from '../../model/state/child-jobs.js';
 import { withObserved } from '../../model/state/observed.js';
-import { preconditionsOf, type Reply } from '../../model/state/replies.js';
+import { preconditionsOf } from '../../model/state/replies.js';
 import { runLocally } from '../activities.js';
 import { tryStep } from './perform.js';
-import { readJobs } from './read.js';
 import type { Store } from './store.js';
 
-/** The barrier: live reads must find no old Job, and then no pod. */
+/** That no old Job is left is only what we have heard, and a Job can be gone before its pods are. So this reads both. */
 export async function confirmOldPodsGone(store: Store): Promise<boolean> {
-  const jobsRemain = (): boolean => childJobsOf(store.state).leftovers.length > 0;
-  const reply = await tryStep<Reply>(store, 'barrier', async () => {
-    await readJobs(store);
-    const summary = `attempt ${store.state.decided.ledger.restarts}: confirm that the old pods are gone`;
-    return jobsRemain() ? {} : runLocally('checkOldPods', summary, { ...preconditionsOf(store.state), all: true });
-  });
-  return reply !== undefined && !reply.obstacles && !jobsRemain() && !isInterrupted(store.state);
+  const seemsClear = (): boolean => childJobsOf(store.state).leftovers.length === 0 && !isInterrupted(store.state);
+  if (!seemsClear()) return false;
+  const summary = `attempt ${store.state.decided.ledger.restarts}: confirm that the old pods are gone`;
+  const reply = await tryStep(store, 'barrier', () =>
+    runLocally('confirmBarrier', summary, preconditionsOf(store.state)),
+  );
+  return reply !== undefined && !reply.obstacles && seemsClear();
 }
 
 /** While pods linger, names them in the status now and then, and forces them out if the JobSet opts in. */
@@ -25,8 +25,8 @@ export async function checkOldPods(store: Store): Promise<void> {
   store.update(schedulePodCheck);
   const { state } = store;
   if (isInterrupted(state) || !state.retries.some(({ step }) => step === 'pods')) return;
-  const { restarts, teardown } = state.decided.ledger;
-  const input = { ...preconditionsOf(state), all: teardown === 'blocking', stopping: store.ask(heldUpByPods) };
+  const { restarts } = state.decided.ledger;
+  const input = { ...preconditionsOf(state), all: isBlocking(state), stopping: heldUpByPods(state) };
   await tryStep(store, 'pods', async () => {
     const reply = await runLocally('checkOldPods', `attempt ${restarts}: see which old pods are left`, input);
     if (reply.obstacles) return reply;

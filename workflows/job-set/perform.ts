@@ -4,7 +4,8 @@ import type { Skipped } from '../../model/plan/jobs.js';
 import { isInterrupted } from '../../model/plan/next.js';
 import { observe } from '../../model/state/observed.js';
 import type { Reply } from '../../model/state/replies.js';
-import { afterTry, dropStep, mustWait, type Step } from '../../model/state/retries.js';
+import { afterTry, dropStep, mustWait } from '../../model/state/retries.js';
+import type { Step } from '../../model/state/steps.js';
 import { obstacleOf } from '../activities.js';
 import type { Store } from './store.js';
 
@@ -20,9 +21,7 @@ export async function tryStep<R extends Reply>(
   const triedAt = Date.now();
   if (mustWait(store.state, step, triedAt)()) return undefined;
   const conclude = (reply: Reply): void =>
-    store.observe((state, context) =>
-      afterTry(observe(state, reply, context), step, reply.obstacles ?? [], triedAt, context.now),
-    );
+    store.observe((state, now) => afterTry(observe(state, reply, now), step, reply.obstacles ?? [], triedAt, now));
   try {
     const reply = await act();
     if (reply) conclude(reply);
@@ -35,7 +34,7 @@ export async function tryStep<R extends Reply>(
 
 export function skip(store: Store, { step, skip }: Skipped): undefined {
   if (skip === 'unneeded') store.update((state) => dropStep(state, step));
-  if (skip === 'waiting') store.update((state, { now }) => afterTry(state, step, [], now, now));
+  if (skip === 'waiting') store.update((state, now) => afterTry(state, step, [], now, now));
 }
 
 /** Leaves a batch that hangs, as behind a webhook, once something more urgent has waited long enough. */

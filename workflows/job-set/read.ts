@@ -2,8 +2,9 @@
 import { adoptEdits, lacksSpec } from '../../model/state/desired.js';
 import type { JobView } from '../../model/state/job-view.js';
 import { observe, observeListing, withObserved } from '../../model/state/observed.js';
-import { lastingRefusal, type Obstacle } from '../../model/state/retries.js';
-import { isDismissed, isUnread } from '../../model/state/state.js';
+import { lastingRefusal } from '../../model/state/retries.js';
+import { isDismissed, lastReadFailed } from '../../model/state/state.js';
+import type { Obstacle } from '../../model/state/steps.js';
 import { observeRead } from '../../model/state/take-up.js';
 import { obstacleOf, runLocally } from '../activities.js';
 import { tryStep } from './perform.js';
@@ -19,7 +20,8 @@ export async function readCluster(store: Store): Promise<void> {
     if (!isDismissed(store.state)) await readJobs(store).catch(failed);
     return { obstacles: obstacle && [obstacle] };
   });
-  if (isUnread(store.state)) store.update((state) => withObserved(state, { stale: !lastingRefusal(state, 'read') }));
+  if (lastReadFailed(store.state))
+    store.update((state) => withObserved(state, { stale: !lastingRefusal(state, 'read') }));
 }
 
 /** News leaves out the templates, so an edit of those takes a read. */
@@ -33,10 +35,10 @@ export async function readEdits(store: Store): Promise<void> {
 async function readJobSet(store: Store, { withJobs }: { withJobs: boolean }): Promise<void> {
   const { ref, observed } = store.state;
   const found = await runLocally('readJobSet', 'read the JobSet', ref);
-  store.observe((state, context) => observeRead(state, { before: observed.view, found, withJobs }, context));
+  store.observe((state, now) => observeRead(state, { before: observed.view, found, withJobs }, now));
 }
 
-export async function readJobs(store: Store): Promise<void> {
+async function readJobs(store: Store): Promise<void> {
   const { ref, observed } = store.state;
   const listed: JobView[] = [];
   for (let next: string | undefined; ;) {
@@ -44,8 +46,8 @@ export async function readJobs(store: Store): Promise<void> {
     next = page?.next;
     if (!page) continue;
     listed.push(...page.jobs);
-    store.observe((state, context) => observe(state, { jobs: page.jobs }, context));
+    store.observe((state, now) => observe(state, { jobs: page.jobs }, now));
     const listing = { before: observed.jobs, listed, version: page.version };
-    if (!next) return store.observe((state, context) => observeListing(state, listing, context));
+    if (!next) return store.observe((state, now) => observeListing(state, listing, now));
   }
 }

@@ -1,15 +1,15 @@
-/** Puts the ledger and the status on the object. */
-import { isBehind } from '../../model/state/state.js';
+/** Puts the ledger and the status on the object, and the checkpoint in the history. */
 import { upsertMemo, workflowInfo } from '@temporalio/workflow';
 import { same } from '../../model/digest.js';
 import { goOnUnrecorded, mayRecord, planStatusAlone, planWrite } from '../../model/plan/record.js';
 import { withDecided } from '../../model/state/decided.js';
 import { afterWrite, allRecorded, isStored } from '../../model/state/recorded.js';
 import { lastingRefusal } from '../../model/state/retries.js';
+import { isBehind } from '../../model/state/state.js';
 import { obstacleOf, runActivity, runLocally } from '../activities.js';
 import { UNRECORDED_MEMO } from '../messages.js';
 import { tryStep } from './perform.js';
-import { contextNow, type Store } from './store.js';
+import type { Store } from './store.js';
 
 /** A conflict usually means no more than that someone has touched the object, so the first is not held against it. */
 const TRIES = 2;
@@ -22,9 +22,10 @@ export async function record(store: Store): Promise<boolean> {
       if (!mayRecord(store.state)) return undefined;
       const write = store.ask(planWrite);
       if (!write) return void (stored = true);
-      const reply = await (write.local ? runLocally : runActivity)('record', write.summary, write.input);
-      store.observe((state, context) => afterWrite(state, write, reply, context));
-      if (reply.obstacle && !reply.statusStored && contextNow().patched()) return { obstacles: [reply.obstacle] };
+      const input = { ...write.input, checkpoint: store.takeCheckpoint(write.status) };
+      const reply = await (write.local ? runLocally : runActivity)('record', write.summary, input);
+      store.observe((state, now) => afterWrite(state, write, reply, now));
+      if (reply.obstacle && !reply.statusStored) return { obstacles: [reply.obstacle] };
       stored = isStored(reply);
     }
     return { obstacles: stored ? [] : [{}] };
@@ -41,15 +42,24 @@ export async function record(store: Store): Promise<boolean> {
   return stored;
 }
 
+/** Most changes of the checkpoint go along with `record`. This is for the rest, before a workflow task ends. */
+export async function saveCheckpoint(store: Store): Promise<void> {
+  const checkpoint = store.takeCheckpoint();
+  if (!checkpoint) return;
+  await runLocally('checkpoint', 'save a checkpoint', { checkpoint });
+  // Time has passed, and something may have fallen due.
+  store.observe();
+}
+
 async function recordWhatGetsThrough(store: Store, why: string): Promise<void> {
   const { status, unrecorded } = store.state.recorded;
-  store.update((state, context) => goOnUnrecorded(state, why, context));
+  store.update((state, now) => goOnUnrecorded(state, why, now));
   if (status.terminalState || same(unrecorded?.status, store.state.recorded.unrecorded?.status)) return;
   for (let tries = 0; tries < TRIES; tries++) {
     const write = store.ask(planStatusAlone);
     store.update((state) => withDecided(state, { events: [] }));
     const reply = await runLocally('record', 'record the status alone', write.input).catch((e) => void obstacleOf(e));
-    store.observe(reply && ((state, context) => afterWrite(state, write, reply, context)));
+    store.observe(reply && ((state, now) => afterWrite(state, write, reply, now)));
     if (!reply?.jobSet || reply.obstacle || reply.statusStored) return;
   }
 }

@@ -9,16 +9,24 @@ import {
   planUpdate,
   type Skipped,
 } from '../../model/plan/jobs.js';
-import { blameNode } from '../../model/policy/bad-nodes.js';
+import { explainAndBlame } from '../../model/policy/bad-nodes.js';
 import { note } from '../../model/state/decided.js';
-import { explainFailure, noteResults, noteStopping } from '../../model/state/evidence.js';
+import { noteResults } from '../../model/state/evidence.js';
 import { withObserved } from '../../model/state/observed.js';
-import { type ActivityName, type Input, type Output, runActivity, runLocally } from '../activities.js';
+import { type Input, type Output, runActivity, runLocally } from '../activities.js';
 import { skip, tryBatch } from './perform.js';
+import { saveCheckpoint } from './record.js';
 import type { Store } from './store.js';
 
-function call<Name extends ActivityName>(plan: Exclude<Batch<Name, Input<Name>>, Skipped>): Promise<Output<Name>> {
+type Name = 'createJobs' | 'updateJobs' | 'releaseJobs' | 'deleteJobs';
+
+async function call<N extends Name>(store: Store, plan: Exclude<Batch<N, Input<N>>, Skipped>): Promise<Output<N>> {
+  if (!plan.local) await saveCheckpoint(store);
   return (plan.local ? runLocally : runActivity)(plan.activity, plan.summary, plan.input);
+}
+
+async function perform<N extends Name>(store: Store, plan: Batch<N, Input<N>>): Promise<Output<N> | undefined> {
+  return plan.skip ? skip(store, plan) : tryBatch(store, plan.step, () => call(store, plan));
 }
 
 /** Gives true if it made Jobs and met no obstacle. */
@@ -32,7 +40,7 @@ export async function createJobs(store: Store): Promise<boolean> {
     setPrepared(true);
     let reply: Output<'createJobs'> = {};
     try {
-      return (reply = await call(plan));
+      return (reply = await call(store, plan));
     } finally {
       if (plan.input.prepare && !('prepared' in reply)) setPrepared(false);
     }
@@ -42,15 +50,13 @@ export async function createJobs(store: Store): Promise<boolean> {
   return Boolean(result?.jobs?.length) && !result?.obstacles?.length;
 }
 
-export async function updateJobs(store: Store): Promise<void> {
-  const plan = store.ask(planUpdate);
-  await (plan.skip ? skip(store, plan) : tryBatch(store, plan.step, () => call(plan)));
+/** Gives true if a batch ran and replied, as do the next three. */
+export async function updateJobs(store: Store, how?: { resumes: boolean }): Promise<boolean> {
+  return (await perform(store, planUpdate(store.state, Date.now(), how))) !== undefined;
 }
 
-/** Gives true if there was a batch to do, as do the next two. */
 export async function releaseJobs(store: Store): Promise<boolean> {
-  const plan = store.ask(planRelease);
-  const reply = plan.skip ? skip(store, plan) : await tryBatch(store, plan.step, () => call(plan));
+  const reply = await perform(store, store.ask(planRelease));
   const { results } = reply ?? {};
   if (results) store.update((state) => noteResults(state, results));
   return reply !== undefined;
@@ -66,8 +72,7 @@ export function deleteUnfinishedJobs(store: Store): Promise<boolean> {
 
 /** Also learns the cause of the failure from the culprit's pods, while they last. */
 async function deleteJobs(store: Store, plan: Batch<'deleteJobs', DeleteJobs>): Promise<boolean> {
-  const reply = plan.skip ? skip(store, plan) : await tryBatch(store, plan.step, () => call(plan));
-  if (reply?.cause) store.update((state, { now }) => blameNode(explainFailure(state, reply, now), now));
-  store.update((state) => noteStopping(state, reply?.stopping ?? 0));
+  const reply = await perform(store, plan);
+  if (reply?.cause) store.update((state, now) => explainAndBlame(state, reply, now));
   return reply !== undefined;
 }

@@ -1,13 +1,17 @@
-/** The one variable of a JobSet's workflow. Signals arrive while a step is awaited, so there has to be one. */
-import { condition, patched } from '@temporalio/workflow';
-import type { Context, State } from '../../model/state/state.js';
+/** The workflow's only mutable state, which the signal handlers and the main flow share. */
+import { condition } from '@temporalio/workflow';
+import type { JobSetStatus } from '../../model/api/types.js';
+import { changeFrom, type Checkpoint, type CheckpointChange, checkpointOf } from '../../model/handover/checkpoint.js';
+import type { Alarm } from '../../model/plan/next.js';
+import { statusOf } from '../../model/state/recorded.js';
+import type { State } from '../../model/state/state.js';
 
-type Change = (state: State, context: Context) => State;
+type Change = (state: State, now: number) => State;
 
 export type Store = Readonly<{
   state: State;
   /** Puts a question to the model. */
-  ask<T>(question: (state: State, context: Context) => T): T;
+  ask<T>(question: (state: State, now: number) => T): T;
   /** Moves on to the state that the model gives. */
   update(change: Change): void;
   /** The same, for what comes from outside: the workflow does not rest until it has looked at it. */
@@ -15,16 +19,32 @@ export type Store = Readonly<{
   /** Whether anything was observed since `acknowledge`. */
   hasNews: boolean;
   acknowledge(): void;
-  untilNews(timer?: { ms: number; summary: string }): Promise<unknown>;
+  untilNews(alarm: Alarm | undefined): Promise<void>;
+  /** Gives what the history lacks of the checkpoint. The caller must put that there. */
+  takeCheckpoint(status?: JobSetStatus): CheckpointChange | undefined;
+  /** The keys of the timeline's open bars. */
+  bars: Set<string>;
 }>;
 
-export function contextNow(): Context {
-  return { now: Date.now(), patched: (patch = 'real-clusters') => patched(patch) };
-}
-
-export function createStore(first: State): Store {
+/** `saved` is the checkpoint that the history of this run begins with. */
+export function createStore(first: State, saved?: Checkpoint): Store {
   let state = first;
   let hasNews = false;
+  let armed: Alarm | undefined;
+
+  /** A timer that is still wanted runs on, which spares the history two events for each signal. */
+  async function arm(alarm: Alarm | undefined): Promise<void> {
+    if (alarm?.at === armed?.at) return;
+    armed = alarm;
+    if (
+      !alarm ||
+      (await condition(() => armed !== alarm, Math.ceil(alarm.at - Date.now()), { summary: `until ${alarm.what}` }))
+    )
+      return;
+    [armed, hasNews] = [undefined, true];
+  }
+
+  let checkpoint = saved;
   return {
     get state() {
       return state;
@@ -32,18 +52,27 @@ export function createStore(first: State): Store {
     get hasNews() {
       return hasNews;
     },
-    ask: (question) => question(state, contextNow()),
+    ask: (question) => question(state, Date.now()),
     update(change) {
-      state = change(state, contextNow());
+      state = change(state, Date.now());
     },
     observe(change) {
-      state = change?.(state, contextNow()) ?? state;
+      state = change?.(state, Date.now()) ?? state;
       hasNews = true;
     },
     acknowledge() {
       hasNews = false;
     },
-    untilNews: (timer) =>
-      timer ? condition(() => hasNews, timer.ms, { summary: timer.summary }) : condition(() => hasNews),
+    untilNews(alarm) {
+      void arm(alarm);
+      return condition(() => hasNews);
+    },
+    takeCheckpoint(status = statusOf(state)) {
+      const next = checkpointOf(state, status, Date.now());
+      const change = changeFrom(checkpoint, next);
+      if (change) checkpoint = next;
+      return change;
+    },
+    bars: new Set(),
   };
 }

@@ -1,0 +1,37 @@
+/** Reads a Job that seems to be late, and finds out why. The workflow fails it only if it is still not ready. */
+import { KubeError } from '../../kube/errors.js';
+import { JOB_UID_LABEL } from '../../model/api/names.js';
+import { jobs } from '../../model/api/resources.js';
+import type { Confirmation } from '../../model/detectors/detector.js';
+import type { SymptomOf } from '../../model/detectors/symptom.js';
+import { viewPod } from '../../model/pods/pod-view.js';
+import { describeWait, waitsOf, warningIn } from '../../model/pods/waits.js';
+import { clip } from '../../model/text.js';
+import { outcomeOf } from '../batch.js';
+import type { Task } from '../context.js';
+import type { FencedTask } from '../fence.js';
+import { eventsOf, listPods } from '../pods.js';
+import { addressOf, type JobAddress } from '../release.js';
+
+async function whyNotReady(task: Task, job: JobAddress): Promise<string> {
+  const { namespace } = job;
+  const pods = (await listPods(task, { namespace, labelSelector: `${JOB_UID_LABEL}=${job.uid}` })).map(viewPod);
+  const { uid } = pods.find(({ wait }) => wait) ?? job;
+  const warning = (await eventsOf(task, { namespace, uid })).map(warningIn).findLast(Boolean);
+  const [wait] = waitsOf([{ ...job, parallelism: Infinity, pods }], (each) => (each === uid ? warning : undefined));
+  return wait ? describeWait(wait) : 'its pods have not all been created';
+}
+
+export async function confirmLateStart(
+  fenced: FencedTask,
+  { position }: SymptomOf<'StartupTimeout'>,
+): Promise<Confirmation> {
+  const address = addressOf(fenced.owner, position);
+  const why = await whyNotReady(fenced, address).catch((error: unknown) => {
+    if (error instanceof KubeError) return error.explanation;
+    throw error;
+  });
+  const live = await fenced.kube.get(jobs, address, fenced.call);
+  const { job, vanished } = outcomeOf(position, live?.metadata.uid === address.uid ? live : undefined);
+  return { confirmed: { why: clip(why, 400) }, jobs: job && [job], vanished: vanished && [vanished] };
+}

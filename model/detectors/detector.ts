@@ -1,0 +1,24 @@
+/** What the workflow needs of a detector. docs/architecture.md has its other parts. */
+import type { Explanation } from '../state/evidence.js';
+import type { Reply } from '../state/replies.js';
+import type { State } from '../state/state.js';
+import type { Reason, SymptomOf } from './symptom.js';
+
+/** What the live read found that confirmed a symptom. With no `cause`, the Job's pods are asked as they are deleted. */
+export type Finding = Explanation & Readonly<{ why?: string }>;
+
+/** The reply of the activity that makes that read. */
+export type Confirmation = Reply & Readonly<{ confirmed?: Finding }>;
+
+export interface Detector<R extends Reason> {
+  /** The symptom, if the options in force call for acting on it now. */
+  suspect(state: State, now: number): SymptomOf<R> | undefined;
+  /** When `suspect` may give one although no news has come. */
+  dueAt?(state: State): number[];
+  /** Of the activity that confirms it. */
+  summary: string;
+  /** The symptom stands if the API server refuses that activity's reads for good. */
+  standsUnconfirmed?: true;
+  /** The message of the Job's failure. */
+  describe(symptom: SymptomOf<R>, finding: Finding): string;
+}

@@ -1,0 +1,30 @@
+/**
+ * A JobSet's run belongs to the build of the workflow code that began it, and no other build replays it. So the
+ * workflow is free to change. See docs/upgrades.md.
+ */
+import { patched, proxySinks, type Sinks, workflowInfo, type WorkflowInterceptors } from '@temporalio/workflow';
+import { JOB_SET_WORKFLOW } from '../model/api/names.js';
+import { BUILD_MARKER } from '../model/handover/entries.js';
+import { OTHER_BUILD } from './messages.js';
+
+/** scripts/bundle.js puts a digest of the bundle in its place. */
+export const BUILD = 'digest-of-the-bundle';
+
+export interface BuildSinks extends Sinks {
+  build: { isAnothers(): void };
+}
+
+export function interceptors(): WorkflowInterceptors {
+  return {
+    inbound: [
+      {
+        execute(input, next) {
+          // The first task puts this marker in the history. A replay that does not find it gives false.
+          if (workflowInfo().workflowType !== JOB_SET_WORKFLOW || patched(BUILD_MARKER + BUILD)) return next(input);
+          proxySinks<BuildSinks>().build.isAnothers();
+          return Promise.reject(new Error(OTHER_BUILD));
+        },
+      },
+    ],
+  };
+}
