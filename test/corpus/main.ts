@@ -1,7 +1,7 @@
 /** `npm run corpus -- RELEASE FOLDER [BUNDLE]`: makes a corpus of the histories in a folder. See docs/upgrades.md. */
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { encodeLedger } from '../../model/state/ledger.js';
+import { encodeLedger } from '../../model/state/annotation.js';
 import type { RecordedRun } from '../support/histories.js';
 import { WORKFLOW_BUNDLE } from '../support/programs.js';
 import { coverageOf } from './coverage.js';

@@ -1,14 +1,23 @@
 /** What was written by an earlier release must stay readable: its histories, and its annotation. */
+import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
 import { historyFromJSON } from '@temporalio/common/lib/proto-utils';
-import { readdirSync, readFileSync } from 'node:fs';
 import { withDefaults } from '../../model/api/defaults.js';
-import { encodeLedger, ledgerOf, storedLedger } from '../../model/state/ledger.js';
+import { followRuns } from '../../model/handover/read.js';
+import {
+  encodeLedger,
+  ledgerOf,
+  openLedger,
+  type StoredLedger,
+  storedLedger,
+  storeLedger,
+} from '../../model/state/annotation.js';
 import { packJobs, unpackJobs } from '../../model/state/packing.js';
-import { inputOf, readCorpus, releases } from '../corpus/file.js';
+import { OTHER_BUILD } from '../../workflows/messages.js';
+import { inputOf, isOfJobSet, readCorpus, releases } from '../corpus/file.js';
+import { entriesIn, misread } from '../corpus/read.js';
 import { replayFailures } from '../support/histories.js';
 import { jobSet } from '../support/manifests.js';
-import { CONTINUED, SCENARIOS } from '../support/saved-scenarios.js';
 
 const FOLDER = new URL('../histories/', import.meta.url);
 const files = readdirSync(FOLDER).filter((file) => file.endsWith('.json'));
@@ -19,20 +28,41 @@ function saved(file: string, change = (text: string) => text) {
   return { workflowId: workflowId!, runId: originalExecutionRunId!, history };
 }
 
-test('every scenario has a saved history', () => {
-  expect(files).toEqual(expect.arrayContaining([...SCENARIOS, ...CONTINUED].map(({ name }) => `${name}.json`)));
+const named = files.map((file) => saved(file));
+
+test('the saved histories of the other workflows replay', async () => {
+  const others = named.filter((run) => !isOfJobSet(run));
+  expect(others.length).toBeGreaterThan(3);
+  expect(await replayFailures(others)).toEqual([]);
 });
 
-test('every saved history replays', async () => {
-  expect(await replayFailures(files.map((file) => saved(file)))).toEqual([]);
+test("a JobSet's run of an earlier release is never replayed, and its history gives its attempts", async () => {
+  const runs = named.filter(isOfJobSet);
+  expect(await replayFailures(runs)).toEqual(runs.map(() => expect.stringContaining(OTHER_BUILD)));
+  const entries = await entriesIn(saved('blocking-restart.json'));
+  expect((await followRuns(entries, () => Promise.resolve([]))).checkpoint).toMatchObject({
+    attempts: [
+      { outcome: 'Restarted', cause: { exitCode: 137, lastLines: ['out of memory'] } },
+      { outcome: 'Completed' },
+    ],
+    report: { state: 'Completed', restarts: 1 },
+  });
 });
 
 describe.each(releases())('the corpus of %s', (release) => {
   const { runs, annotations } = readCorpus(release);
 
-  test('replays', async () => {
-    expect(runs.length).toBeGreaterThan(100);
-    expect(await replayFailures(runs)).toEqual([]);
+  test('gives the attempts and logs that its own release reported, after every workflow task', async () => {
+    const { compared, offByOne, found } = await misread(release);
+    expect(found).toEqual([]);
+    expect(compared).toBeGreaterThan(1500);
+    expect(offByOne).toBeLessThan(5);
+  });
+
+  test('has runs of the other workflows, which replay', async () => {
+    const others = runs.filter((run) => !isOfJobSet(run));
+    expect(others.length).toBeGreaterThan(10);
+    expect(await replayFailures(others)).toEqual([]);
   });
 
   test('has state annotations that open whole', () => {
@@ -41,7 +71,20 @@ describe.each(releases())('the corpus of %s', (release) => {
       const { uid, revision } = JSON.parse(state);
       const object: any = jobSet({ w: {} }, { options: { state } });
       object.metadata.uid = uid;
-      expect(encodeLedger(ledgerOf(object, withDefaults(object.spec, 'js')), uid, revision)).toBe(state);
+      const stored = ledgerOf(object, withDefaults(object.spec, 'js'));
+      expect(encodeLedger(stored, uid, revision)).toBe(state);
+      // A worker of that release finds the same in what we write back. After the end, only the end matters.
+      const again = storeLedger(openLedger(stored));
+      const meant = ({ stage, hookAsked, ...flags }: StoredLedger) =>
+        flags.end
+          ? [flags.end, flags.restarts, flags.roles]
+          : {
+              ...flags,
+              asked:
+                flags.teardown && (hookAsked === flags.restarts || !flags.restarting?.reason.includes('FailurePolicy')),
+            };
+      expect(meant(again)).toEqual(meant(stored));
+      expect(openLedger(JSON.parse(JSON.stringify(again)))).toEqual(openLedger(stored));
     }
   });
 
@@ -58,8 +101,8 @@ describe.each(releases())('the corpus of %s', (release) => {
 });
 
 test('a history in which another step was taken does not replay', async () => {
-  const tampered = saved('blocking-restart.json', (text) =>
-    text.replace('"activityType":{"name":"record"}', '"activityType":{"name":"deleteJobs"}'),
+  const tampered = saved('ttl.json', (text) =>
+    text.replace('"activityType":{"name":"expire"}', '"activityType":{"name":"record"}'),
   );
   expect(await replayFailures([tampered])).toEqual([expect.stringMatching(/nondeterminism/i)]);
 });
@@ -77,4 +120,45 @@ test('a state annotation of format 1 opens whole', () => {
   const { format, uid, revision, ...ledger } = JSON.parse(annotation);
   expect(storedLedger(object)).toEqual({ format, uid, revision, ...ledger });
   expect(ledgerOf(object, withDefaults(object.spec, 'js'))).toEqual(ledger);
+});
+
+test('a checkpoint of format 2 opens whole, from the changes in a history', async () => {
+  const [first, ended] = [
+    { attempt: 0, startedAt: '2030-01-01T00:00:00.000Z' },
+    { endedAt: '2030-01-01T00:01:00.000Z', outcome: 'Restarted' },
+  ];
+  const culprit = { role: 'w', index: 3, uid: 'j' };
+  const steps = [
+    { kind: 'start', input: {} },
+    { kind: 'build' },
+    {
+      kind: 'result',
+      name: 'record',
+      output: { checkpoint: { format: 2, uid: 'u', knownSince: 5, restarts: 0, attempts: [first], signals: {} } },
+    },
+    { kind: 'signal', name: 'resume', input: [] },
+    {
+      kind: 'call',
+      name: 'record',
+      input: { checkpoint: { restarts: 1, attempts: [{ ...first, ...ended }], culprit, heardUntil: 4 } },
+    },
+    {
+      kind: 'result',
+      name: 'checkpoint',
+      output: { checkpoint: { culprit: null, logs: [{ attempt: 0, logs: 'H4sI' }] } },
+    },
+    { kind: 'signal', name: 'restart', input: ['why'] },
+    { kind: 'cancel' },
+  ];
+  const entries: any = steps.map((step, i) => ({ id: i + 1, at: 0, ...step }));
+  expect(await followRuns(entries, () => Promise.resolve([]))).toEqual({
+    cancelled: true,
+    checkpoint: {
+      ...{ format: 2, uid: 'u', knownSince: 5, restarts: 1 },
+      attempts: [{ ...first, ...ended }],
+      logs: [{ attempt: 0, logs: 'H4sI' }],
+      signals: {},
+    },
+    signals: { restart: 1, reason: 'why' },
+  });
 });
