@@ -57,7 +57,7 @@ scenario('a lost node costs the gang no restart, nor does an eviction, but a cra
     const lost = run.pods().filter(({ spec }) => spec.nodeName === node.name);
     expect(lost).toHaveLength(1);
 
-    harms.push('NodeLost');
+    harms.push({ reason: 'NodeLost', attempt: 0 });
     await node.kill();
     await createdAt(run, 1);
     await run.untilReady();

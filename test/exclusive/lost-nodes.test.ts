@@ -30,7 +30,7 @@ test(
         await run.untilReady();
         const [pod] = run.pods('lost');
         await setOptions(run, { 'node-failure-timeout': '2s' });
-        harms.push('NodeLost');
+        harms.push({ reason: 'NodeLost', attempt: 0 });
         await site.withoutWorkers(node.kill);
         await untilBlockedBy(run, pod);
         await setOptions(run, { 'force-delete-after': '1ms' });
@@ -75,7 +75,7 @@ test(
         await run.untilCondition('DetectionPaused', 'False');
         expect(run.object.status.terminalState).toBeUndefined();
 
-        harms.push('NodeLost');
+        harms.push({ reason: 'NodeLost', attempt: 0 });
         await remove([own]);
         expect((await run.result()).lastFailure).toMatchObject({ reason: 'NodeLost', node: 'far' });
       } finally {

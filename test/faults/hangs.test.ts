@@ -15,7 +15,7 @@ const watched = (options = {}) => ({ ...blocking, options: { 'progress-timeout':
 const printing = (log: string) => ({ simulate: { log, 'log-every': '500ms' } });
 
 soloScenario('a hang restarts the JobSet across the death of a worker, and its time is lost', {}, async (scene) => {
-  scene.harms.push('NoProgress');
+  scene.harms.push({ reason: 'NoProgress', attempt: 0 });
   const run = await scene.submit(jobSet({ w: { replicas: 2, ...printing('step 41') } }, blocking));
   await run.untilReady();
   // The object can be ahead of the workflow's history, and only time that is on record as running can be lost.
@@ -52,7 +52,7 @@ scenario('progress in one pod counts for all, and adds nothing to the history', 
 });
 
 scenario('lines that do not match, or are of another role, are no progress, and a rule can tell', async (scene) => {
-  scene.harms.push('NoProgress');
+  scene.harms.push({ reason: 'NoProgress', attempt: 0 });
   const rules = [{ name: 'hung', action: 'FailJobSet', onJobFailureReasons: ['NoProgress'] }];
   const { options } = watched({ 'progress-pattern': 'step \\d+', 'progress-role': 'trainer' });
   const roles = { loader: printing('step 1'), trainer: printing('still waiting') };
@@ -65,7 +65,7 @@ scenario('the grace is for the first progress alone', async (scene) => {
   await run.untilReady();
   await run.untilQuiet(TIMEOUT_MS);
   expect(run.object.status.restarts).toBe(0);
-  scene.harms.push('NoProgress');
+  scene.harms.push({ reason: 'NoProgress', attempt: 0 });
   await run.simulate('w', { log: 'compiled' });
   await run.untilAttempt(1);
 });
@@ -91,7 +91,7 @@ soloScenario('a hang is noticed in a pod that was unready when the watcher chang
     await run.until(() => !run.job('w').status.ready);
   });
   await scene.site.watchingWorker();
-  scene.harms.push('NoProgress');
+  scene.harms.push({ reason: 'NoProgress', attempt: 0 });
   await run.simulate('w', { 'log-every': 'never' });
   await run.untilAttempt(1);
 });
@@ -132,7 +132,7 @@ scenario('a hang is noticed after a restart that the status does not show', asyn
   await run.fail('w');
   await run.until(() => run.pods().some((pod) => attemptOf(pod) === 1 && pod.status.phase === 'Running'));
   await run.untilNamed('patch jobsets/status');
-  scene.harms.push('NoProgress');
+  scene.harms.push({ reason: 'NoProgress', attempt: 1 });
   await run.simulate('w', { 'log-every': 'never' });
   await createdAt(run, 2);
   expect(run.object.status.restarts).toBe(0);

@@ -134,7 +134,7 @@ scenario('a bar that never ends its line is progress; when it freezes, its pod i
   const { metadata, spec } = run.pods()[0];
   await run.untilQuiet(15_000);
   expect(run.object.status.restarts).toBe(0);
-  harms.push('NoProgress');
+  harms.push({ reason: 'NoProgress', attempt: 0 });
   shared.write('freeze');
   expect((await run.result()).attempts[0]).toMatchObject({
     cause: { reason: 'NoProgress' },

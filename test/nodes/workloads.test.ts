@@ -118,7 +118,7 @@ testPodScenarios('pod-statuses');
 
 scenario('ranks restart in place after a crash and after a hang, and a fatal exit code ends them', async (scene) => {
   const { shared, until } = scene;
-  scene.harms.push('NoProgress');
+  scene.harms.push({ reason: 'NoProgress', attempt: 0 });
   const rank = shell(`
     me="$JOBSET_IN_PLACE_ATTEMPT $JOB_COMPLETION_INDEX"
     # An orphan that keeps nothing of its origin, and one that ends and has to be reaped.

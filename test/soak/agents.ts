@@ -1,7 +1,7 @@
 /** Plays the agents in one JobSet's pods, which the stand-in nodes do not run. */
 import { EXIT_ANNOTATION, IN_PLACE_ATTEMPT_ANNOTATION } from '../../model/api/names.js';
 import { pods } from '../../model/api/resources.js';
-import { formatExit } from '../../model/pods/in-place.js';
+import { formatExit } from '../../model/pods/agent-annotations.js';
 import { inPlaceAttemptOf, isDeleting } from '../support/objects.js';
 import type { Run } from '../support/run.js';
 

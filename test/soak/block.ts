@@ -1,12 +1,12 @@
 /** Plays several histories at once on one pair of workers, then replays their workflows. */
-import { historyToJSON } from '@temporalio/common/lib/proto-utils';
+import pLimit from 'p-limit';
 import { writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import pLimit from 'p-limit';
+import { historyToJSON } from '@temporalio/common/lib/proto-utils';
 import type { SandboxInfo } from '../../sandbox/info.js';
 import type { SandboxControls } from '../../sandbox/sandbox.js';
-import { historiesOf, replayFailures, type RecordedRun } from '../support/histories.js';
+import { historiesOf, ownReplayFailures, type RecordedRun } from '../support/histories.js';
 import { jobSet } from '../support/manifests.js';
 import type { Scene } from '../support/scene.js';
 import { Site } from '../support/site.js';
@@ -31,6 +31,9 @@ export interface BlockResult {
   /** By seed. */
   failures: Map<number, string>;
   takeovers: number[];
+  upgrades: number;
+  /** By workers of another build, or by the players. */
+  resets: number;
   runsReplayed: number;
 }
 
@@ -68,9 +71,9 @@ export async function playBlock(info: SandboxInfo, seeds: number[], options: Blo
     options.onPlayed?.(seed, failures.get(seed));
   };
 
-  let takeovers: number[];
+  let done: Crew;
   try {
-    takeovers = await site.play(async ({ submit, stream }) => {
+    done = await site.play(async ({ submit, stream }) => {
       const probe = await submit(jobSet({ probe: {} }));
       await probe.untilReady();
       const crew = new Crew(site, probe);
@@ -89,17 +92,20 @@ export async function playBlock(info: SandboxInfo, seeds: number[], options: Blo
       }
       await Promise.all(seeds.slice(restored.length).map((seed) => limit(playOne, seed, crew)));
       await crew.recovered();
-      return crew.takeovers;
+      return crew;
     });
   } finally {
     await site.close();
   }
 
-  for (const failure of await replayFailures(runs)) {
+  for (const failure of await ownReplayFailures(runs)) {
     const { runId, history } = runs.find((run) => failure.includes(run.runId))!;
     const file = join(tmpdir(), `jobset-history-${runId}.json`);
     writeFileSync(file, historyToJSON(history));
     failures.set(seedIn.get(failure.split('/')[1]!)!, `${failure}\nIts history is in ${file}`);
   }
-  return { played, failures, takeovers, runsReplayed: runs.length };
+  const resets = runs.filter(({ history }) =>
+    history.events!.some((e) => e.workflowTaskFailedEventAttributes?.newRunId),
+  ).length;
+  return { played, failures, takeovers: done.takeovers, upgrades: done.upgrades, resets, runsReplayed: runs.length };
 }

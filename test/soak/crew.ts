@@ -1,5 +1,6 @@
 /** Does things to the workers that the histories share, one at a time, and times each takeover. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { buildAnother } from '../support/release.js';
 import type { Run } from '../support/run.js';
 import type { Site } from '../support/site.js';
 import type { ProcessFault } from './history.js';
@@ -13,6 +14,8 @@ const RESPITE_MS = 10_000;
 export class Crew {
   /** From each SIGKILL until an edit of the probe had been carried out, in seconds. */
   readonly takeovers: number[] = [];
+  upgrades = 0;
+  private readonly another = buildAnother();
   private fault: Promise<void> = Promise.resolve();
   private freeAt = 0;
 
@@ -44,12 +47,15 @@ export class Crew {
       return worker.thaw();
     }
     const struckAt = Date.now();
-    await worker[how]();
+    await worker[how === 'upgrade' ? 'terminate' : how]();
     // This takes a new watcher, a workflow task and an activity.
     const suspend = !probe.object.spec.suspend;
     await probe.patch({ spec: { suspend } });
     await probe.until(() => probe.jobs()[0]?.spec.suspend === suspend, 'another worker has taken over');
     if (how === 'kill') this.takeovers.push((Date.now() - struckAt) / 1000);
-    await site.startWorker();
+    // The two workers may then be of one build or of two, and each resets the other's runs as it meets them.
+    const other = worker.program === this.another ? undefined : this.another;
+    await site.startWorker([], how === 'upgrade' ? other : worker.program);
+    this.upgrades += Number(how === 'upgrade');
   }
 }

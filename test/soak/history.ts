@@ -6,7 +6,7 @@ import type { Door } from '../support/run.js';
 import { type Counts, Oracle } from './oracle.js';
 import { randomShape, restartingInPlace, type Shape } from './shape.js';
 
-export type ProcessFault = 'kill' | 'freeze' | 'terminate';
+export type ProcessFault = 'kill' | 'freeze' | 'terminate' | 'upgrade';
 
 export type Action =
   | { do: 'succeed'; job: string }
@@ -149,7 +149,7 @@ function randomFault(random: Random): Action {
     case 'breakWatches':
       return { do: kind, how: random.pick(['cut', 'flow', 'expire']), ms };
     case 'breakWorker':
-      return { do: kind, how: random.weighted({ kill: 4, freeze: 1, terminate: 1 }) };
+      return { do: kind, how: random.weighted({ kill: 4, freeze: 1, terminate: 1, upgrade: 6 }) };
     case 'refuse':
       return { do: kind, request: random.pick(REFUSABLE), ms };
     case 'resetWorkflow':

@@ -46,12 +46,14 @@ function summarise(results: BlockResult[], seconds: number) {
   const played = results.flatMap((result) => result.played);
   const failed = results.flatMap((result) => [...result.failures.keys()]);
   const steps = played.flatMap((each) => historyOf(each).steps);
-  const replayed = results.reduce((sum, result) => sum + result.runsReplayed, 0);
+  const sum = (key) => results.reduce((total, result) => total + result[key], 0);
   const takeovers = results.flatMap((result) => result.takeovers).sort((a, b) => a - b);
   console.log(
     `\n${played.length} histories with ${steps.length} steps in ${seconds.toFixed(0)} s: ${failed.length} failed`,
   );
-  console.log(`${replayed} workflow runs replayed`);
+  console.log(
+    `${sum('runsReplayed')} workflow runs, ${sum('resets')} of them reset; ${sum('upgrades')} workers replaced by another build`,
+  );
   if (takeovers.length > 0) {
     const [median, most] = [takeovers[takeovers.length >> 1]!, takeovers.at(-1)!].map((time) => time.toFixed(1));
     console.log(

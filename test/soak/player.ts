@@ -119,10 +119,7 @@ export class Player {
       case 'delete':
         return run.delete(step.cascade);
       case 'restart':
-        // While writes are refused, the status may show a suspension only after its end.
-        await Promise.all(this.refusals);
         await this.untilCounted(step.before, 'restarts');
-        await run.until((jobSet) => !holds(jobSet, 'Suspended'), 'the last resume is seen');
         if (run.door === 'client') return run.handle.restart({ timeoutMs: PATIENCE_MS });
         await run.patch({ metadata: { annotations: { [RESTARTED_AT_ANNOTATION]: randomUUID() } } });
         return run.untilAttempt(step.before.restarts[0]! + 1);
@@ -142,7 +139,7 @@ export class Player {
       case 'rest':
         return this.rest(step.before);
       case 'terminateWorkflow':
-        await this.untilRecorded();
+        await run.until(async () => (await unlessUnknown(run.workflow.describe()))?.status.name === 'RUNNING');
         return unlessUnknown(run.workflow.terminate());
       case 'resetWorkflow':
         await this.untilRecorded();
@@ -197,7 +194,7 @@ export class Player {
     await Promise.allSettled([...this.pending, ...this.refusals]);
   }
 
-  /** While the cluster takes no status, the workflow is the only record, and ending it is a loss. */
+  /** While the cluster takes no status, the workflow is the only record, and a Reset to a later task is a loss. */
   private async untilRecorded() {
     await Promise.all(this.refusals);
     const isRecorded = async () => {

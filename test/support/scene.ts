@@ -10,6 +10,7 @@ import { prefixed, SANDBOX } from './manifests.js';
 import { isTracked } from './objects.js';
 import { type ProgramOptions, runJobset, runProgram } from './programs.js';
 import { type Breach, checkPromises } from './promises/checker.js';
+import type { Harm } from './promises/world.js';
 import { type Door, Run } from './run.js';
 import type { Site } from './site.js';
 import { Stream, transcript } from './stream.js';
@@ -25,7 +26,7 @@ export class Scene {
   /** What the test was told of a refusal, where the JobSet itself could not say it. */
   readonly told: string[] = [];
   /** A test that makes pods hang adds `NoProgress`, and one that takes a node down `NodeLost`. */
-  readonly harms: string[] = [];
+  readonly harms: Harm[] = [];
   /** A run whose tasks the test has made fail. */
   wedgedRun?: string;
   /** False once the namespace has been open, or served by a release that seals nothing. */

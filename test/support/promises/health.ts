@@ -1,16 +1,21 @@
-import { stateOf } from '../objects.js';
+import { attemptOf, stateOf } from '../objects.js';
 import { previous, type Rule } from './world.js';
 
-/** No Job fails for a hang or a lost node that the test did not bring about. */
+/** No Job fails for a hang or a lost node that the test did not bring on it, nor as late if it started in time. */
 export const health: Rule = {
   promise: 9,
 
   *onChange(world, life) {
     if (life.kind !== 'JobSet') return;
-    const { reason, job, message } = stateOf(life.object).lastFailure ?? {};
-    const isNew = reason !== stateOf(previous(life) ?? {}).lastFailure?.reason;
-    if (isNew && ['NoProgress', 'NodeLost'].includes(reason) && !world.context.harms?.includes(reason)) {
-      yield `Job ${job} was healthy, and was failed with ${reason}: ${message}`;
+    const [before, after] = [previous(life) ?? {}, life.object].map(stateOf);
+    const { reason, job: name, message } = after.lastFailure ?? {};
+    const isNew = reason !== before.lastFailure?.reason || name !== before.lastFailure?.job;
+    if (!isNew || !['NoProgress', 'NodeLost', 'StartupTimeout'].includes(reason)) return;
+    const jobs = world
+      .all('Job', life)
+      .filter((job) => job.name === name && attemptOf(job.object) >= (before.restarts ?? 0));
+    if (!jobs.some((job) => (reason === 'StartupTimeout' ? world.wasLate(job) : world.harmsTo(job).includes(reason)))) {
+      yield `Job ${name} was healthy, and was failed with ${reason}: ${message}`;
     }
   },
 };

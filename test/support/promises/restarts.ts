@@ -1,14 +1,17 @@
 import { REQUEST_ANNOTATION, RESTARTED_AT_ANNOTATION } from '../../../model/api/names.js';
+import { restartsCounted } from '../../../model/state/ledger.js';
 import {
   attemptOf,
   countersOf,
   indexOf,
+  inPlaceAttemptOf,
   jobAttemptOf,
   jobRestartsOf,
   restartsOf,
   roleOf,
   stateOf,
 } from '../objects.js';
+import type { Change } from '../stream.js';
 import { isOurMaking, type Life, previous, type Rule, type World } from './world.js';
 
 /** Each restart has a failure of its own, or a request, behind it; and a terminal state never changes. */
@@ -43,6 +46,7 @@ export const restarts: Rule = {
     }
     yield* wholeRestarts(world, life);
     yield* jobRestarts(world, life);
+    yield* restartsInPlace(world, life, change);
   },
 };
 
@@ -86,7 +90,9 @@ function restartsAskedOf(world: World, jobSet: Life) {
   // Agents cannot restart without the status, and while it is refused nothing shows why they got new pods.
   if (jobSet.object.spec.failurePolicy?.restartStrategy === 'InPlaceRestart') {
     const unseen = world.jobsOf(jobSet).filter((job) => attemptOf(job.object) > 0 && world.wasUnrecorded(job.past[0]!));
-    for (const job of unseen) cramped.add(attemptOf(job.object));
+    for (const attempt of unseen.map((job) => attemptOf(job.object))) {
+      if (new Set(inPlaceAttemptsIn(world, jobSet, attempt - 1)).size > 1) cramped.add(attempt);
+    }
   }
   const annotated = marks.filter((mark, i) => i > 0 && mark && mark !== marks[i - 1]).length;
   const requests = past.map(({ object }) => JSON.parse(object.metadata.annotations?.[REQUEST_ANNOTATION] ?? '{}'));
@@ -94,6 +100,31 @@ function restartsAskedOf(world: World, jobSet: Life) {
     requests.flatMap(({ uid, restart }) => (uid === jobSet.object.metadata.uid && restart >= 0 ? restart : [])),
   );
   return (world.context.manualRestarts?.[name] ?? 0) + annotated + requested.size + cramped.size;
+}
+
+/** The numbers that the agents have taken, in the pods of one attempt or of all. */
+function inPlaceAttemptsIn(world: World, jobSet: Life, attempt?: number): number[] {
+  const pods = world.all('Pod', jobSet).filter(({ object }) => attemptOf(object) === (attempt ?? attemptOf(object)));
+  return pods.flatMap(({ past }) => past.flatMap(({ object }) => inPlaceAttemptOf(object) ?? []));
+}
+
+/** A restart in place has a pod behind it that left its attempt, or a hang. Until it is over, nothing more counts. */
+function* restartsInPlace(world: World, jobSet: Life, change: Change) {
+  const [before, after] = [previous(jobSet), jobSet.object].map(stateOf);
+  if (!before.inPlace || !after.inPlace) return;
+  const rise = (field) => (after.inPlace[field] ?? -1) - (before.inPlace[field] ?? -1);
+  const hasLeft = inPlaceAttemptsIn(world, jobSet).some((attempt) => attempt > (before.inPlace.current ?? -1));
+  const hung = world
+    .jobsOf(jobSet)
+    .some((job) => attemptOf(job.object) >= before.restarts && world.harmsTo(job).includes('NoProgress'));
+  if (rise('restarts') > (hasLeft || hung ? rise('previous') : 0)) {
+    yield `there were ${rise('restarts')} restarts in place, and ${hasLeft || hung ? rise('previous') : 0} attempts to leave`;
+  }
+  const isSameRestart =
+    before.inPlace.restart?.counted && rise('current') === 0 && after.restarts <= before.restarts + 1;
+  if (isSameRestart && !world.wasUnrecorded(change) && restartsCounted(after) > restartsCounted(before)) {
+    yield 'a failure during a restart in place was counted again';
+  }
 }
 
 function* jobRestarts(world: World, jobSet: Life) {

@@ -21,8 +21,7 @@ export const silence: Rule = {
     const shown = jobSets.flatMap(({ past }) => past.map(({ object }) => holds(object, 'Blocked')?.message ?? ''));
     for (const { request, from, until = Infinity, times } of refusals) {
       const lasted = times >= LASTING.times && heldUpFor(from, until) >= LASTING.ms && !NEEDLESS.test(request);
-      // The status names one cause, and counts the others.
-      const isNamed = (text: string) => text.includes(`cannot ${request}:`) || /cannot .*\(and \d+ more\)$/.test(text);
+      const isNamed = (text: string) => text.includes(`cannot ${request}:`);
       if (lasted && ![...shown, ...told].some(isNamed)) {
         yield `${request} was refused ${times} times, and nothing said so`;
       }

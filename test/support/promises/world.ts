@@ -1,6 +1,7 @@
 /** The cluster as it stood at one point of the stream, with what the promises need of its past. */
 import { Label, PREFIX, STATE_ANNOTATION } from '../../../model/api/names.js';
-import { controllerOf, hasFailed, hasSucceeded, holds, isDeleting, isTracked } from '../objects.js';
+import { parseDuration } from '../../../model/duration.js';
+import { attemptOf, controllerOf, hasFailed, hasSucceeded, holds, isDeleting, isReady, isTracked } from '../objects.js';
 import type { Change, Kind } from '../stream.js';
 
 /** A time during which a test held back requests that a worker had decided on: in a proxy, or by freezing it. */
@@ -19,6 +20,13 @@ export interface Refusal extends Hold {
   times: number;
 }
 
+/** A hang (`NoProgress`) or a lost node (`NodeLost`) that a test brought on the Job with a UID, or on an attempt. */
+export interface Harm {
+  reason: string;
+  job?: string;
+  attempt?: number;
+}
+
 /** What the test did that the stream cannot show. */
 export interface Context {
   holds?: Hold[];
@@ -29,8 +37,7 @@ export interface Context {
   outageMs?: number;
   /** The number of `restart` signals sent, by JobSet name. */
   manualRestarts?: Record<string, number>;
-  /** `NoProgress` if the test made pods hang, and `NodeLost` if it took a node down. */
-  harms?: string[];
+  harms?: Harm[];
   /** The names of the objects that the test deleted; `*` stands for any. */
   deletedByTest?: string[];
   /** The workers' defaults for options. */
@@ -63,9 +70,12 @@ const RETRY_MS = 30_000 + IN_FLIGHT_MS;
 export class World {
   private readonly lives = new Map<string, Life>();
 
+  private now = 0;
+
   constructor(readonly context: Context) {}
 
   apply(change: Change): Life {
+    this.now = change.at;
     const { kind, object } = change;
     const { uid, name, labels } = object.metadata;
     const owner = kind === 'Pod' ? labels?.[Label.jobSetUid] : controllerOf(object)?.uid;
@@ -108,8 +118,24 @@ export class World {
   /** A Job that is late, hangs or has lost a node fails in the workflow alone, with nothing to show for it on the Job. */
   mayHaveFailed(job: Life) {
     if (job.outcome === 'failed' || failedBeforeDeletion(job.object)) return true;
-    const wasTimed = this.option(job.jobSet!, 'startup-timeout').length > 0;
-    return !hasSucceeded(job.object) && (wasTimed || Boolean(this.context.harms?.length));
+    return this.wasLate(job) || this.harmsTo(job).length > 0;
+  }
+
+  harmsTo({ object }: Life) {
+    const isMeant = ({ job, attempt }: Harm) => (job ? job === object.metadata.uid : attempt === attemptOf(object));
+    return (this.context.harms ?? []).filter(isMeant).map(({ reason }) => reason);
+  }
+
+  /** Whether it went without being ready, from its creation or a resume, for as long as a start-up timeout. */
+  wasLate({ jobSet, past }: Life) {
+    const timeoutMs = Math.min(
+      ...this.option(jobSet!, 'startup-timeout').map((text) => parseDuration(text) ?? Infinity),
+    );
+    return past.some(({ object, at }, i) => {
+      if (object.spec.suspend || (i > 0 && !past[i - 1]!.object.spec.suspend)) return false;
+      const over = past.slice(i).find(({ object }) => object.spec.suspend || isReady(object) || hasSucceeded(object));
+      return (over?.at ?? this.now) - at >= timeoutMs;
+    });
   }
 
   /** While the JobSet cannot be written, decisions are acted on before it shows them. */
