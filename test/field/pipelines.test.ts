@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { expect } from '@jest/globals';
 import { jobSet, sharedSite } from '../support/harness.js';
+import { reset } from '../support/histories.js';
 import type { Scene } from '../support/scene.js';
 import { startOwnWorker } from './own-worker.js';
 
@@ -92,6 +93,9 @@ closedScenario(
     expect(await refusal('continueAsJobSet', scene.workflowId('other'), { carried })).toBe(
       'state is taken only from a run on this task queue',
     );
+    const refused = site.temporal.workflow.getHandle(scene.workflowId('other'));
+    await reset(refused);
+    expect(await refused.result().catch(rootCause)).toBe('state is taken only from a run on this task queue');
     expect(await run.status()).toMatchObject({ state: 'Running', restarts: 0 });
   },
 );
