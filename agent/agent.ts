@@ -8,7 +8,7 @@ import {
   Label,
 } from '../model/api/names.js';
 import type { JobSet } from '../model/api/types.js';
-import { formatExit, STARTING_IN_PLACE } from '../model/pods/in-place.js';
+import { formatExit, STARTING_IN_PLACE } from '../model/pods/agent-annotations.js';
 import { isFatalExit } from '../model/policy/fatal-exit.js';
 import { SetupError } from '../model/setup-error.js';
 import { Cluster, type Place } from './cluster.js';

@@ -48,9 +48,9 @@ groups:
           severity: warning
         annotations:
           summary: Workflow tasks keep failing, so at least one JobSet makes no progress.
-          description: The cause is most often a release that cannot replay a running workflow, or a wrong codec.
+          description: The cause is most often a wrong codec, or workers that may not reset the runs of another release.
           action: >-
-            Find the JobSet in the workers' logs. If this began with a release, roll it back. Otherwise terminate
+            Find the JobSet in the workers' logs. If they name either cause, mend it. Otherwise terminate
             the workflow, which is safe: a new one takes the JobSet up from the cluster.
 
       - alert: JobSetBacklog

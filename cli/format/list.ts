@@ -2,7 +2,7 @@
 import { AWAITING_KUEUE } from '../../model/api/kueue.js';
 import type { JobSet } from '../../model/api/types.js';
 import { briefCause, culpritClause, fatalCause } from '../../model/api/words.js';
-import { storedLedger } from '../../model/state/ledger.js';
+import { storedLedger } from '../../model/state/annotation.js';
 import { reportFromObject } from '../../model/state/progress.js';
 import { holds } from '../../model/state/status.js';
 import { clip } from '../../model/text.js';
