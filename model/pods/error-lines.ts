@@ -1,6 +1,6 @@
 /** Picks the lines that tell why a program failed out of the end of its log. */
 import { clip } from '../text.js';
-import { type Finding, type Kind, kindOf, TIMEOUT } from './findings.js';
+import { type Finding, type Kind, kindOf, messageOf, TIMEOUT } from './findings.js';
 import { type Line, linesOf, type LogEntry } from './log-lines.js';
 import { torchrunReportIn, type Worker } from './torchrun-report.js';
 import { tracebacksIn } from './tracebacks.js';
@@ -26,7 +26,7 @@ const LAUNCHER = /ChildFailedError|SignalException/;
 /** The kinds run from the one that explains least to the one that explains most. */
 const MERIT: Kind[] = ['echo', 'logged', 'symptom', 'peer', 'killed', 'own'];
 
-/** What begins an error that is no Python traceback, how many of the lines after it belong to it, and its usual kind. */
+/** What begins an error that is no Python traceback, how many lines after it belong to it, and its usual kind. */
 const MARKS: [RegExp, number, Kind][] = [
   [/^thread '.*panicked at |^terminate called after throwing/, 1, 'symptom'],
   [/CUDA (error|out of memory|failure)|cudaError[A-Z]|CU(BLAS|DNN)_STATUS_(?!SUCCESS)|uncorrectable ECC/, 0, 'own'],
@@ -34,22 +34,33 @@ const MARKS: [RegExp, number, Kind][] = [
   [/NCCL (WARN|error)|nccl[A-Z]\w{1,30}Error|Watchdog caught collective/, 0, 'symptom'],
   [/(Xla|Jax)RuntimeError|RESOURCE_EXHAUSTED|^F\d{4} [\d:.]+ |: F \S+:\d+\] /, 0, 'symptom'],
   [/^(panic|fatal error|Fatal Python error): |^Exception in thread "/, 5, 'symptom'],
-  [/Segmentation fault|Bus error/, 0, 'symptom'],
-  [/exits with return code|exited on signal \d|oom[-_]kill event|^srun: error: /, 0, 'echo'],
+  [
+    /Horovod has been shut down|set to ERROR in coordination service|dump signal due to a collective timeout/,
+    0,
+    'symptom',
+  ],
+  [/Segmentation fault|Bus error|Illegal instruction|Floating point exception|^LLVM ERROR: /, 0, 'symptom'],
+  [/\b(free|malloc|realloc|munmap_chunk|malloc_consolidate)\(\): |double free or corruption/, 0, 'symptom'],
+  [/exits with return code|exited on signal \d|oom[-_]kill event|^srun: error: |\(core dumped\)/, 0, 'echo'],
   [/^[\w.]+(Error|Exception): |\b(CRITICAL|FATAL)\b|\bERROR\b.{0,200}(Error|Exception): /, 0, 'logged'],
+  [/^\S+: error: |undefined symbol: |error while loading shared libraries/, 0, 'logged'],
 ];
 
 function marksIn(lines: readonly Line[]): Finding[] {
-  return lines.flatMap(({ body, rank }, start) => {
-    const [, more, usual] = MARKS.find(([mark]) => mark.test(body)) ?? [];
+  return lines.flatMap((line, start) => {
+    const [, more, usual] = MARKS.find(([mark]) => mark.test(line.body)) ?? [];
     if (more === undefined || !usual) return [];
-    const shown = lines.slice(start, start + more + 1).filter(({ body }) => body.trim());
-    const error = shown
-      .slice(0, more === 1 ? 2 : 1)
-      .map(({ body }) => body.trim())
-      .join(' ');
-    const kind = kindOf(error, [], usual);
-    return { start, end: start + more, lines: shown.map(({ text }) => text), error, kind, rank };
+    const following = lines.slice(start + 1, start + 1 + (more || 4));
+    const { detail, error } =
+      more === 0
+        ? messageOf(line, following)
+        : {
+            detail: following.filter(({ body }) => body.trim()),
+            error: `${line.body} ${(more === 1 && following[0]?.body.trim()) || ''}`.trim(),
+          };
+    const shown = [line, ...detail].map(({ text }) => text);
+    const kind = kindOf(error, shown, usual);
+    return { start, end: start + (more || detail.length), lines: shown, error, kind, rank: line.rank };
   });
 }
 
@@ -66,7 +77,8 @@ function findingsIn(lines: readonly Line[]): Finding[] {
 /** A rank that hangs says nothing, so torchrun names one that waited for it as the root cause and stops the other. */
 function silentRanks(others: readonly Worker[], found: readonly Finding[], timedOut: boolean): Worker[] {
   // A rank aborts when its own wait runs out, and torchrun sends SIGTERM to healthy ranks after any failure.
-  const isSuspect = ({ signal }: Worker): boolean => !!signal && signal !== 'SIGABRT' && (timedOut || signal !== 'SIGTERM');
+  const isSuspect = ({ signal }: Worker): boolean =>
+    !!signal && signal !== 'SIGABRT' && (timedOut || signal !== 'SIGTERM');
   return others.filter((worker) => isSuspect(worker) && !found.some(({ rank }) => rank === worker.rank));
 }
 
@@ -89,7 +101,9 @@ export function errorLinesOf(log: readonly LogEntry[]): ErrorLines {
   if (!best) return rootLine ? { lastLines: [clip(rootLine, ERROR_LENGTH)], error: rootLine } : { lastLines: tail };
   // An error that is not at the end may have been survived, so the end is shown too.
   const rest = lines.length - 1 - best.end;
-  const ending = rootLine ? [rootLine] : [...(rest > 3 ? ['…'] : []), ...(rest > 0 ? tail.slice(-Math.min(rest, 3)) : [])];
+  const ending = rootLine
+    ? [rootLine]
+    : [...(rest > 3 ? ['…'] : []), ...(rest > 0 ? tail.slice(-Math.min(rest, 3)) : [])];
   const timedOut = best.lines.some((line) => TIMEOUT.test(line));
   const silent = best.kind === 'peer' ? silentRanks(others, recent, timedOut) : [];
   const named = silent.map(({ rank, signal }) => `rank ${rank} (${signal})`).join(', ');

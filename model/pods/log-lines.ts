@@ -13,6 +13,8 @@ export type Line = Readonly<{
 }>;
 
 const LINE_LENGTH = 2000;
+/** One JSON record can unpack into many lines. */
+const MOST_LINES = 2000;
 const MOST_PREFIXES = 5;
 /** These are the prefixes of PyTorch and torchrun, of mpirun and Horovod, of srun, and of Ray and vLLM. */
 const PREFIX = /^(?:\[[a-z]+\d+\]:|\[[\d,]+\]<std(?:out|err)>:| {0,4}\d+:(?= |$)|\([^()]{0,100}pid=\d[^()]{0,60}\)) ?/;
@@ -53,7 +55,7 @@ function unpacked(text: string): string[] {
 }
 
 export function linesOf(log: readonly LogEntry[]): Line[] {
-  return log.flatMap(({ time, text }) =>
-    unpacked(text).map((each) => lineOf(Date.parse(time), each.slice(0, LINE_LENGTH))),
-  );
+  return log
+    .flatMap(({ time, text }) => unpacked(text).map((each) => lineOf(Date.parse(time), each.slice(0, LINE_LENGTH))))
+    .slice(-MOST_LINES);
 }

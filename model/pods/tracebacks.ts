@@ -1,5 +1,5 @@
 /** Reads Python's tracebacks, and takes from each chain of them the exception that explains it. */
-import { type Finding, kindOf } from './findings.js';
+import { type Finding, kindOf, messageOf } from './findings.js';
 import type { Line } from './log-lines.js';
 
 const FRAME_LINES = 6;
@@ -16,7 +16,8 @@ const CLEAN_UP = /, in _*(exit|del|close|clean_?up|shutdown|teardown|destroy)/;
 
 type Traceback = Finding & Readonly<{ writer: string; frames: string[] }>;
 
-const timeless = (text: string): string => text.replace(/\d\d:\d\d:\d\d([.,]\d+)?/g, ({ length }) => '0'.repeat(length));
+const timeless = (text: string): string =>
+  text.replace(/\d\d:\d\d:\d\d([.,]\d+)?/g, ({ length }) => '0'.repeat(length));
 
 /**
  * The ranks of one container write at once, so a traceback is made of the lines of its writer. Whatever a logger puts
@@ -38,12 +39,7 @@ function tracebackAt(lines: readonly Line[], start: number, header: Line): Trace
     if (/^[\s~^│]*$/.test(line.body)) continue;
     if (FRAME.test(line.body)) frames.push(line);
     if (frames.length === 0 || !EXCEPTION.test(line.body)) continue;
-    const after = under.slice(i + 1, i + 4);
-    // A message that begins with a line break has all its words on the next line.
-    const wrapped = line.body.trimEnd().endsWith(':') ? after.filter(({ body }) => body.trim()).slice(0, 1) : [];
-    const nccl = after.filter((each, j) => /nccl[A-Z]|Last error:/.test(each.body + (after[j - 1]?.body ?? '')));
-    const detail = nccl.length > 0 ? nccl : wrapped.filter(({ body }) => !HEADER.test(body) && !CHAINED.test(body));
-    const error = [line, ...(nccl.length > 0 ? [] : detail)].map(({ body }) => body.trim()).join(' ');
+    const { detail, error } = messageOf(line, under.slice(i + 1));
     const innermost = frames.findLast(({ body }) => /^\s+File /.test(body))?.body ?? '';
     return {
       start,
@@ -60,7 +56,7 @@ function tracebackAt(lines: readonly Line[], start: number, header: Line): Trace
   return undefined;
 }
 
-/** An exception that was raised on purpose puts the earlier one in better words. Any other is a mishap of the clean-up. */
+/** An exception raised on purpose puts the earlier one in better words. Any other is a mishap of the clean-up. */
 function chained(earlier: Traceback, link: Line, later: Traceback): Traceback {
   const onPurpose = link.body.includes('direct cause') || /^\s+raise /.test(later.frames.at(-1) ?? '');
   const inCleanUp = later.frames.some((frame) => CLEAN_UP.test(frame));

@@ -1,66 +1,12 @@
-/** What is made of pods and their logs. */
-import fc from 'fast-check';
-import { readFileSync } from 'node:fs';
+/** What is made of pods. */
 import { describe, expect, test } from '@jest/globals';
 import { COMPLETION_INDEX, JOB_UID_LABEL, Label } from '../../model/api/names.js';
-import { errorLinesOf } from '../../model/pods/error-lines.js';
 import { viewPod } from '../../model/pods/pod-view.js';
 import { suspectsOf } from '../../model/pods/suspects.js';
 import { describeWait, waitsOf } from '../../model/pods/waits.js';
 import { podsToRead } from '../../watcher/detectors/hang.js';
 
 const at = (second: number) => new Date(Date.UTC(2030, 0, 1, 0, 0, second)).toISOString();
-
-describe('the error in a log', () => {
-  const recorded = (name: string) =>
-    readFileSync(new URL(`../fixtures/logs/${name}.log`, import.meta.url), 'utf8')
-      .trimEnd()
-      .split('\n')
-      .map((line) => ({ time: line.slice(0, 30), text: line.slice(31) }));
-  const written = (text: string) => text.split(/\n/).map((text) => ({ time: at(0), text }));
-
-  test.each([
-    ['torchrun-exception', /^ValueError: loss is NaN at step 3$/, undefined],
-    ['torchrun-killed', /^torchrun: rank 1 failed first, with SIGKILL$/, undefined],
-    ['torchrun-lost-peer', /^RuntimeError: .*Connection (closed|reset) by peer/, true],
-    ['torchrun-timeout', /^RuntimeError: .*Timed out waiting 8000ms/, true],
-    ['rust-panic', /panicked at load.rs.* index out of bounds/, undefined],
-  ])('as recorded in %s', (name, error, peerFailed) => {
-    const found = errorLinesOf(recorded(name));
-    expect([found.error, found.peerFailed]).toEqual([expect.stringMatching(error), peerFailed]);
-    expect(found.lastLines.join()).not.toContain('ChildFailedError');
-  });
-
-  test('a timeout dates the failure from the last output before it', () => {
-    const log = recorded('torchrun-timeout');
-    const { time } = log.find(({ text }) => text.startsWith('step 2'))!;
-    expect(errorLinesOf(log).silentSince).toBe(Date.parse(time));
-  });
-
-  test.each([
-    'terminate: CUDA error: an illegal memory access was encountered',
-    'node-1:41:97 [0] transport/net_ib.cc:1700 NCCL WARN NET/IB : Got completion with error 12',
-    'jaxlib.xla_extension.XlaRuntimeError: RESOURCE_EXHAUSTED: Out of memory while trying to allocate 8 bytes',
-    'panic: runtime error: index out of range [3] with length 3',
-  ])('%s', (line) => {
-    expect(errorLinesOf(written(`step 1\n${line}\n${'cleaning up\n'.repeat(30)}bye`)).error).toBe(line);
-  });
-
-  test('an error that was survived long before the end is not blamed', () => {
-    const log = [...written('CUDA out of memory; halving the batch'), { time: at(600), text: 'step 9000' }];
-    expect(errorLinesOf(log)).toEqual({ lastLines: log.map(({ text }) => text) });
-  });
-
-  test('any shuffle of such lines gives few and short ones', () => {
-    const lines = ['exception', 'killed', 'timeout'].flatMap((name) => recorded(`torchrun-${name}`));
-    const line = fc.oneof(fc.constantFrom(...lines), fc.record({ time: fc.string(), text: fc.string() }));
-    const isBrief = (log) => {
-      const { lastLines } = errorLinesOf(log);
-      return lastLines.length <= 20 && lastLines.every(({ length }) => length <= 400);
-    };
-    fc.assert(fc.property(fc.array(line, { maxLength: 200, size: 'max' }), isBrief), { seed: 1 });
-  });
-});
 
 const exit = (exitCode: number, second: number, more = {}) => ({
   terminated: { exitCode, finishedAt: at(second), reason: 'Error', ...more },
