@@ -4,6 +4,7 @@ import { childJobsOf, liveJobsOf } from '../state/child-jobs.js';
 import { withObserved } from '../state/observed.js';
 import { dropRetries, dropStep, putOff } from '../state/retries.js';
 import { stageOf, type State } from '../state/state.js';
+import { holds } from '../state/status.js';
 import type { Obstacle } from '../state/steps.js';
 import { count, listSome } from '../text.js';
 
@@ -26,7 +27,9 @@ export function schedulePodCheck(before: State, now: number): State {
   // Listing pods is costly. While Jobs are going nothing is stuck, so the first look is put off.
   const going = oldJobs < (before.observed.oldJobs ?? 0) && before.desired.options.forceDeleteAfter === undefined;
   const state = dropRetries(before, ({ step, cause }) => going && step === 'pods' && !cause);
-  return putOff(withObserved(state, { oldJobs }), 'pods', now + QUIET_MS);
+  // A run that takes the JobSet up must not drop what the last one has said.
+  const isNamed = holds(state.recorded.status, 'Blocked')?.reason === 'WaitingForPods';
+  return putOff(withObserved(state, { oldJobs }), 'pods', now + (isNamed ? 0 : QUIET_MS));
 }
 
 /** With no pod left, another party's finalizer must be holding the old Jobs, or the garbage collector is slow. */
