@@ -1,5 +1,6 @@
 /** Looks for progress in a container's log. The kubelet measures the window by its own clock, so no skew matters. */
 import { text } from 'node:stream/consumers';
+import { stripVTControlCharacters } from 'node:util';
 import { KubeError } from '../kube/errors.js';
 import { pods } from '../model/api/resources.js';
 import type { ReadLog } from '../model/detectors/symptom.js';
@@ -13,12 +14,15 @@ const LONGEST_LINE = 64 * 1024;
 
 export type LogWindow = Readonly<{ namespace: string; pattern?: string; ms: number }>;
 
-/** `head` is the time of the log's first line, which rotation changes. Throws if the log cannot be read. */
+/**
+ * `head` is the time of the log's first line. If that has changed, the log was `rotated`, and the lines that went may
+ * have been progress. A window of Infinity is the whole log. Throws if the log cannot be read.
+ */
 export async function readProgress(
   { kube, call }: Task,
   { namespace, pattern = '', ms }: LogWindow,
   { pod: name, container, head: before }: ReadLog,
-): Promise<{ progress: boolean; head: string }> {
+): Promise<{ matched: boolean; rotated: boolean; head: string }> {
   const open = (query: object) =>
     kube.stream(
       pods,
@@ -26,15 +30,15 @@ export async function readProgress(
       { ...call, lane: `${call.lane}/logs`, timeoutMs: SILENCE_MS, query: { container, ...query } },
     );
   try {
-    const recent = await open({ sinceSeconds: Math.ceil(ms / 1000) });
+    const recent = await open(ms < Infinity ? { sinceSeconds: Math.ceil(ms / 1000) } : {});
     const matched = await hasMatch(recent.setEncoding('utf8'), pattern);
     // Read last, so that a rotation during the first read shows too.
     const start = await text(await open({ timestamps: true, limitBytes: 200 }));
     const [head] = /^(\d{4}-\d\d-\d\dT\S+|$)/.exec(start) ?? [];
     // A kubelet that has lost the container says so in the body of a success.
     if (head === undefined) throw new Error(start);
-    // What was rotated away may have been progress.
-    return { progress: matched || (Boolean(before) && head !== before), head };
+    if (before && !head) throw new Error('it is empty, and had lines before');
+    return { matched, rotated: Boolean(before) && head !== before, head };
   } catch (error) {
     call.signal?.throwIfAborted();
     const why = error instanceof KubeError ? error.explanation : (error as Error).message;
@@ -49,7 +53,8 @@ async function hasMatch(chunks: AsyncIterable<string>, pattern: string): Promise
   let [rest, spentMs] = ['', 0];
   for await (const chunk of chunks) {
     const lines = (rest + chunk).split(/[\r\n]/);
-    const filled = lines.filter(Boolean);
+    // The pattern is written for what a terminal shows.
+    const filled = lines.map((line) => stripVTControlCharacters(line)).filter(Boolean);
     const { found, ms } =
       pattern && filled.length > 0 ? await match(pattern, filled) : { found: filled.length > 0, ms: 0 };
     if (found) return true;

@@ -1167,6 +1167,7 @@ spec:
                                 - MaxFailedIndexesExceeded
                                 - PodFailurePolicy
                                 - StartupTimeout
+                                - Disrupted
                                 - NoProgress
                                 - NodeLost
                           onJobFailureMessagePatterns:

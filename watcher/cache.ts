@@ -15,13 +15,14 @@ import type { PodsNews } from '../model/pods/waits.js';
 import { storedLedger, type StoredLedger } from '../model/state/annotation.js';
 import { followJob, hasEnded, type JobView, jobWentBack, ownerOf, viewJob } from '../model/state/job-view.js';
 import type { JobSetView } from '../model/state/jobset-view.js';
+import type { CutShort } from '../model/state/news.js';
 import { holds } from '../model/state/status.js';
 
 export interface CachedJobSet {
   ref: JobSetRef;
   view: JobSetView;
   status?: Partial<JobSetStatus>;
-  /** Only if it says which Jobs have been ready. */
+  /** Only for those that look out for hangs. */
   ledger?: StoredLedger;
   service?: string;
   expiresAt?: number;
@@ -45,6 +46,10 @@ export interface CachedJob {
   namespace: string;
   name: string;
   owner?: JobSetRef;
+  /** Its success policy lets it succeed with pods still running, which it then stops itself. */
+  stopsOwnPods: boolean;
+  /** The first of its pods that was told to stop and exited with 0. */
+  cutShort?: CutShort;
   view: JobView;
 }
 
@@ -67,7 +72,7 @@ export function cachedJobSet(cluster: Cluster, jobSet: JobSet): CachedJobSet {
     ref: { namespace, name, uid },
     view,
     status: jobSet.status,
-    ledger: ledger?.roles.some(({ ready }) => ready) ? ledger : undefined,
+    ledger: view.options.progressTimeout ? ledger : undefined,
     service: spec.network.enableDNSHostnames ? spec.network.subdomain : undefined,
     expiresAt: expiresAt(jobSet),
     awaitsReadiness: ordered || holds(jobSet.status, 'RestartingJobSet') !== undefined,
@@ -87,7 +92,7 @@ export function cachedJob(job: Job): CachedJob {
   const { namespace, name } = job.metadata;
   const reference = ownerOf(job.metadata);
   const owner = reference && { namespace, name: reference.name, uid: reference.uid };
-  return { namespace, name, owner, view: viewJob(job) };
+  return { namespace, name, owner, stopsOwnPods: job.spec.successPolicy !== undefined, view: viewJob(job) };
 }
 
 export class Cache {
@@ -194,7 +199,7 @@ export class Cache {
     // To the JobSet that it was taken from, an orphan is as good as gone.
     if (before && before.owner?.uid !== seen.owner?.uid)
       this.keep(before, { ...before, view: { ...view, gone: true } });
-    this.keep(this.jobs.get(uid), { ...seen, view });
+    this.keep(this.jobs.get(uid), { ...seen, view, cutShort: before?.cutShort });
   }
 
   seeJobs(all: CachedJob[], version: Version): void {

@@ -30,6 +30,8 @@ import { WorkQueue } from './work-queue.js';
 /** How long the workflow that created a JobSet gets to show itself before we ask after it. */
 const APPLIED_GRACE_MS = 500;
 const LASTING_MS = 5000;
+/** A watch that was broken for longer than this may have meant that no pod could start. */
+const OUTAGE_MS = 1000;
 
 export class Informer implements Listener {
   readonly cache = new Cache();
@@ -66,10 +68,12 @@ export class Informer implements Listener {
     this.pods = new PodCache({
       changed: (uid) => this.podChanged(uid),
       killed: (pod) => this.podKilled(pod),
+      cutShort: (pod) => this.podCutShort(pod),
       failureChanged: () => this.cache.jobSets.forEach(({ ref }) => this.consider(ref)),
     });
     this.waits = new Waits(watch, this.cache, this.pods, (ref) => this.signals.add(ref, 'later', { pods: true }));
-    const tell = (ref: JobSetRef): void => this.signals.add(ref, 'now', { health: true });
+    const tell = (ref: JobSetRef): void =>
+      this.signals.add(ref, this.cache.health.get(ref.uid)?.symptom ? 'now' : 'later', { health: true });
     this.health = new HealthChecks(watch, this.cache, this.pods, nodes, tell);
     this.inPlace = new InPlaceRestarts(watch, this.cache, this.pods, (ref, urgency) =>
       this.signals.add(ref, urgency, { inPlace: true }),
@@ -138,7 +142,14 @@ export class Informer implements Listener {
     const lastToGo = isOld && after.view.gone && !this.cache.hasDeletingJob(owner.ref.uid);
     // Of a Job that the workflow has deleted, only its going is news.
     const isGoing = isOld && after.view.deleting && !after.view.tracked && !after.view.gone;
-    const urgency = lastToGo ? 'now' : isGoing ? 'along' : urgencyOf(before, after.view, owner);
+    // The watch of pods may be behind, and be about to show that this success is none.
+    const isDoubtful =
+      after.view.succeeded &&
+      !before?.succeeded &&
+      this.pods
+        .of(owner.ref.uid)
+        .some(({ job, phase, counts }) => job === after.view.uid && phase === 'Terminating' && counts);
+    const urgency = lastToGo ? 'now' : isGoing ? 'along' : isDoubtful ? 'later' : urgencyOf(before, after.view, owner);
     this.signals.add(owner.ref, urgency, { job: after.view });
   }
 
@@ -182,6 +193,15 @@ export class Informer implements Listener {
     this.consider(owner.ref);
   }
 
+  private podCutShort({ job: uid, name: pod, node, index, disruption }: PodView): void {
+    const job = this.cache.jobs.get(uid);
+    const owner = job?.owner && this.cache.jobSets.get(job.owner.uid);
+    if (!owner || !needsWorkflow(owner.view) || job.view.deleting || job.cutShort) return;
+    if (job.stopsOwnPods && !disruption) return;
+    job.cutShort = { job: uid, pod, node, index, disruption };
+    this.signals.add(owner.ref, 'now', { job: job.view });
+  }
+
   private podKilled({ jobSet, attempt, name: pod, node }: PodView): void {
     const owner = this.cache.jobSets.get(jobSet);
     const isOver = attempt < (owner?.status?.restarts ?? 0) || holds(owner?.status, 'Held');
@@ -212,8 +232,20 @@ export class Informer implements Listener {
         brokenWatches.set(plural, { error, since: since ?? performance.now() });
       },
     };
-    const opened = (): void => void brokenWatches.delete(plural);
+    const opened = (): void => {
+      const brokenMs = performance.now() - (brokenWatches.get(plural)?.since ?? Infinity);
+      brokenWatches.delete(plural);
+      if (plural === jobs.plural && brokenMs > OUTAGE_MS) this.tellOfOutage();
+    };
     return follow(kube, resource, { namespace }, follower, { query, metadataOnly, signal, opened });
+  }
+
+  private tellOfOutage(): void {
+    for (const { ref, view } of this.cache.jobSets.values()) {
+      const isStarting =
+        view.options.startupTimeout && this.cache.liveJobsOf(ref.uid).some((job) => !job.view.wasReady);
+      if (isStarting) this.signals.add(ref, 'now', { outage: true });
+    }
   }
 
   /** Events may have been missed, so every workflow is told how things stand, and first those with work to do. */

@@ -12,6 +12,8 @@ export type CachedPod = PodView & { since: number; inPlaceSince: number };
 export interface PodListener {
   changed(jobSetUid: string): void;
   killed(pod: PodView): void;
+  /** It was told to stop and then exited with 0, which its Job is about to count as a success. */
+  cutShort(pod: PodView): void;
   /** The watch has been refused, or is no longer. */
   failureChanged(): void;
 }
@@ -51,6 +53,8 @@ export class PodCache {
     // A pod that goes before its kubelet has confirmed the stop was deleted by force.
     const killed = before?.killed || pod.killed || (deleted && pod.phase === 'Terminating' && pod.node !== undefined);
     if (killed && !before?.killed) this.listener.killed(pod);
+    const wasTold = before?.phase === 'Terminating' || (before?.phase === 'Running' && pod.disruption);
+    if (wasTold && pod.phase === 'Succeeded' && pod.counts) this.listener.cutShort(pod);
     const sameReason = before !== undefined && before.wait?.reason === pod.wait?.reason;
     // Before Kubernetes 1.32 an image's back-off leaves out the error.
     const wait = sameReason && before.wait?.message.startsWith(`${pod.wait?.message}: `) ? before.wait : pod.wait;
@@ -61,7 +65,11 @@ export class PodCache {
     else siblings.set(pod.uid, { ...pod, wait, killed, ...times });
     if (siblings.size > 0) this.byJobSet.set(pod.jobSet, siblings);
     else this.byJobSet.delete(pod.jobSet);
-    const isAlike = sameAttempt && before.phase === pod.phase && before.containerRestarts === pod.containerRestarts;
+    const isAlike =
+      sameAttempt &&
+      before.phase === pod.phase &&
+      before.containerRestarts === pod.containerRestarts &&
+      before.finished === pod.finished;
     if (deleted || !isAlike || !same(before.wait, wait)) this.listener.changed(pod.jobSet);
   }
 

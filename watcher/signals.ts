@@ -29,6 +29,7 @@ interface UnsentNews {
   jobSet?: boolean;
   census?: boolean;
   noService?: boolean;
+  outage?: true;
   pods?: boolean;
   health?: boolean;
   inPlace?: boolean;
@@ -181,6 +182,7 @@ export class SignalSender {
     const jobs = [...changed.values()].sort((a, b) => Number(!a.failure) - Number(!b.failure));
     const count = Math.max(1, Math.ceil(jobs.length / JOBS_PER_SIGNAL));
     const { jobsVersion: censusVersion, watchFailure } = this.cache;
+    const cutShort = jobs.flatMap((job) => this.cache.jobs.get(job.uid)?.cutShort ?? []).slice(0, JOBS_PER_SIGNAL);
     const pods = this.cache.podsNews.get(uid) ?? null;
     const health = this.cache.health.get(uid) ?? null;
     const inPlace = this.cache.inPlace.get(uid) ?? null;
@@ -189,6 +191,8 @@ export class SignalSender {
       uid,
       jobs: jobs.slice(i * JOBS_PER_SIGNAL, (i + 1) * JOBS_PER_SIGNAL),
       ...(i === 0 && (pending.jobSet ?? pending.census) && { jobSet: known.view }),
+      ...(i === 0 && cutShort.length > 0 && { cutShort }),
+      ...(i === 0 && pending.outage && { outage: pending.outage }),
       ...(i === 0 && noService && { noService }),
       ...(i === 0 && pending.killed && { killed: pending.killed.slice(0, KILLED_PER_SIGNAL) }),
       ...(i === count - 1 && (pending.pods ?? (pending.census && pods)) && { pods }),

@@ -12,10 +12,17 @@ import type { Task } from '../context.js';
 import type { FencedTask } from '../fence.js';
 import { eventsOf, listPods } from '../pods.js';
 import { addressOf, type JobAddress } from '../release.js';
+import { roleOf } from '../renderer.js';
 
-async function whyNotReady(task: Task, job: JobAddress): Promise<string> {
+/** Undefined if its pods are ready, and only the Job's status is behind, as it is after an outage. */
+async function whyNotReady(task: Task, job: JobAddress, wanted: number): Promise<string | undefined> {
   const { namespace } = job;
   const pods = (await listPods(task, { namespace, labelSelector: `${JOB_UID_LABEL}=${job.uid}` })).map(viewPod);
+  if (
+    pods.filter(({ phase, wait, wasReady }) => phase === 'Succeeded' || (phase === 'Running' && wasReady && !wait))
+      .length >= wanted
+  )
+    return undefined;
   const { uid } = pods.find(({ wait }) => wait) ?? job;
   const warning = (await eventsOf(task, { namespace, uid })).map(warningIn).findLast(Boolean);
   const [wait] = waitsOf([{ ...job, parallelism: Infinity, pods }], (each) => (each === uid ? warning : undefined));
@@ -27,11 +34,16 @@ export async function confirmLateStart(
   { position }: SymptomOf<'StartupTimeout'>,
 ): Promise<Confirmation> {
   const address = addressOf(fenced.owner, position);
-  const why = await whyNotReady(fenced, address).catch((error: unknown) => {
+  const { parallelism = 1, completions = parallelism } = roleOf(fenced, position).template.spec;
+  const why = await whyNotReady(fenced, address, Math.min(parallelism, completions)).catch((error: unknown) => {
     if (error instanceof KubeError) return error.explanation;
     throw error;
   });
   const live = await fenced.kube.get(jobs, address, fenced.call);
   const { job, vanished } = outcomeOf(position, live?.metadata.uid === address.uid ? live : undefined);
-  return { confirmed: { why: clip(why, 400) }, jobs: job && [job], vanished: vanished && [vanished] };
+  return {
+    ...(why ? { confirmed: { why: clip(why, 400) } } : { obstacles: [{}] }),
+    jobs: job && [job],
+    vanished: vanished && [vanished],
+  };
 }

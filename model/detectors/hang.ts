@@ -1,6 +1,7 @@
 /** `progress-timeout`: the pods run, and their logs show no progress. */
 import { formatDuration } from '../duration.js';
-import { listSome } from '../text.js';
+import type { PodView } from '../pods/pod-view.js';
+import { compareNames, listSome } from '../text.js';
 import type { Detector } from './detector.js';
 
 export const hang: Detector<'NoProgress'> = {
@@ -14,9 +15,24 @@ export const hang: Detector<'NoProgress'> = {
     return symptom.forMs >= Math.min(progressTimeout, progressGrace) ? symptom : undefined;
   },
   summary: 'confirm that there is no progress',
-  describe: ({ forMs, logs }) =>
-    `no progress for ${formatDuration(forMs)} in the log of ${listSome(
-      logs.map(({ pod }) => pod),
-      3,
-    )}`,
+  describe: ({ forMs, logs, more }) =>
+    more
+      ? `no progress for ${formatDuration(forMs)} in the logs of ${logs.length + more} pods`
+      : `no progress for ${formatDuration(forMs)} in the log of ${listSome(
+          logs.map(({ pod }) => pod),
+          3,
+        )}`,
 };
+
+/** The pods in which the program runs: the lowest ranks first, each role in its turn. */
+export function podsToRead(pods: readonly PodView[], wanted: string | undefined): PodView[] {
+  const running = pods.filter(
+    ({ phase, role, finished }) => phase === 'Running' && !finished && (wanted ?? role) === role,
+  );
+  const turns = new Map<string, number>();
+  return running
+    .sort((a, b) => compareNames(a.name, b.name))
+    .map((pod) => ({ pod, turn: turns.set(pod.role, (turns.get(pod.role) ?? 0) + 1).get(pod.role) ?? 0 }))
+    .sort((a, b) => a.turn - b.turn)
+    .map(({ pod }) => pod);
+}

@@ -11,7 +11,7 @@ function startsOf(state: State): SymptomOf<'StartupTimeout'>[] {
   if (forMs === undefined) return [];
   return childJobsOf(state).slots.flatMap(({ live, wasReady }) => {
     if (live?.startedAt === undefined || live.suspended || wasReady) return [];
-    // The start is rounded down to a whole second. And the Job may have been ready before we began to follow it.
+    // The start is rounded down to a whole second. Nor does time count before we followed the Job, or before an outage.
     const since = Math.max(live.startedAt + 1000, state.observed.knownSince);
     return { reason: 'StartupTimeout', job: live.uid, position: refOf(live), forMs, since };
   });

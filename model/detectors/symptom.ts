@@ -16,17 +16,29 @@ const SYMPTOM = v.variant('reason', [
     ...COMMON,
     pod: TEXT,
     logs: v.array(READ_LOG),
+    /** How many more logs were read than are listed. */
+    more: v.optional(AMOUNT),
     inPlaceAttempt: v.optional(AMOUNT),
   }),
   v.object({ reason: v.literal('NodeLost'), ...COMMON, pod: TEXT, node: TEXT }),
 ]);
 
-/** What the watcher concludes of a JobSet. `paused` is why a symptom would go unnoticed. */
-export const HEALTH = v.object({ symptom: v.optional(SYMPTOM), paused: v.optional(CAUSE) });
+/** What the watcher concludes of a JobSet. `paused` is why a symptom would go unnoticed, and `progressed` is for the ledger. */
+export const HEALTH = v.object({
+  symptom: v.optional(SYMPTOM),
+  paused: v.optional(CAUSE),
+  progressed: v.optional(TEXT),
+});
 
 export type ReadLog = Infer<typeof READ_LOG>;
 export type Health = Infer<typeof HEALTH>;
 export type Symptom = Infer<typeof SYMPTOM>;
 export type Reason = Symptom['reason'];
-export const SYMPTOM_REASONS: readonly string[] = SYMPTOM.options.map(({ entries }) => entries.reason.literal);
+
+/** The reasons for which a Job fails in the workflow alone. */
+export const OWN_REASONS: readonly string[] = [
+  ...SYMPTOM.options.map(({ entries }) => entries.reason.literal),
+  'Disrupted',
+];
+
 export type SymptomOf<R extends Reason> = Extract<Symptom, { reason: R }>;

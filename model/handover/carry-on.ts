@@ -16,7 +16,7 @@ export type Handover = Readonly<{
   /** What an activity has learned of the culprit since the checkpoint. */
   explanation?: Explanation;
   /** What the watcher has concluded. It would not say so again until its next sweep. */
-  news?: Pick<News, 'pods' | 'health' | 'inPlace' | 'killed'>;
+  news?: Pick<News, 'pods' | 'health' | 'inPlace' | 'killed' | 'cutShort'>;
   /** For a run of format 1, whose ledger does not have it. */
   ready?: Pick<RoleLedger, 'name' | 'ready'>[];
   /** What signals have asked for since the checkpoint, and whether a cancellation has come. */

@@ -89,9 +89,9 @@ function hear(handover: Handover, entry: Entry, lastTask: number): Handover {
   if (entry.kind !== 'signal' || entry.plain) return handover;
   const [news] = entry.input;
   if (entry.signed && v.is(NEWS, news) && news.uid === uid) {
-    const { census, pods, health, inPlace, killed = [] } = news;
+    const { census, pods, health, inPlace, cutShort, killed = [] } = news;
     const known = census === undefined ? handover.news : {};
-    const said = filterFields({ pods, health, inPlace }, (value) => value !== undefined);
+    const said = filterFields({ pods, health, inPlace, cutShort }, (value) => value !== undefined);
     const unheard = [...(handover.news?.killed ?? []), ...(entry.id > lastTask ? killed : [])];
     return { ...handover, news: { ...known, ...said, killed: unheard } };
   }

@@ -1,6 +1,6 @@
 /** The few fields that the watcher keeps of a pod. */
 import type { ContainerStatus, Pod, PodSpec } from '../api/kubernetes.js';
-import { JOB_UID_LABEL, Label } from '../api/names.js';
+import { COMPLETION_INDEX, JOB_UID_LABEL, Label } from '../api/names.js';
 import type { Cause } from '../schemas.js';
 import { clip } from '../text.js';
 import { inPlaceAttemptOf } from './agent-annotations.js';
@@ -24,13 +24,22 @@ export type PodView = Readonly<{
   /** It outlasted its grace period. */
   killed?: boolean;
   inPlaceAttempt?: number;
-  /** Of the container that has the most. */
+  /** Of `container`. A sidecar's restarts say nothing of the program. */
   containerRestarts?: number;
+  /** `container` has exited with 0, and another keeps the pod running. */
+  finished?: boolean;
+  /** Its completion index. */
+  index: number;
+  /** Why Kubernetes stops it, if that is an eviction, a preemption or the like. */
+  disruption?: string;
+  /** Its Job has yet to count how it ends. */
+  counts: boolean;
 }>;
 
 /** Every pod passes through these, so they are news only if they last. */
 export const ORDINARY_WAITS = ['Pending', 'ContainerCreating', 'PodInitializing', 'ContainersNotReady', 'PodsUnknown'];
 
+const JOB_TRACKING = 'batch.kubernetes.io/job-tracking';
 const DEFAULT_CONTAINER = 'kubectl.kubernetes.io/default-container';
 
 export function viewPod(pod: Pod): PodView {
@@ -38,6 +47,8 @@ export function viewPod(pod: Pod): PodView {
   const ended = pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
   const phase = (deletionTimestamp && !ended ? 'Terminating' : (pod.status?.phase ?? 'Pending')) as PodView['phase'];
   const wait = phase === 'Pending' || phase === 'Running' ? waitOf(pod) : undefined;
+  const container = defaultContainerOf(pod.spec, annotations);
+  const main = containersOf(pod).find(({ name }) => name === container);
   return {
     uid,
     name,
@@ -45,14 +56,19 @@ export function viewPod(pod: Pod): PodView {
     job: labels[JOB_UID_LABEL] ?? '',
     attempt: Number(labels[Label.attempt]) || 0,
     role: labels[Label.role] ?? '',
-    container: defaultContainerOf(pod.spec, annotations),
+    container,
     node: pod.spec.nodeName,
     phase,
     wait: wait && { reason: wait.reason, message: clip(wait.message.replaceAll(name, '…'), 400) },
     wasReady: wasReady(pod),
     killed: wasKilled(pod),
     inPlaceAttempt: inPlaceAttemptOf(pod),
-    containerRestarts: Math.max(0, ...containersOf(pod).map(({ restartCount }) => restartCount)),
+    containerRestarts: main?.restartCount ?? 0,
+    finished: phase === 'Running' && main?.state?.terminated?.exitCode === 0,
+    index: Number(labels[COMPLETION_INDEX]) || 0,
+    disruption: pod.status?.conditions?.find(({ type, status }) => type === 'DisruptionTarget' && status === 'True')
+      ?.reason,
+    counts: pod.metadata.finalizers?.includes(JOB_TRACKING) ?? false,
   };
 }
 
@@ -101,7 +117,7 @@ function waitOf(pod: Pod): Cause | undefined {
 
   const [{ name, state } = { name: undefined }] = unfinished;
   if (containersOf(pod).length === 0) return { reason: 'Pending', message: 'its node has yet to start it' };
-  if (pod.status?.containerStatuses?.some((each) => each.state?.terminated)) return undefined;
+  if (pod.status?.containerStatuses?.some((each) => each.state?.terminated)) return exitBesideOthers(pod);
   if (!name)
     return { reason: 'ContainersNotReady', message: `its node ${pod.spec.nodeName} does not report it as ready` };
   if (!state?.running) {
@@ -110,6 +126,18 @@ function waitOf(pod: Pod): Cause | undefined {
   return pod.status?.phase === 'Pending'
     ? { reason: 'PodInitializing', message: `init container ${name} is still running` }
     : { reason: 'ContainersNotReady', message: `container ${name} runs, but is not ready` };
+}
+
+/** Kubernetes ends a pod only with its last container, so one that was injected can hide the program's exit for ever. */
+function exitBesideOthers({ metadata, spec, status }: Pod): Cause | undefined {
+  const { containerStatuses = [] } = status ?? {};
+  const main = defaultContainerOf(spec, metadata.annotations);
+  const exited = containerStatuses.find(
+    ({ name, state }) => state?.terminated && (name === main || state.terminated.exitCode),
+  );
+  const running = containerStatuses.find(({ state }) => state?.running);
+  const message = `container ${exited?.name} has exited with code ${exited?.state?.terminated?.exitCode}, and ${running?.name} keeps the pod running`;
+  return exited && running && { reason: 'ContainerExited', message };
 }
 
 /** The kubelet alternates between a fault and its back-off. Both get the back-off's name, so that a rule can match it. */

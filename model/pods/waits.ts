@@ -21,7 +21,8 @@ export type WarningOf = (uid: string) => Cause | undefined;
 const WAITS_KEPT = 5;
 
 /** The reasons of the Events that tell more than the object does. */
-const TELLING = /^(FailedCreate|FailedMount|FailedAttachVolume|FailedCreatePodSandBox|NetworkNotReady|Unhealthy)$/;
+const TELLING =
+  /^(FailedCreate|FailedMount|FailedAttachVolume|FailedCreatePodSandBox|FailedResourceClaimCreation|NetworkNotReady|Unhealthy)$/;
 
 export function warningIn({ reason = '', message = '' }: Event): Cause | undefined {
   const nameless = message.replace(/^(\(combined from similar events\): )?(Error creating: (pods "[^"]*" is )?)?/, '');

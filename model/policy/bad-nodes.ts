@@ -60,7 +60,8 @@ export function givesWayAt(state: State): number {
   if (!ledger.avoiding || !podsNewsOf(state)?.waits.some(({ reason }) => reason === 'Unschedulable')) return Infinity;
   const { startupTimeout = 2 * ROOM_WAIT_MS } = state.desired.options;
   const starts = childJobsOf(state).slots.flatMap(({ live }) => (live && !live.ready ? (live.startedAt ?? []) : []));
-  return starts.reduce((last, at) => Math.max(last, at), startOfAttempt(attempts)) + startupTimeout / 2;
+  const since = Math.max(startOfAttempt(attempts), state.observed.unschedulableSince ?? 0);
+  return starts.reduce((last, at) => Math.max(last, at), since) + startupTimeout / 2;
 }
 
 /** A pod's affinity cannot be loosened, so this takes a restart. It spends none of the budget. */

@@ -9,6 +9,7 @@ import { dropStep } from '../state/retries.js';
 import { isRecovery } from '../state/stage.js';
 import { isAskedToStop, isBehind, lastReadFailed, stageOf, type State } from '../state/state.js';
 import { giveWayIfNoRoom } from './bad-nodes.js';
+import { cutShortJobs } from './cut-short.js';
 import { endJobSet } from './endings.js';
 import { activeDeadlineAt, countExecution } from './executions.js';
 import type { FailedJob } from './failure-policy.js';
@@ -56,9 +57,12 @@ export function decide(before: State, now: number, timedOut?: FailedJob): State 
   return bookTime(decided, now);
 }
 
-function countSuccesses(state: State): State {
+function countSuccesses(state: State, now: number): State {
+  const cutShort = new Set(cutShortJobs(state, now).map(({ uid }) => uid));
   const counted = childJobsOf(state).roles.reduce((ledger, { role, slots }) => {
-    const indexes = slots.filter(({ job, outcome }) => job?.succeeded && !outcome).map(({ index }) => index);
+    const indexes = slots
+      .filter(({ job, outcome }) => job?.succeeded && !outcome && !cutShort.has(job.uid))
+      .map(({ index }) => index);
     return withOutcomes(ledger, role, 'succeeded', indexes);
   }, state.decided.ledger);
   return note(state, counted);

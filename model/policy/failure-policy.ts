@@ -1,9 +1,11 @@
 import { RE2JS } from 're2js';
 import type { FailureAction, Rule, Spec } from '../api/types.js';
-import { SYMPTOM_REASONS } from '../detectors/symptom.js';
+import { OWN_REASONS } from '../detectors/symptom.js';
+import type { PodCause } from '../pods/suspects.js';
 import type { JobFailure, JobRef } from '../state/job-view.js';
 
-export type FailedJob = JobRef & JobFailure;
+/** A rule may name `alsoReason` in place of `reason`. `known` is what the pods need not be asked for. */
+export type FailedJob = JobRef & JobFailure & Readonly<{ alsoReason?: string; known?: PodCause }>;
 
 export type FailureReason = 'FailedJobs' | 'ReachedMaxRestarts' | 'FailJobSetFailurePolicyAction';
 
@@ -48,12 +50,12 @@ function consequence(action: FailureAction, budgetSpent: boolean): Consequence {
 function matcher(rule: Rule): (job: FailedJob) => boolean {
   const patterns = rule.onJobFailureMessagePatterns.map(compile);
   const allows = (list: readonly string[], value: string): boolean => list.length === 0 || list.includes(value);
-  // Upstream's webhook refuses a symptom as a reason, so a pattern can single one out too.
+  // Upstream's webhook refuses our own reasons, so a pattern can single one out too.
   const textsOf = ({ reason, message }: FailedJob): string[] =>
-    SYMPTOM_REASONS.includes(reason) ? [message, reason] : [message];
+    OWN_REASONS.includes(reason) ? [message, reason] : [message];
   return (job) =>
     allows(rule.targetReplicatedJobs, job.role) &&
-    allows(rule.onJobFailureReasons, job.reason) &&
+    [job.reason, job.alsoReason ?? job.reason].some((reason) => allows(rule.onJobFailureReasons, reason)) &&
     (patterns.length === 0 || patterns.some((pattern) => textsOf(job).some((text) => pattern?.matcher(text).find())));
 }
 

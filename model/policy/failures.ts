@@ -7,6 +7,7 @@ import { bookLoss } from '../state/evidence.js';
 import { refOf } from '../state/job-view.js';
 import { afterJobRestart, afterRestart, hasBarrier, withOutcomes } from '../state/ledger.js';
 import { stageOf, type State } from '../state/state.js';
+import { cutShortJobs } from './cut-short.js';
 import { leaveAttempt } from './endings.js';
 import { type FailedJob, type FailureReason, judgeFailure, type Verdict } from './failure-policy.js';
 import { failOrHold } from './hold.js';
@@ -25,7 +26,7 @@ export function handleFailures(before: State, now: number, timedOut?: FailedJob)
   let state = before;
   let failed = childJobsOf(state)
     .slots.flatMap(({ job, outcome }) => (job?.failure && !outcome ? { ...refOf(job), ...job.failure } : []))
-    .concat(timedOut ?? []);
+    .concat(cutShortJobs(state, now), timedOut ?? []);
   for (let first = true; ; first = false) {
     const { spec, options } = state.desired;
     const used = restartsUsed(state.decided.ledger, options, now) - Number(isCounted(state));
@@ -59,11 +60,20 @@ function timeOf(failure: FailedJob, now: number): number {
 }
 
 function blame(state: State, { culprit, action, rule }: Verdict, now: number): State {
-  const cause = { job: nameOf(state, culprit), reason: culprit.reason, message: culprit.message, rule, action };
+  const cause = {
+    job: nameOf(state, culprit),
+    reason: culprit.reason,
+    message: culprit.message,
+    rule,
+    action,
+    ...culprit.known,
+  };
   const at = timeOf(culprit, now);
   const started = withStart(state.decided.attempts, state.decided.ledger.restarts, now);
   const attempts = withCause(started, { ...cause, at: new Date(at).toISOString() });
-  const blamed = note(withDecided(state, { attempts, culprit: refOf(culprit) }), { lastFailure: cause });
+  const blamed = note(withDecided(state, { attempts, culprit: { ...refOf(culprit), pod: culprit.known?.pod } }), {
+    lastFailure: cause,
+  });
   return bookLoss(blamed, at, now, now);
 }
 

@@ -34,6 +34,12 @@ export function noteReadiness(state: State): State {
   return note(state, ledger);
 }
 
+/** The watcher reads this back, so that it outlasts the attempt and the watcher. */
+export function noteProgress(state: State): State {
+  const { progressed } = state.observed.health ?? {};
+  return progressed && progressed !== state.decided.ledger.progressed ? note(state, { progressed }) : state;
+}
+
 function periodOf(state: State): Period | undefined {
   const { ledger, attempts } = state.decided;
   if (ledger.stage.end) return undefined;

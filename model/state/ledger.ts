@@ -71,6 +71,8 @@ export type Ledger = Immutable<{
   badNodes?: { node: string; failures: number; at: number; byHook?: true }[];
   /** Some Job of this attempt keeps off a node. */
   avoiding?: true;
+  /** Some attempt has shown progress, by the `progress-pattern` and `progress-role` that have this digest. */
+  progressed?: string;
   reusedClaims?: string[];
   inPlace?: InPlaceLedger;
   execution?: Execution;

@@ -3,7 +3,7 @@ import { isOlder, type Version } from '../api/versions.js';
 import { noteKilled } from './evidence.js';
 import { censusOf, followJob, type JobRef, type JobView, jobWentBack, keyOf } from './job-view.js';
 import { changedUnedited, type JobSetView, jobSetWentBack } from './jobset-view.js';
-import type { News } from './news.js';
+import type { CutShort, News } from './news.js';
 import { retryDelay, retryNow } from './retries.js';
 import type { Observed, State } from './state.js';
 
@@ -33,12 +33,19 @@ export function observeNews(before: State, news: Partial<News>, now: number): St
 
 /** Takes in what the watcher or an activity has seen. */
 export function observe(before: State, news: Omit<News, 'uid'>, now: number): State {
-  const { jobSet, jobs = [], vanished = [], census, noService, pods, killed, health, inPlace } = news;
+  const { jobSet, jobs = [], vanished = [], census, noService, pods, killed, health, inPlace, cutShort, outage } = news;
   let state = census === undefined ? before : afterGap(before, news);
   if (jobSet === null) state = withObserved(state, { gone: true });
   if (jobSet) state = seeJobSet(state, jobSet);
   if (jobs.length + vanished.length > 0) state = seeJobs(state, jobs, vanished, now);
-  if (pods !== undefined) state = withObserved(state, { pods: pods ?? undefined });
+  if (pods !== undefined) {
+    const lacksRoom = pods?.waits.some(({ reason }) => reason === 'Unschedulable');
+    const unschedulableSince = lacksRoom ? (state.observed.unschedulableSince ?? now) : undefined;
+    state = withObserved(state, { pods: pods ?? undefined, unschedulableSince });
+  }
+  if (cutShort) state = seeCutShort(state, cutShort);
+  // No pod can start while the API server is down, so the start-up timeout begins again.
+  if (outage) state = withObserved(state, { knownSince: now });
   // A census is from a watcher that may be new, and then has yet to conclude anything.
   if (health !== undefined || census !== undefined) state = withObserved(state, { health: health ?? undefined });
   if (inPlace !== undefined || census !== undefined) state = withObserved(state, { inPlace: inPlace ?? undefined });
@@ -46,6 +53,14 @@ export function observe(before: State, news: Omit<News, 'uid'>, now: number): St
   const disagrees = census !== undefined && census !== censusOf(state.observed.jobs.values());
   if (disagrees) state = withObserved(state, { stale: true });
   return noService ? withObserved(state, { prepared: false }) : state;
+}
+
+function seeCutShort(state: State, seen: readonly CutShort[]): State {
+  const known = new Set([...state.observed.jobs.values()].flatMap(({ uid, gone }) => (gone ? [] : uid)));
+  const all = new Map(
+    [...(state.observed.cutShort ?? []).filter(({ job }) => known.has(job)), ...seen].map((each) => [each.job, each]),
+  );
+  return withObserved(state, { cutShort: [...all.values()], newFailure: true });
 }
 
 /** The watcher has listed anew, as it does after an outage of the API server and after a restore. */

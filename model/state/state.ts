@@ -9,6 +9,7 @@ import type { PodsNews } from '../pods/waits.js';
 import type { JobRef, JobView } from './job-view.js';
 import type { JobSetView } from './jobset-view.js';
 import type { Ledger } from './ledger.js';
+import type { CutShort } from './news.js';
 import type { Stage } from './stage.js';
 import type { Notice } from './status.js';
 import type { Retry } from './steps.js';
@@ -18,7 +19,7 @@ export type Observed = Readonly<{
   view: JobSetView;
   /** By `keyOf`. */
   jobs: ReadonlyMap<string, JobView>;
-  /** When this workflow, or the first of those that it carries on from, took the JobSet up. */
+  /** When the JobSet was first taken up, or when the API server was last down. */
   knownSince: number;
   gone?: true;
   /** News may have been missed, so the cluster must be read. */
@@ -27,6 +28,9 @@ export type Observed = Readonly<{
   watchFailure?: string;
   /** Why Jobs are not ready. */
   pods?: PodsNews;
+  /** Since when that has been that a pod is unschedulable. */
+  unschedulableSince?: number;
+  cutShort?: readonly CutShort[];
   health?: Health;
   inPlace?: InPlaceNews;
   /** The Service and the claims exist. */

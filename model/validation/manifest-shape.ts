@@ -2,7 +2,7 @@
 import { MAX_INT32, MAX_ROLES, MAX_RULES } from '../api/limits.js';
 import { API_VERSION } from '../api/names.js';
 import { FAILURE_ACTIONS } from '../api/types.js';
-import { SYMPTOM_REASONS } from '../detectors/symptom.js';
+import { OWN_REASONS } from '../detectors/symptom.js';
 import { dns1035Label, dnsLabel, managerName, orEmpty, ruleName } from './formats.js';
 import { anything, count, flag, list, object, oneOf, text, unsupported } from './shape.js';
 import { claimTemplate, jobTemplate, metadata } from './template-shapes.js';
@@ -28,7 +28,7 @@ const jobFailureReason = oneOf([
   'FailedIndexes',
   'MaxFailedIndexesExceeded',
   'PodFailurePolicy',
-  ...SYMPTOM_REASONS,
+  ...OWN_REASONS,
 ]);
 
 const rule = object(

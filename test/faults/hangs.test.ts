@@ -54,7 +54,7 @@ scenario('progress in one pod counts for all, and adds nothing to the history', 
 scenario('lines that do not match, or are of another role, are no progress, and a rule can tell', async (scene) => {
   scene.harms.push({ reason: 'NoProgress', attempt: 0 });
   const rules = [{ name: 'hung', action: 'FailJobSet', onJobFailureReasons: ['NoProgress'] }];
-  const { options } = watched({ 'progress-pattern': 'step \\d+', 'progress-role': 'trainer' });
+  const { options } = watched({ 'progress-pattern': 'step \\d+', 'progress-role': 'trainer', 'progress-grace': '5s' });
   const roles = { loader: printing('step 1'), trainer: printing('still waiting') };
   const run = await scene.submit(jobSet(roles, { options, failurePolicy: { maxRestarts: 1, rules } }));
   expect((await run.result()).lastFailure).toMatchObject({ job: 'js-trainer-0', reason: 'NoProgress', rule: 'hung' });

@@ -13,7 +13,7 @@ const PLANTED: [promise: number, seed: number, ...changes: [file: string, from: 
   [6, 0, ['model/state/ledger.ts', 'TowardsMax + Number(counted)', 'TowardsMax + 1']],
   [7, 0, ['kube/client.ts', 'preconditions: { uid: address.uid }', 'preconditions: {}']],
   [8, 13, ['model/plan/record.ts', '!retry.failure || isLasting(retry)', '!retry.failure']],
-  [9, 35, ['activities/progress.ts', '    call.signal?.throwIfAborted();', "    return { progress: false, head: before };"]],
+  [9, 35, ['activities/progress.ts', '    call.signal?.throwIfAborted();', "    return { matched: false, rotated: false, head: before };"]],
 ];
 
 test.each(PLANTED)('a fault that breaks promise %i is caught', async (promise, seed, ...changes) => {

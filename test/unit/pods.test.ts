@@ -1,10 +1,10 @@
 /** What is made of pods. */
 import { describe, expect, test } from '@jest/globals';
 import { COMPLETION_INDEX, JOB_UID_LABEL, Label } from '../../model/api/names.js';
+import { podsToRead } from '../../model/detectors/hang.js';
 import { viewPod } from '../../model/pods/pod-view.js';
 import { suspectsOf } from '../../model/pods/suspects.js';
 import { describeWait, waitsOf } from '../../model/pods/waits.js';
-import { podsToRead } from '../../watcher/detectors/hang.js';
 
 const at = (second: number) => new Date(Date.UTC(2030, 0, 1, 0, 0, second)).toISOString();
 
@@ -84,10 +84,14 @@ test('pods that wait for one cause are one line, and a trouble comes before an o
   ]);
 });
 
-test('the logs that are read for progress are few: the lowest ranks, each role in its turn', () => {
+test('logs are read for progress from the lowest ranks on, each role in its turn', () => {
   const views = (role: string, count: number) =>
     Array.from({ length: count }, (_, i) => ({ ...viewPod(pod(`${role}-${count - 1 - i}`, {})), role }));
   const all = [...views('w', 100), ...views('x', 2)];
-  expect(podsToRead(all, undefined).map(({ name }) => name)).toEqual('w-0 x-0 w-1 x-1 w-2 w-3 w-4 w-5'.split(' '));
+  expect(
+    podsToRead(all, undefined)
+      .slice(0, 8)
+      .map(({ name }) => name),
+  ).toEqual('w-0 x-0 w-1 x-1 w-2 w-3 w-4 w-5'.split(' '));
   expect(podsToRead(all, 'x').map(({ name }) => name)).toEqual(['x-0', 'x-1']);
 });

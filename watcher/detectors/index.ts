@@ -78,8 +78,9 @@ export class HealthChecks {
     const blind = message && this.needsPods(ref) ? { reason: 'PodsUnreadable', message } : undefined;
     const symptom = concluded.find((each) => each.symptom)?.symptom;
     const paused = blind ?? concluded.find((each) => each.paused)?.paused;
-    if (same({ symptom, paused }, all.get(ref.uid) ?? {})) return;
-    if (symptom ?? paused) all.set(ref.uid, { symptom, paused });
+    const health = { symptom, paused, progressed: concluded.find((each) => each.progressed)?.progressed };
+    if (same(health, all.get(ref.uid) ?? {})) return;
+    if (Object.values(health).some(Boolean)) all.set(ref.uid, health);
     else all.delete(ref.uid);
     if (view && needsWorkflow(view)) this.changed(ref);
   }

@@ -27,7 +27,8 @@ export async function tryStep<R extends Reply>(
     if (reply) conclude(reply);
     return reply;
   } catch (error) {
-    conclude({ obstacles: [obstacleOf(error)] });
+    const obstacle = obstacleOf(error);
+    conclude({ obstacles: [obstacle], outage: obstacle.failure === 'Outage' || undefined });
     return undefined;
   }
 }

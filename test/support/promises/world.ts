@@ -117,8 +117,18 @@ export class World {
 
   /** A Job that is late, hangs or has lost a node fails in the workflow alone, with nothing to show for it on the Job. */
   mayHaveFailed(job: Life) {
-    if (job.outcome === 'failed' || failedBeforeDeletion(job.object)) return true;
+    if (job.outcome === 'failed' || failedBeforeDeletion(job.object) || this.wasCutShort(job)) return true;
     return this.wasLate(job) || this.harmsTo(job).length > 0;
+  }
+
+  /** Whether it has counted, or is about to count, the success of a pod that had been told to stop. */
+  wasCutShort({ object: job, jobSet }: Life) {
+    const isCounted = ({ metadata, status }) => status?.phase === 'Succeeded' && metadata.finalizers?.length > 0;
+    return this.all('Pod', jobSet).some(({ object, past }) => {
+      if (controllerOf(object)?.uid !== job.metadata.uid) return false;
+      const toldAt = past.findIndex(({ object }) => isDeleting(object) && object.status?.phase === 'Running');
+      return toldAt >= 0 && past.slice(toldAt).some(({ object }) => isCounted(object));
+    });
   }
 
   harmsTo({ object }: Life) {
