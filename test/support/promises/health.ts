@@ -11,9 +11,9 @@ export const health: Rule = {
     const { reason, job: name, message } = after.lastFailure ?? {};
     const isNew = reason !== before.lastFailure?.reason || name !== before.lastFailure?.job;
     if (!isNew || !['NoProgress', 'NodeLost', 'StartupTimeout'].includes(reason)) return;
-    const jobs = world
-      .all('Job', life)
-      .filter((job) => job.name === name && attemptOf(job.object) >= (before.restarts ?? 0));
+    // A verdict can name a lost node after the restart for it.
+    const first = (before.restarts ?? 0) - Number(reason === 'NodeLost' && after.restarts === before.restarts);
+    const jobs = world.all('Job', life).filter((job) => job.name === name && attemptOf(job.object) >= first);
     if (!jobs.some((job) => (reason === 'StartupTimeout' ? world.wasLate(job) : world.harmsTo(job).includes(reason)))) {
       yield `Job ${name} was healthy, and was failed with ${reason}: ${message}`;
     }

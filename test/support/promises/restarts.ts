@@ -41,7 +41,8 @@ export const restarts: Rule = {
     }
     for (const counter of ['restarts', 'restartsCountTowardsMax']) {
       const [from, to] = [before[counter] ?? 0, after[counter] ?? 0];
-      if (to < from) yield `${counter} fell from ${from} to ${to}`;
+      if (to < from && !(counter !== 'restarts' && to === from - 1 && isForgiven(life.object)))
+        yield `${counter} fell from ${from} to ${to}`;
       if (to > from && before.terminalState) yield `${counter} rose after the JobSet had ended`;
     }
     yield* wholeRestarts(world, life);
@@ -49,6 +50,12 @@ export const restarts: Rule = {
     yield* restartsInPlace(world, life, change);
   },
 };
+
+/** Whether the last failure has turned out to be one that a rule lets go uncounted. */
+function isForgiven(jobSet) {
+  const { reason, action = '' } = stateOf(jobSet).lastFailure ?? {};
+  return ['NodeLost', 'Disrupted'].includes(reason) && action.endsWith('IgnoreMaxRestarts');
+}
 
 function* wholeRestarts(world: World, jobSet: Life) {
   const before = previous(jobSet);
