@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { historyToJSON } from '@temporalio/common/lib/proto-utils';
 import type { SandboxInfo } from '../../sandbox/info.js';
 import type { SandboxControls } from '../../sandbox/sandbox.js';
-import { historiesOf, ownReplayFailures, type RecordedRun } from '../support/histories.js';
+import { historiesOf, ownReplayFailures, type RecordedRun, unsealIn } from '../support/histories.js';
 import { jobSet } from '../support/manifests.js';
 import type { Scene } from '../support/scene.js';
 import { Site } from '../support/site.js';
@@ -92,6 +92,7 @@ export async function playBlock(info: SandboxInfo, seeds: number[], options: Blo
       }
       await Promise.all(seeds.slice(restored.length).map((seed) => limit(playOne, seed, crew)));
       await crew.recovered();
+      await unsealIn(runs, site.temporal);
       return crew;
     });
   } finally {

@@ -93,6 +93,14 @@ export async function reset(workflow: WorkflowHandle, point = 0) {
   throw new Error(`timed out waiting until ${workflowId} has completed a task`);
 }
 
+/** Opens what is sealed, in place. A worker seals even in an open namespace while the API server refuses to say so. */
+export async function unsealIn(value, temporal: Client) {
+  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return;
+  const [codec] = temporal.options.loadedDataConverter.payloadCodecs;
+  if (Array.isArray(value.payloads)) value.payloads = await codec!.decode(value.payloads);
+  else for (const part of Object.values(value)) await unsealIn(part, temporal);
+}
+
 /** Replays the runs against the built workflow code, and gives a line for each that it cannot follow. */
 export async function replayFailures(runs: RecordedRun[]) {
   const { History } = proto.temporal.api.history.v1;
