@@ -9,6 +9,7 @@ import type { Reply } from '../model/state/replies.js';
 import { causeFrom, forEachJob, type Outcome } from './batch.js';
 import type { Task } from './context.js';
 import { type FencedTask, withFence } from './fence.js';
+import { labelNodes } from './nodes.js';
 import { oldPods, positionOf } from './old-pods.js';
 import { prepare } from './prepare.js';
 import { rendererFor } from './renderer.js';
@@ -33,7 +34,8 @@ export function createJobs(
     const lingering =
       input.replacing && input.jobs.length > 0 ? await oldPods(fenced, { ledger: input.ledger, near: input.jobs }) : [];
     const waiting = new Set(lingering.map((pod) => keyOf(positionOf(pod))));
-    const { attempt, round, avoid, executionAttempt } = input;
+    const { attempt, round, executionAttempt } = input;
+    const avoid = await labelNodes(fenced, input.avoid ?? []);
     const reply = await forEachJob(input, 'JobCreationFailed', async (job) =>
       waiting.has(keyOf(job))
         ? { stuck: true }

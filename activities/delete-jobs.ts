@@ -4,17 +4,14 @@ import { KubeError } from '../kube/errors.js';
 import type { Job } from '../model/api/kubernetes.js';
 import { jobs } from '../model/api/resources.js';
 import type { DeleteJobs } from '../model/plan/jobs.js';
-import { jobUidOf } from '../model/pods/suspects.js';
-import type { Explanation } from '../model/state/evidence.js';
 import type { Reply } from '../model/state/replies.js';
+import type { Testimony } from '../model/verdict/inquiry.js';
 import { forEachJob, outcomeOf } from './batch.js';
 import type { Task } from './context.js';
-import { explain, findSuspects } from './diagnose.js';
+import { findSuspects, testify } from './diagnose.js';
 import { withFence } from './fence.js';
 import { addressOf, type JobAddress, releaseJob } from './release.js';
 
-/** At the end of a JobSet no restart is waiting. */
-const LOG_WAIT_MS = { restart: 3000, end: 10_000 };
 /** A failed pod goes at once with its Job, so the pods are listed first, if that is quick. */
 const SUSPECTS_WAIT_MS = 500;
 
@@ -38,24 +35,21 @@ export async function deleteJob(kube: Kube, job: JobAddress, call: CallOptions):
 }
 
 /** The decision that dooms these Jobs is stored by now, so they need our finalizer no longer. */
-export function deleteJobs(task: Task, input: DeleteJobs): Promise<Reply & Explanation> {
-  return withFence(task, input, async ({ kube, call, view, spec }) => {
-    const { culprit, failedAttempt } = input;
-    const suspects = culprit && findSuspects(task, input, culprit, failedAttempt);
-    const inquiry = {
-      spec,
-      keepLogs: view.options.keepLogs !== 'off',
-      waitMs: view.finished ? LOG_WAIT_MS.end : LOG_WAIT_MS.restart,
-    };
-    const explanation = suspects?.then((found) => explain(task, found, inquiry));
-    explanation?.catch(() => undefined);
-    // Only the Jobs of suspects wait for their logs, and their pods are the ones that are stopping already.
+export function deleteJobs(task: Task, input: DeleteJobs): Promise<Reply & { testimony?: Testimony }> {
+  return withFence(task, input, async (fenced) => {
+    const { kube, call } = fenced;
+    const { question } = input;
+    const suspects = question && findSuspects(fenced, question);
+    const testimony = question && suspects?.then((found) => testify(fenced, question, found));
+    testimony?.catch(() => undefined);
+    // In a hang any pod may be the cause. Otherwise only the Jobs of suspects wait, whose pods are stopping already.
+    if (question?.reason === 'NoProgress') await testimony;
     const known = (suspects && (await Promise.race([suspects, sleep(SUSPECTS_WAIT_MS)]))) || [];
-    const waiting = [culprit?.uid, ...known.map(({ pod }) => jobUidOf(pod))];
+    const waiting = [question?.culprit.uid, ...known.map(({ witness }) => witness.job)];
     const reply = await forEachJob(input, 'JobDeletionFailed', async (target) => {
-      if (waiting.includes(target.uid)) await explanation;
+      if (waiting.includes(target.uid)) await testimony;
       return outcomeOf(target, await deleteJob(kube, addressOf(input, target), call));
     });
-    return { ...reply, ...(await explanation) };
+    return { ...reply, testimony: await testimony };
   });
 }

@@ -1,143 +1,174 @@
-/** Asks a failed Job's pods, and those that failed with them, what went wrong. It gives what it can learn in time. */
-import { stripVTControlCharacters } from 'node:util';
+/** Asks the pods of a failure what went wrong. It gives what it can learn in time. */
 import { gzipSync } from 'node:zlib';
 import { orNothing } from '../kube/errors.js';
-import { stampedLines } from '../kube/log.js';
 import type { Pod } from '../model/api/kubernetes.js';
-import { COMPLETION_INDEX, JOB_UID_LABEL, Label } from '../model/api/names.js';
-import { pods } from '../model/api/resources.js';
-import type { JobSetRef, Spec } from '../model/api/types.js';
-import { STARTING_IN_PLACE } from '../model/pods/agent-annotations.js';
-import { errorLinesOf, type LogEntry } from '../model/pods/error-lines.js';
-import { containersOf } from '../model/pods/pod-view.js';
-import { type Suspect, suspectsOf } from '../model/pods/suspects.js';
-import type { Explanation, KeptLog } from '../model/state/evidence.js';
-import type { Culprit } from '../model/state/state.js';
-import { clip } from '../model/text.js';
+import { JOB_UID_LABEL, Label } from '../model/api/names.js';
+import type { Spec } from '../model/api/types.js';
+import { byLikelihood, bystander, type Suspect, suspectsIn, suspectsOf } from '../model/pods/suspects.js';
+import type { Preconditions, Reply } from '../model/state/replies.js';
+import type { Question, Testimony } from '../model/verdict/inquiry.js';
+import { isNoEcho, onlyLostPeer } from '../model/verdict/signs.js';
+import { groupsOf, stuckIn } from '../model/verdict/stacks.js';
+import { ECHO_MS, ownFailures, verdictOf } from '../model/verdict/verdict.js';
+import { rankOf, type Witness } from '../model/verdict/witness.js';
 import type { Task } from './context.js';
-import { positionOf } from './old-pods.js';
-import { eventsOf, listPods } from './pods.js';
+import { type FencedTask, withFence } from './fence.js';
+import { type Heard, keptLogsOf, listenTo } from './last-words.js';
+import { onLostNodes } from './nodes.js';
+import { listPods } from './pods.js';
 
-const LOGS_READ = 8;
-const LINES_READ = 1000;
-/** Of the culprit, and of the next two. */
-const KEPT = [
-  { lines: 500, bytes: 64 * 1024 },
-  { lines: 50, bytes: 4096 },
-  { lines: 50, bytes: 4096 },
-];
+/** Of the pods that failed, and of the others if those only lost a peer or the run hangs. */
+const LOGS_READ = { suspects: 8, others: 128 };
 
-export async function findSuspects(
-  task: Task,
-  jobSet: JobSetRef,
-  { uid: jobUid, pod }: Pick<Culprit, 'uid' | 'pod'>,
-  attempt?: number,
-): Promise<Suspect[]> {
-  const { namespace, uid } = jobSet;
-  const list = async (labelSelector: string, more: object): Promise<Pod[]> =>
-    (await orNothing(listPods(task, { namespace, labelSelector, ...more }))) ?? [];
-  const failed = { fieldSelector: 'status.phase=Failed', cached: true };
+async function podsOf(
+  fenced: FencedTask,
+  { culprit, attempt }: Question,
+  more: object,
+  own = attempt === undefined,
+): Promise<Pod[]> {
+  const { namespace, uid } = fenced.owner;
+  const labelSelector = own
+    ? `${JOB_UID_LABEL}=${culprit.uid}`
+    : `${Label.jobSetUid}=${uid},${Label.attempt}=${attempt}`;
+  return (await orNothing(listPods(fenced, { namespace, labelSelector, cached: true, ...more }))) ?? [];
+}
+
+/** The pods that have failed. They go at once with their Jobs. */
+export async function findSuspects(fenced: FencedTask, question: Question): Promise<Suspect[]> {
+  const { culprit, attempt, reason, at } = question;
+  if (reason === 'NoProgress') return [];
   const listOwn = (cached: boolean): Promise<Pod[]> =>
-    list(`${JOB_UID_LABEL}=${jobUid}`, { cached, fieldSelector: pod && `metadata.name=${pod}` });
+    podsOf(fenced, question, { cached, fieldSelector: culprit.pod && `metadata.name=${culprit.pod}` }, true);
   const [own, others] = await Promise.all([
     listOwn(true),
-    attempt === undefined ? [] : list(`${Label.jobSetUid}=${uid},${Label.attempt}=${attempt}`, failed),
+    attempt === undefined ? [] : podsOf(fenced, question, { fieldSelector: 'status.phase=Failed' }),
   ]);
-  const suspects = suspectsOf(own, others);
+  const suspects = suspectsOf(own, others, at);
   // The cache may be behind.
-  const found = suspects.length > 0 ? suspects : suspectsOf(await listOwn(false), others);
-  return found.slice(0, LOGS_READ);
+  const found = suspects.length > 0 ? suspects : suspectsOf(await listOwn(false), others, at);
+  return found.slice(0, LOGS_READ.suspects);
 }
 
-interface Inquiry {
-  spec: Spec;
-  keepLogs: boolean;
-  /** A log comes from a node, which may be dead. */
-  waitMs: number;
-}
+export async function testify(fenced: FencedTask, question: Question, suspects: Suspect[]): Promise<Testimony> {
+  const { reason, at } = question;
+  const first = await Promise.all(suspects.map((each, i) => listenTo(fenced, each, { probe: i === 0 })));
+  const [failed] = ownFailures({ reason, at, witnesses: first.map(({ witness }) => witness) });
+  const isSettled = failed && isNoEcho(failed) && fenced.view.options.avoidNodeAfter === undefined;
+  const all = isSettled ? [] : await podsOf(fenced, question, {});
+  const heard = [...first, ...(await hearOthers(fenced, question, all, first, failed))];
 
-export async function explain(task: Task, suspects: Suspect[], inquiry: Inquiry): Promise<Explanation> {
-  const { spec, keepLogs, waitMs } = inquiry;
-  const heard = await Promise.all(
-    suspects.map(async (suspect, position) => {
-      const [log, probe] = await Promise.all([
-        keepLogs ? readLog(task, suspect, waitMs) : [],
-        position === 0 ? failedProbe(task, suspect, waitMs) : undefined,
-      ]);
-      return { ...suspect, log, probe, said: log.length > 0 ? errorLinesOf(log) : undefined };
-    }),
+  const complete = isComplete(heard, fenced.spec, question) || undefined;
+  const stacks = heard.flatMap(({ witness, stacks }) =>
+    stacks.map((stack) => ({ ...stack, pod: witness.pod, rank: stack.rank ?? rankOf(witness, fenced.spec) })),
   );
-  heard.sort((a, b) => Number(a.said?.peerFailed ?? false) - Number(b.said?.peerFailed ?? false));
-  if (!heard[0]) return { cause: {} };
+  const roles = new Set(heard.flatMap(({ witness, stacks }) => (stacks.length > 0 ? witness.role : [])));
+  const stuck = stuckIn(
+    stacks,
+    complete === true && heard.every((each) => each.stacks.length > 0 || !roles.has(each.witness.role)),
+  );
+  const placed = all.filter(({ spec }) => spec.nodeName);
+  const witnesses = heard.map(({ witness, stacks: [own] }): Witness => ({
+    ...witness,
+    ...(stuck?.pod === witness.pod ? { stuck: stuck.why, line: stuck.line } : { line: own?.line }),
+    nodeShare: placed.filter(({ spec }) => spec.nodeName === witness.node).length / placed.length || undefined,
+  }));
 
-  const { pod, cause, at, probe, said: { silentSince, ...said } = {} } = heard[0];
-  // The exit is rounded down to a whole second.
-  const began = silentSince ?? at + 1000;
-  const logs = heard
-    .slice(0, KEPT.length)
-    .flatMap((each, i) => (each.log.length > 0 ? kept(each, each.log, KEPT[i]!) : []));
+  const { culprit, kind } = verdictOf({ reason, at, witnesses, complete });
+  const speakers = heard
+    .filter(({ log }) => log.length > 0)
+    .sort((a, b) => Number(b.witness.pod === culprit?.pod) - Number(a.witness.pod === culprit?.pod));
+  const logs = keptLogsOf(speakers);
+  const isQuoted = ({ pod }: Witness): boolean => logs.some((each) => each.pod === pod);
   return {
-    cause: {
-      ...cause,
-      rank: rankOf(pod, spec),
-      // A probe's Event quotes what it printed.
-      podMessage: cause.podMessage ?? (keepLogs ? probe : probe?.replace(/( probe \w+).*/s, '$1')),
-      // A termination message can be the tail of the log.
-      terminationMessage: keepLogs ? cause.terminationMessage : undefined,
-      at: Number.isFinite(began) ? new Date(began).toISOString() : undefined,
-      ...said,
-    },
+    witnesses: witnesses.map((each) => (isQuoted(each) ? each : { ...each, lastLines: undefined })),
+    complete,
+    stacks: kind === 'hang' && stacks.length > 0 ? groupsOf(stacks) : undefined,
     logs: logs.length > 0 ? gzipSync(JSON.stringify(logs)).toString('base64') : undefined,
   };
 }
 
-export function rankOf(pod: Pod, { replicatedJobs }: Spec): number {
-  const { role, index } = positionOf(pod);
-  const { completions = 1 } = replicatedJobs.find(({ name }) => name === role)?.template.spec ?? {};
-  return index * completions + Number(pod.metadata.labels?.[COMPLETION_INDEX] ?? 0);
-}
-
-async function readLog({ kube }: Task, { pod, cause, previous }: Suspect, waitMs: number): Promise<LogEntry[]> {
-  const { container } = cause;
-  if (!container) return [];
-  const query = { container, previous, timestamps: true, tailLines: LINES_READ };
-  const log: LogEntry[] = [];
-  try {
-    const address = { ...pod.metadata, subresource: 'log' };
-    const stream = await kube.stream(pods, address, { query, signal: AbortSignal.timeout(waitMs) });
-    for await (const { time, text } of stampedLines(stream.setEncoding('utf8'))) {
-      // A progress bar redraws its line after a carriage return, and only its last state is of interest.
-      log.push({ time, text: stripVTControlCharacters(clip(text.slice(text.lastIndexOf('\r') + 1), 4000)) });
-    }
-  } catch {
-    // What came in time is better than nothing.
-  }
-  // What an earlier attempt wrote in the same container is no cause of this one's failure.
-  const start = log.findLastIndex(({ text }) => text.includes(`jobset agent: ${STARTING_IN_PLACE}`)) + 1;
-  return log.slice(start, log.findLastIndex(({ text }) => text.trim()) + 1);
-}
-
-/** That a probe had the container killed shows in Events alone. */
-async function failedProbe(task: Task, { pod, cause }: Suspect, waitMs: number): Promise<string | undefined> {
-  const { livenessProbe, startupProbe } = pod.spec.containers.find(({ name }) => name === cause.container) ?? {};
-  const events = (livenessProbe ?? startupProbe) ? await eventsOf(task, pod.metadata, waitMs) : [];
-  const own = events.filter(({ involvedObject }) => involvedObject.fieldPath?.endsWith(`{${cause.container}}`));
-  const probe = own.findLast(
-    ({ reason, message = '' }) => reason === 'Unhealthy' && /^(Liveness|Startup)/.test(message),
+/** The rest of the attempt: what has ended of late, what is on a lost node and, if no pod owns the failure, the logs. */
+async function hearOthers(
+  fenced: FencedTask,
+  question: Question,
+  all: Pod[],
+  first: Heard[],
+  failed?: Witness,
+): Promise<Heard[]> {
+  const { reason, at, began = at } = question;
+  const starts = first.map(({ witness }) => witness.silentSince ?? witness.at ?? at);
+  // The last progress is known only to within a timeout.
+  const from = Math.min(began - (at - began), ...starts) - ECHO_MS;
+  const failedAt = Math.min(at, ...first.map(({ witness }) => witness.at ?? at));
+  const others = all
+    .filter(
+      (pod) => pod.status?.phase !== 'Succeeded' && !first.some(({ witness }) => witness.pod === pod.metadata.name),
+    )
+    .flatMap((pod) => {
+      const [ended] = suspectsIn(pod, all, at)
+        .filter(({ witness }) => witness.fate !== 'sidecar' && (witness.toldAt ?? (witness.at ?? at) >= from))
+        .sort(byLikelihood);
+      return ended ?? (pod.status?.phase === 'Failed' ? [] : bystander(pod, at));
+    });
+  const unconfirmed = [...first, ...others]
+    .filter(({ pod }) => pod.status?.phase !== 'Failed')
+    .map(({ witness }) => witness);
+  const wantsLogs = !failed && (reason === 'NoProgress' || first.some(({ witness }) => onlyLostPeer(witness)));
+  const wantsStacks = reason === 'NoProgress' || first.some(({ witness }) => witness.log === 'timedOut');
+  // A pod that has not failed is the likelier to be the one that the others waited for.
+  const asked = (wantsLogs ? others : []).sort(
+    (a, b) => Number(a.witness.fate === 'failed') - Number(b.witness.fate === 'failed'),
   );
-  // The kubelet's Event for the kill names the probe only if the pod goes on.
-  const wasKilled = !pod.metadata.deletionTimestamp && own.some(({ reason }) => reason === 'Killing');
-  return wasKilled && probe?.message ? clip(`killed: ${probe.message.trim()}`, 500) : undefined;
+  const [lost = [], heard] = await Promise.all([
+    orNothing(onLostNodes(fenced, unconfirmed)),
+    Promise.all(
+      asked
+        .slice(0, LOGS_READ.others)
+        .map((each) => listenTo(fenced, each, { stacks: wantsStacks, errorsWithin: [from, failedAt + 1000] })),
+    ),
+  ]);
+  const unheard = others.filter(
+    ({ witness }) =>
+      (witness.toldAt ?? lost.some(({ pod }) => pod === witness.pod)) &&
+      !heard.some((each) => each.witness.pod === witness.pod),
+  );
+  const rest = [...heard, ...unheard.slice(0, LOGS_READ.suspects).map((each) => ({ ...each, log: [], stacks: [] }))];
+  for (const each of [...first, ...rest]) {
+    each.witness = { ...each.witness, nodeLostAt: lost.find(({ pod }) => pod === each.witness.pod)?.nodeLostAt };
+  }
+  return rest;
 }
 
-function kept({ pod, cause: { container = '' } }: Suspect, log: LogEntry[], most: (typeof KEPT)[number]): KeptLog {
-  const lines: KeptLog['lines'] = [];
-  let bytes = 0;
-  for (const { time, text } of log.slice(-most.lines).reverse()) {
-    if (bytes >= most.bytes) break;
-    bytes += Buffer.byteLength(text) + 1;
-    lines.unshift([time, text]);
-  }
-  const { restartCount = 0 } = containersOf(pod).find(({ name }) => name === container) ?? {};
-  return { ...positionOf(pod), pod: pod.metadata.name, container, restartCount, lines };
+function isComplete(heard: Heard[], { replicatedJobs }: Spec, { attempt }: Question): boolean {
+  return replicatedJobs.every(({ name, replicas, template: { spec } }) => {
+    const { parallelism = 1, completions = parallelism } = spec;
+    const ranks = new Set(
+      heard.flatMap(({ witness }) =>
+        witness.role === name
+          ? `${witness.jobIndex}/${spec.completionMode === 'Indexed' ? witness.index : witness.pod}`
+          : [],
+      ),
+    );
+    return (
+      ranks.size === 0 || ranks.size >= (attempt === undefined ? 1 : replicas) * Math.min(parallelism, completions)
+    );
+  });
+}
+
+/** For a failure whose rule depends on its cause, before anything is decided. */
+export function findCause(
+  task: Task,
+  input: Preconditions & { question: Question },
+): Promise<Reply & { testimony?: Testimony }> {
+  return withFence(task, input, async (fenced): Promise<Reply & { testimony: Testimony }> => ({
+    testimony: await testify(fenced, input.question, await findSuspects(fenced, input.question)),
+  }));
+}
+
+/** For pods that could not be reached when the Job failed. */
+export async function checkNodes(
+  task: Task,
+  { witnesses }: Preconditions & { witnesses: Witness[] },
+): Promise<Reply & { lost: Witness[] }> {
+  return { lost: (await orNothing(onLostNodes(task, witnesses))) ?? [] };
 }

@@ -17,6 +17,7 @@ import { kindOf } from './failures.js';
 import { awaitHook, readHandover, requestCancel } from './handover.js';
 import { withHeartbeat } from './heartbeat.js';
 import { checkOldPods, confirmBarrier } from './old-pods.js';
+import { checkNodes, findCause } from './diagnose.js';
 import { refuseNamespace } from './permission.js';
 import { Priorities } from './priorities.js';
 import { readJobs, readJobSet } from './read.js';
@@ -71,6 +72,8 @@ const implementations = {
   releaseJobs: forItsWorkflow(releaseJobs),
   checkOldPods: forItsWorkflow(checkOldPods),
   confirmBarrier: forItsWorkflow(confirmBarrier),
+  findCause: forItsWorkflow(findCause),
+  checkNodes: forItsWorkflow(checkNodes),
   checkSymptom: forItsWorkflow(checkSymptom),
   record: forItsWorkflow(record),
   obeySignal: forItsWorkflow(obeySignal),

@@ -1,18 +1,22 @@
 /** The pods that a restart waits for. */
+import { orNothing } from '../kube/errors.js';
 import type { Pod } from '../model/api/kubernetes.js';
 import { JOB_UID_LABEL, Label } from '../model/api/names.js';
 import { pods } from '../model/api/resources.js';
 import type { JobSetRef } from '../model/api/types.js';
+import { bystander } from '../model/pods/suspects.js';
 import { ledgerOf, type StoredLedger } from '../model/state/annotation.js';
 import type { Position } from '../model/state/job-view.js';
 import { roleLedger } from '../model/state/ledger.js';
 import type { JobPage, Preconditions, Reply } from '../model/state/replies.js';
 import type { Obstacle } from '../model/state/steps.js';
 import { count, listSome } from '../model/text.js';
+import type { Witness } from '../model/verdict/witness.js';
 import { causeFrom } from './batch.js';
 import type { Task } from './context.js';
 import { postEvent } from './events.js';
 import { type FencedTask, withFence } from './fence.js';
+import { onLostNodes } from './nodes.js';
 import { listPods } from './pods.js';
 import { readJobs } from './read.js';
 
@@ -69,11 +73,28 @@ export async function runningPod(
   return (await listPods(fenced, selection)).find((each) => each.metadata.name === pod && mayRunFor([job], each));
 }
 
-/** Meets no obstacle only if no old pod is left. Forces out those whose time is up, if the JobSet opts in. */
-export function checkOldPods(task: Task, input: Preconditions & { all: boolean; stopping?: string[] }): Promise<Reply> {
+/**
+ * Meets no obstacle only if no old pod is left. Forces out those whose time is up, if the JobSet opts in.
+ * With `doubted`, the attempt whose failure may be a node's, it also gives those of its pods that are on a lost one.
+ */
+export function checkOldPods(
+  task: Task,
+  input: Preconditions & { all: boolean; stopping?: string[]; doubted?: number },
+): Promise<Reply & { lost?: Witness[] }> {
   return withFence(task, input, async (fenced) => {
     const left = await oldPods(fenced, input);
-    return left.length === 0 ? {} : { obstacles: [await waitFor(fenced, left, '')] };
+    if (left.length === 0) return {};
+    const doubted = left.filter(
+      ({ metadata, status }) =>
+        Number(metadata.labels?.[Label.attempt]) === input.doubted && status?.phase === 'Running',
+    );
+    const lost = await orNothing(
+      onLostNodes(
+        fenced,
+        doubted.map((pod) => bystander(pod).witness),
+      ),
+    );
+    return { obstacles: [await waitFor(fenced, left, '')], lost: lost?.length ? lost.slice(0, 1) : undefined };
   });
 }
 

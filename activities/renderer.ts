@@ -1,11 +1,12 @@
 import type { Draft, JobSpec } from '../model/api/kubernetes.js';
 import type { Role } from '../model/api/types.js';
+import type { Avoided } from '../model/render/placement.js';
 import { jobRenderer } from '../model/render/render.js';
 import type { Position } from '../model/state/job-view.js';
 import type { FencedTask } from './fence.js';
 
 export type Render = (
-  job: Position & { attempt: number; jobAttempt: number; round?: number; avoid?: string[]; executionAttempt?: number },
+  job: Position & { attempt: number; jobAttempt: number; round?: number; avoid?: Avoided; executionAttempt?: number },
 ) => Draft<JobSpec>;
 
 /** Renders the Jobs at `positions` from the spec that the fence has read. */

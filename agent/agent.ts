@@ -11,7 +11,10 @@ import type { JobSet } from '../model/api/types.js';
 import { formatExit, STARTING_IN_PLACE } from '../model/pods/agent-annotations.js';
 import { isFatalExit } from '../model/policy/fatal-exit.js';
 import { SetupError } from '../model/setup-error.js';
+import { storedLedger } from '../model/state/annotation.js';
+import { END_OF_STACKS, STACK_LINE } from '../model/verdict/stacks.js';
 import { Cluster, type Place } from './cluster.js';
+import { Stacks } from './stacks.js';
 import { exitCodeOf, Workload } from './workload.js';
 
 const NAMESPACE_FILE = '/var/run/secrets/kubernetes.io/serviceaccount/namespace';
@@ -28,6 +31,14 @@ const isOff = ({ metadata, spec }: JobSet): boolean =>
   spec.failurePolicy?.restartStrategy !== 'InPlaceRestart' ||
   IN_PLACE_DISABLED_ANNOTATION in (metadata.annotations ?? {});
 
+/** Whether a hang has been decided on since `before`. */
+function endsForHang(before: JobSet, after: JobSet): boolean {
+  const [was, is] = [before, after].map(storedLedger);
+  const place = (ledger: typeof is): string =>
+    [ledger?.restarts, ledger?.round, ledger?.inPlace?.restarts ?? 0, ledger?.end].join();
+  return is?.lastFailure?.reason === 'NoProgress' && is.lastFailure.kind === undefined && place(is) !== place(was);
+}
+
 function placeOf({ JOBSET_NAME: jobSet, POD_NAME: pod, POD_NAMESPACE }: NodeJS.ProcessEnv): Place {
   if (!jobSet || !pod) throw new SetupError('JOBSET_NAME and POD_NAME must be set, as `jobset apply --agent` does');
   if (!POD_NAMESPACE && !existsSync(NAMESPACE_FILE)) {
@@ -41,13 +52,18 @@ export class Agent {
   private lastExitCode?: number;
   private stopping = false;
   private readonly cluster: Cluster;
+  private readonly stacks: Stacks;
+  /** Once for each start of the command. */
+  private stacksLogged?: Promise<void>;
 
   /** `env` is for the command. `init` is the container's first process, if that is ours. */
   constructor(
     private readonly command: readonly string[],
     private readonly env: NodeJS.ProcessEnv,
+    siteCustomize: string,
     private readonly init?: number,
   ) {
+    this.stacks = new Stacks(siteCustomize);
     this.cluster = new Cluster(placeOf(env), (why) => {
       // A command that runs has no need of the API server.
       if (this.workload) return;
@@ -62,7 +78,7 @@ export class Agent {
   async run(): Promise<number> {
     for (let exit: string | null = null; ;) {
       const known = await this.cluster.until(() => true);
-      if (isOff(known)) return (this.workload = new Workload(this.command, this.env)).exited;
+      if (isOff(known)) return this.start(known, {}).exited;
       const attempt = Math.max(currentOf(known), previousOf(known)) + 1;
       const pod = await this.cluster.annotate({
         [IN_PLACE_ATTEMPT_ANNOTATION]: String(attempt),
@@ -76,12 +92,13 @@ export class Agent {
       const cleared: Promise<unknown> | null =
         exit === null ? null : this.cluster.annotate({ [EXIT_ANNOTATION]: null });
       // The status goes back when etcd is restored.
-      const code = await this.runAttempt(attempt, (each) => isPast(each) || currentOf(each) < attempt);
+      const code = await this.runAttempt(jobSet, attempt, (each) => isPast(each) || currentOf(each) < attempt);
       if (code !== undefined && (code === 0 || this.stopping || this.isFatal(jobSet, pod, code))) return code;
       exit =
         code === undefined
           ? null
           : formatExit({ container: this.containerIn(pod), exitCode: code, at: new Date().toISOString() });
+      if (code === undefined) await this.logStacks();
       await this.workload?.kill();
       this.workload = undefined;
       if (this.stopping) return code ?? exitCodeOf('SIGKILL');
@@ -90,14 +107,18 @@ export class Agent {
   }
 
   /** Gives the command's exit code, or undefined if the attempt is over before that. */
-  private async runAttempt(attempt: number, isOver: (jobSet: JobSet) => boolean): Promise<number | undefined> {
+  private async runAttempt(
+    known: JobSet,
+    attempt: number,
+    isOver: (jobSet: JobSet) => boolean,
+  ): Promise<number | undefined> {
     if (attempt > 0) say(`${STARTING_IN_PLACE} ${attempt}`);
-    this.workload = new Workload(this.command, { ...this.env, JOBSET_IN_PLACE_ATTEMPT: String(attempt) }, this.init);
+    const workload = this.start(known, { JOBSET_IN_PLACE_ATTEMPT: String(attempt) }, this.init);
     const done = new AbortController();
     // A command that has been told to stop is left its grace period.
     const over = this.cluster.until((jobSet) => !this.stopping && !isOff(jobSet) && isOver(jobSet), done.signal);
     this.lastExitCode = await Promise.race([
-      this.workload.exited,
+      workload.exited,
       over.then(
         () => undefined,
         () => undefined,
@@ -105,6 +126,27 @@ export class Agent {
     ]);
     done.abort();
     return this.lastExitCode;
+  }
+
+  private start(known: JobSet, variables: NodeJS.ProcessEnv, init?: number): Workload {
+    const workload = new Workload(this.command, this.stacks.enable({ ...this.env, ...variables }), init);
+    [this.workload, this.stacksLogged] = [workload, undefined];
+    // All agents hear of a hang at once, and before any pod is told to stop, so their stacks are of one moment.
+    const ended = new AbortController();
+    void workload.exited.then(() => ended.abort());
+    this.cluster
+      .until((jobSet) => endsForHang(known, jobSet), ended.signal)
+      .then(
+        () => this.logStacks(),
+        () => undefined,
+      );
+    return workload;
+  }
+
+  private logStacks(): Promise<void> {
+    return (this.stacksLogged ??= this.stacks.gather(this.workload?.processes() ?? []).then((all) => {
+      console.error([...all.map((stack) => STACK_LINE + JSON.stringify(stack)), END_OF_STACKS].join('\n'));
+    }));
   }
 
   private containerIn(pod: Pod): string {
@@ -118,7 +160,7 @@ export class Agent {
 
   private stop(signal: NodeJS.Signals): void {
     this.stopping = true;
-    if (this.workload) this.workload.signal(signal);
+    if (this.workload) void this.logStacks().finally(() => this.workload?.signal(signal));
     else process.exit(this.lastExitCode ?? exitCodeOf(signal));
   }
 }

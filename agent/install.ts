@@ -3,8 +3,8 @@ import { chmodSync, copyFileSync, mkdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { SetupError } from '../model/setup-error.js';
 
-/** `files` are the bundle and init.sh. */
-export function installAgent(folder: string, files: { 'agent.cjs': string; 'init.sh': string }): void {
+/** `files` are the bundle, init.sh and sitecustomize.py, by their names in `folder`. */
+export function installAgent(folder: string, files: Record<string, string>): void {
   const { sharedObjects } = process.report.getReport() as { sharedObjects: string[] };
   const libraries = sharedObjects.filter((path) => path.startsWith('/'));
   const loader = libraries.find((path) => basename(path).startsWith('ld-linux'));

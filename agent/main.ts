@@ -1,5 +1,6 @@
 /** The agent as init.sh starts it, from the bundle that `jobset agent --install` copies. */
 import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { Agent, AGENT_FAILED } from './agent.js';
 
 /** The container's own environment: a shell drops some variables and adds others, and init.sh hides a few from us. */
@@ -9,8 +10,9 @@ function containerEnv(): NodeJS.ProcessEnv {
 }
 
 async function main(): Promise<number> {
+  const siteCustomize = join(dirname(process.argv[1] ?? ''), 'sitecustomize.py');
   // In a pod that shares its processes, the first one is not ours.
-  return new Agent(process.argv.slice(2), containerEnv(), process.ppid === 1 ? 1 : undefined).run();
+  return new Agent(process.argv.slice(2), containerEnv(), siteCustomize, process.ppid === 1 ? 1 : undefined).run();
 }
 
 main().then(

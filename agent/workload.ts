@@ -2,9 +2,11 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { constants } from 'node:os';
+import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { allProcesses, openFilesOf, type Process, unlessGone, variableOf } from './processes.js';
 
 /** Inherited, so that it also tells a process that has left the tree. */
 const MARK = 'JOBSET_AGENT_RUN';
@@ -34,46 +36,31 @@ export class Workload {
 
   /** Resolves once no process is left, which a device driver can put off for ever. */
   async kill(): Promise<void> {
-    for (let pauseMs = 2, pids; (pids = this.processes()).length > 0; pauseMs = Math.min(2 * pauseMs, 200)) {
-      for (const pid of pids) unlessGone(() => process.kill(pid, 'SIGKILL'));
+    const locks = this.processes().flatMap(({ pid }) => openFilesOf(pid).filter(isBuildLock));
+    for (let pauseMs = 2, left; (left = this.processes()).length > 0; pauseMs = Math.min(2 * pauseMs, 200)) {
+      for (const { pid } of left) unlessGone(() => process.kill(pid, 'SIGKILL'));
       await sleep(pauseMs);
     }
+    for (const path of locks) unlessGone(() => rmSync(path));
   }
 
-  private processes(): number[] {
-    const all = readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) ? (statOf(Number(name)) ?? []) : []));
-    const isRoot = ({ pid, parent }: Stat): boolean =>
-      parent === process.pid ||
-      (parent === this.init && pid !== process.pid) ||
-      (unlessGone(() => readFileSync(`/proc/${pid}/environ`).includes(`${MARK}=${this.mark}`)) ?? false);
+  processes(): Process[] {
+    const all = allProcesses();
+    const isRoot = ({ pid, parent }: Process): boolean =>
+      parent === process.pid || (parent === this.init && pid !== process.pid) || variableOf(pid, MARK) === this.mark;
     const found = new Set(all.filter(isRoot));
     for (const { pid } of found) for (const other of all) if (other.parent === pid) found.add(other);
-    return [...found].flatMap(({ pid, runs }) => (runs ? pid : []));
+    return [...found].filter(({ runs }) => runs);
   }
+}
+
+/** PyTorch holds such a file while it builds an extension. One that is left behind has the next build wait for ever. */
+function isBuildLock(path: string): boolean {
+  return (
+    basename(path) === 'lock' && (path.includes('/torch_extensions/') || existsSync(join(dirname(path), 'build.ninja')))
+  );
 }
 
 export function exitCodeOf(signal: NodeJS.Signals): number {
   return 128 + constants.signals[signal];
-}
-
-interface Stat {
-  pid: number;
-  parent: number;
-  runs: boolean;
-}
-
-function statOf(pid: number): Stat | undefined {
-  const stat = unlessGone(() => readFileSync(`/proc/${pid}/stat`, 'latin1'));
-  // The name before them may hold anything. A process shows as a zombie while its other threads are still ending.
-  const fields = stat?.slice(stat.lastIndexOf(')') + 2).split(' ');
-  return fields && { pid, parent: Number(fields[1]), runs: fields[0] !== 'Z' || Number(fields[17]) > 1 };
-}
-
-/** A process may end at any moment, or be another user's. */
-function unlessGone<T>(act: () => T): T | undefined {
-  try {
-    return act();
-  } catch {
-    return undefined;
-  }
 }

@@ -133,6 +133,15 @@ export function notEmpty(value: string): string {
   return value;
 }
 
+export interface AgentFlags {
+  agent?: string;
+  inPlace?: boolean;
+}
+
+export function noInPlaceOption(): Option {
+  return new Option('--no-in-place', 'with --agent: keep the restart strategy, and have the agent only take stacks');
+}
+
 export function agentOption(): Option {
   return new Option('--agent <image>', "restart in place, with the agent from this image: the worker's");
 }

@@ -6,7 +6,7 @@ import { type NamedManifest, place, type Placement, prepare, prepareSchedule } f
 import type { JobSetName } from '../model/api/types.js';
 import { withAgent } from '../model/render/agent.js';
 import { CommandError, Exit } from './errors.js';
-import type { NamespaceFlag } from './flags.js';
+import type { AgentFlags, NamespaceFlag } from './flags.js';
 import { note } from './terminal.js';
 
 type Located = Pick<ReadJobSet, 'explain'>;
@@ -17,16 +17,20 @@ export interface Input extends Located {
   sample: NamedManifest;
 }
 
-export async function readJobSets(sources: string[], agent?: string): Promise<ReadJobSet[]> {
+export async function readJobSets(sources: string[], agent: AgentFlags = {}): Promise<ReadJobSet[]> {
   const { jobSets, skipped, warnings } = await readManifests(sources);
   for (const line of [...skipped, ...warnings]) note(line);
   return withAgents(jobSets, agent);
 }
 
-export async function withAgents(jobSets: ReadJobSet[], image: string | undefined): Promise<ReadJobSet[]> {
+export async function withAgents(
+  jobSets: ReadJobSet[],
+  { agent: image, inPlace = true }: AgentFlags,
+): Promise<ReadJobSet[]> {
+  if (image === undefined && !inPlace) throw new CommandError('--no-in-place goes with --agent', Exit.usage);
   if (image === undefined) return jobSets;
   return checkAll(jobSets, (read) => {
-    const { manifest, problems } = withAgent(read.manifest, image);
+    const { manifest, problems } = withAgent(read.manifest, { image, inPlace });
     if (problems.length > 0) throw new JobSetInvalidError(problems);
     return { ...read, manifest };
   });

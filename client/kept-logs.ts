@@ -4,7 +4,7 @@ import { SEALED } from '../model/api/access.js';
 import { KEY_NAME } from '../model/api/names.js';
 import type { JobSetReport } from '../model/api/report.js';
 import type { JobSet, JobSetRef } from '../model/api/types.js';
-import type { KeptLog, KeptLogs } from '../model/state/evidence.js';
+import { type KeptLog, type KeptLogs, numberOf } from '../model/state/evidence.js';
 import { listSome } from '../model/text.js';
 import { quote } from '../model/validation/problems.js';
 import { invalid, JobSetNotAllowedError, JobSetNotFoundError, titleOf } from './errors.js';
@@ -19,14 +19,20 @@ export async function keptLogs(
   jobSet: JobSet,
   options: LogOptions,
 ): Promise<LogLine[] | undefined> {
-  const { attempt } = options;
+  const { attempt, inPlace } = options;
   const { restarts = 0, terminalState } = jobSet.status ?? {};
-  if (attempt === undefined || (attempt === restarts && !terminalState)) return undefined;
+  if (attempt === undefined || (attempt === restarts && inPlace === undefined && !terminalState)) return undefined;
   checkAttempt(attempt, restarts);
   // This refuses a filter that nothing can match.
   selectorOf(jobSet, options);
-  const kept = await new Runs(temporal, jobSet.metadata, options.signal).keptLogs(jobSet.metadata.uid, attempt);
-  return !kept.logs && attempt === restarts ? undefined : linesOf(kept, jobSet.metadata, attempt, options);
+  const kept = await new Runs(temporal, jobSet.metadata, options.signal).keptLogs(
+    jobSet.metadata.uid,
+    attempt,
+    inPlace,
+  );
+  return !kept.logs && attempt === restarts && inPlace === undefined
+    ? undefined
+    : linesOf(kept, jobSet.metadata, attempt, options);
 }
 
 export async function keptLogsOfDeleted(
@@ -34,9 +40,14 @@ export async function keptLogsOfDeleted(
   report: JobSetReport,
   options: LogOptions,
 ): Promise<LogLine[]> {
-  const { attempt = report.restarts, signal } = options;
+  const { attempt = report.restarts, inPlace, signal } = options;
   checkAttempt(attempt, report.restarts);
-  return linesOf(await new Runs(temporal, report, signal).keptLogs(report.uid, attempt), report, attempt, options);
+  return linesOf(
+    await new Runs(temporal, report, signal).keptLogs(report.uid, attempt, inPlace),
+    report,
+    attempt,
+    options,
+  );
 }
 
 function checkAttempt(attempt: number, latest: number): void {
@@ -49,7 +60,9 @@ function linesOf({ logs, attempts }: KeptLogs, jobSet: JobSetRef, attempt: numbe
   if (!logs) {
     const others =
       attempts.length > 0 ? `there are logs of attempt ${listSome(attempts.map(String), 10)}` : 'nor of any other';
-    throw new JobSetNotFoundError(`no log was kept of attempt ${attempt} of ${titleOf(jobSet)}; ${others}`);
+    throw new JobSetNotFoundError(
+      `no log was kept of attempt ${numberOf({ attempt, inPlace: options.inPlace })} of ${titleOf(jobSet)}; ${others}`,
+    );
   }
   if (logs === SEALED) {
     throw new JobSetNotAllowedError(

@@ -16,6 +16,8 @@ import { containersOf, type LogFilter, type LogSource, selectorOf } from './log-
 export interface LogOptions extends LogFilter, Abortable {
   /** Go on, through restarts, until the JobSet has ended. */
   follow?: boolean;
+  /** With `attempt`: what was kept of those pods after so many restarts in place. */
+  inPlace?: number;
   /** Only so many of the lines that each container has written already. */
   tail?: number;
   /** Default to `KUBECONFIG` and its current context. */

@@ -117,15 +117,17 @@ export class Runs {
   }
 
   /** What was kept of the logs of the JobSet with that UID. A run that has closed is read from its history. */
-  async keptLogs(uid: string, attempt: number): Promise<KeptLogs> {
+  async keptLogs(uid: string, attempt: number, inPlace?: number): Promise<KeptLogs> {
     const { signal } = this;
     const latest = await this.latest();
-    const answer = latest?.open ? await this.ask((workflow) => workflow.query(logsQuery, attempt), signal) : undefined;
+    const answer = latest?.open
+      ? await this.ask((workflow) => workflow.query(logsQuery, attempt, inPlace), signal)
+      : undefined;
     if (answer?.uid === uid) return answer;
     const last = latest?.open ? await this.latest() : latest;
     const inRun = async (runId: string): Promise<KeptLogs | undefined> => {
       const checkpoint = await this.temporal.call((client) => lastCheckpoint(client, this.#run(runId)), { signal });
-      return checkpoint?.uid === uid ? keptLogsOf(checkpoint, attempt) : undefined;
+      return checkpoint?.uid === uid ? keptLogsOf(checkpoint, attempt, inPlace) : undefined;
     };
     let kept = last && !last.open ? await inRun(last.runId) : undefined;
     for (const runId of kept ? [] : await this.closed()) kept ??= await inRun(runId);

@@ -58,6 +58,10 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
     verbs: [list, patch, delete]
+  # To label a node that a JobSet avoids. A RoleBinding does not grant this, and the worker then names the node instead.
+  - apiGroups: ['']
+    resources: [nodes]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -85,7 +89,7 @@ rules:
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [list]
-  # For the option node-failure-timeout alone.
+  # To tell whether a pod's node is lost.
   - apiGroups: ['']
     resources: [nodes]
     verbs: [list, watch]

@@ -19,6 +19,6 @@ buildSync({
   outfile: inRoot('dist/agent.cjs'),
   ...{ bundle: true, minify: true, platform: 'node', logLevel: 'error' },
 });
-copyFileSync(inRoot('agent/init.sh'), inRoot('dist/agent/init.sh'));
+for (const file of ['agent/init.sh', 'agent/sitecustomize.py']) copyFileSync(inRoot(file), inRoot(`dist/${file}`));
 
 await bundleWorkflows(inRoot('dist'));

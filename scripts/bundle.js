@@ -10,7 +10,7 @@ export async function bundleWorkflows(dist) {
   const module = (name) => join(dist, `workflows/${name}.js`);
   const { code } = await bundleWorkflowCode({
     workflowsPath: module('index'),
-    workflowInterceptorModules: ['build', 'input', 'provenance', 'queries'].map(module),
+    workflowInterceptorModules: ['build', 'clock', 'input', 'provenance', 'queries'].map(module),
     preloadModules: [module('preload')],
     logger: new DefaultLogger('WARN'),
   });

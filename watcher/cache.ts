@@ -15,8 +15,8 @@ import type { PodsNews } from '../model/pods/waits.js';
 import { storedLedger, type StoredLedger } from '../model/state/annotation.js';
 import { followJob, hasEnded, type JobView, jobWentBack, ownerOf, viewJob } from '../model/state/job-view.js';
 import type { JobSetView } from '../model/state/jobset-view.js';
-import type { CutShort } from '../model/state/news.js';
 import { holds } from '../model/state/status.js';
+import type { Witness } from '../model/verdict/witness.js';
 
 export interface CachedJobSet {
   ref: JobSetRef;
@@ -48,8 +48,8 @@ export interface CachedJob {
   owner?: JobSetRef;
   /** Its success policy lets it succeed with pods still running, which it then stops itself. */
   stopsOwnPods: boolean;
-  /** The first of its pods that was told to stop and exited with 0. */
-  cutShort?: CutShort;
+  /** The latest of its pods that were told to stop or crashed. */
+  departures?: readonly Witness[];
   view: JobView;
 }
 
@@ -104,6 +104,8 @@ export class Cache {
   readonly health = new Map<string, Health>();
   /** Likewise, for those whose pods gather for a restart in place, or whose containers have restarted. */
   readonly inPlace = new Map<string, InPlaceNews>();
+  /** Likewise: when a pod last failed, crashed or was deleted, by `performance.now()`. */
+  readonly troubledAt = new Map<string, { attempt: number; at: number }>();
   private readonly owned = new Map<string, Map<string, CachedJob>>();
   private services?: Set<string>;
   /** How far the Jobs have been followed. */
@@ -199,7 +201,7 @@ export class Cache {
     // To the JobSet that it was taken from, an orphan is as good as gone.
     if (before && before.owner?.uid !== seen.owner?.uid)
       this.keep(before, { ...before, view: { ...view, gone: true } });
-    this.keep(this.jobs.get(uid), { ...seen, view, cutShort: before?.cutShort });
+    this.keep(this.jobs.get(uid), { ...seen, view, departures: before?.departures });
   }
 
   seeJobs(all: CachedJob[], version: Version): void {
@@ -229,6 +231,7 @@ export class Cache {
   private loseJobSet(uid: string): void {
     const before = this.jobSets.get(uid);
     this.jobSets.delete(uid);
+    this.troubledAt.delete(uid);
     if (before) this.listener?.jobSet(before, undefined);
   }
 

@@ -18,6 +18,7 @@ import { ttlChangedSignal } from '../workflows/messages.js';
 import { Cache, cachedJob, type CachedJob, cachedJobSet, type CachedJobSet, type Listener } from './cache.js';
 import { JobCleanup } from './cleanup.js';
 import { callTemporal, warner, type Watch } from './context.js';
+import { Departures } from './departures.js';
 import { HealthChecks } from './detectors/index.js';
 import { InPlaceRestarts } from './in-place.js';
 import { Workloads } from './kueue.js';
@@ -65,10 +66,13 @@ export class Informer implements Listener {
       warner(watch, 'cannot change whether a claim is retained; trying again'),
       watch.signal,
     );
+    const departures = new Departures(watch, this.cache, (ref, job, urgency) =>
+      this.signals.add(ref, urgency, { job: job.view }),
+    );
     this.pods = new PodCache({
       changed: (uid) => this.podChanged(uid),
       killed: (pod) => this.podKilled(pod),
-      cutShort: (pod) => this.podCutShort(pod),
+      seen: (before, after) => departures.see(before, after),
       failureChanged: () => this.cache.jobSets.forEach(({ ref }) => this.consider(ref)),
     });
     this.waits = new Waits(watch, this.cache, this.pods, (ref) => this.signals.add(ref, 'later', { pods: true }));
@@ -191,15 +195,6 @@ export class Informer implements Listener {
     if (!owner) return;
     this.waits.podChanged(owner.ref);
     this.consider(owner.ref);
-  }
-
-  private podCutShort({ job: uid, name: pod, node, index, disruption }: PodView): void {
-    const job = this.cache.jobs.get(uid);
-    const owner = job?.owner && this.cache.jobSets.get(job.owner.uid);
-    if (!owner || !needsWorkflow(owner.view) || job.view.deleting || job.cutShort) return;
-    if (job.stopsOwnPods && !disruption) return;
-    job.cutShort = { job: uid, pod, node, index, disruption };
-    this.signals.add(owner.ref, 'now', { job: job.view });
   }
 
   private podKilled({ jobSet, attempt, name: pod, node }: PodView): void {

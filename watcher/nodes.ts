@@ -2,16 +2,11 @@
 import { follow } from '../kube/watch.js';
 import type { Node } from '../model/api/kubernetes.js';
 import { nodes } from '../model/api/resources.js';
-import { isNodeReady } from '../model/detectors/lost-node.js';
+import { isMassOutage, isNodeReady } from '../model/detectors/lost-node.js';
 import type { Cause } from '../model/schemas.js';
 import { explanationOf, type Watch } from './context.js';
 
 type NodeView = Readonly<{ name: string; ready: boolean }>;
-
-/** So many nodes do not fail at once: more likely the control plane cannot hear them. */
-export function isMassOutage(down: number, all: number): boolean {
-  return down >= 3 && down > all / 2;
-}
 
 /** Times are this worker's own, by `performance.now()`: only what it has seen without a gap counts. */
 export class NodeCache {

@@ -12,8 +12,8 @@ export type CachedPod = PodView & { since: number; inPlaceSince: number };
 export interface PodListener {
   changed(jobSetUid: string): void;
   killed(pod: PodView): void;
-  /** It was told to stop and then exited with 0, which its Job is about to count as a success. */
-  cutShort(pod: PodView): void;
+  /** Every change, in the order of the stream. */
+  seen(before: PodView | undefined, after: PodView): void;
   /** The watch has been refused, or is no longer. */
   failureChanged(): void;
 }
@@ -53,8 +53,7 @@ export class PodCache {
     // A pod that goes before its kubelet has confirmed the stop was deleted by force.
     const killed = before?.killed || pod.killed || (deleted && pod.phase === 'Terminating' && pod.node !== undefined);
     if (killed && !before?.killed) this.listener.killed(pod);
-    const wasTold = before?.phase === 'Terminating' || (before?.phase === 'Running' && pod.disruption);
-    if (wasTold && pod.phase === 'Succeeded' && pod.counts) this.listener.cutShort(pod);
+    this.listener.seen(before, pod);
     const sameReason = before !== undefined && before.wait?.reason === pod.wait?.reason;
     // Before Kubernetes 1.32 an image's back-off leaves out the error.
     const wait = sameReason && before.wait?.message.startsWith(`${pod.wait?.message}: `) ? before.wait : pod.wait;

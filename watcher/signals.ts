@@ -44,6 +44,7 @@ interface UnsentNews {
 const JOBS_PER_SIGNAL = 400;
 /** With its Jobs in hand, a workflow agrees with the census without having to list them. */
 const JOBS_WITH_CENSUS = 100;
+const DEPARTURES_PER_SIGNAL = 20;
 const KILLED_PER_SIGNAL = 1000;
 const LATER_MS = 250;
 
@@ -182,7 +183,17 @@ export class SignalSender {
     const jobs = [...changed.values()].sort((a, b) => Number(!a.failure) - Number(!b.failure));
     const count = Math.max(1, Math.ceil(jobs.length / JOBS_PER_SIGNAL));
     const { jobsVersion: censusVersion, watchFailure } = this.cache;
-    const cutShort = jobs.flatMap((job) => this.cache.jobs.get(job.uid)?.cutShort ?? []).slice(0, JOBS_PER_SIGNAL);
+    // A failure may follow from what befell a pod of another Job.
+    const concerned = jobs[0]?.failure
+      ? this.cache.jobsOf(uid)
+      : jobs.flatMap((job) => this.cache.jobs.get(job.uid) ?? []);
+    const departures = concerned
+      .flatMap(({ view, departures = [] }) =>
+        departures.filter(
+          (each) => each.cutShort ?? (jobs[0]?.failure ? view.attempt >= jobs[0].attempt : pending.jobs.has(view.uid)),
+        ),
+      )
+      .filter(({ cutShort }, i) => i < (cutShort ? JOBS_PER_SIGNAL : DEPARTURES_PER_SIGNAL));
     const pods = this.cache.podsNews.get(uid) ?? null;
     const health = this.cache.health.get(uid) ?? null;
     const inPlace = this.cache.inPlace.get(uid) ?? null;
@@ -191,7 +202,7 @@ export class SignalSender {
       uid,
       jobs: jobs.slice(i * JOBS_PER_SIGNAL, (i + 1) * JOBS_PER_SIGNAL),
       ...(i === 0 && (pending.jobSet ?? pending.census) && { jobSet: known.view }),
-      ...(i === 0 && cutShort.length > 0 && { cutShort }),
+      ...(i === 0 && departures.length > 0 && { departures }),
       ...(i === 0 && pending.outage && { outage: pending.outage }),
       ...(i === 0 && noService && { noService }),
       ...(i === 0 && pending.killed && { killed: pending.killed.slice(0, KILLED_PER_SIGNAL) }),

@@ -71,7 +71,10 @@ export const ASK_AGAIN = 'the workflow is about to take up new events; ask again
 export const OTHER_BUILD = 'the run is of another release, and is not replayed; if it is open, ask again';
 
 /** What was kept of the logs of an attempt's failed pods. */
-export const logsQuery = { type: 'query', name: 'logs' } as QueryDefinition<KeptLogs, [attempt: number]>;
+export const logsQuery = { type: 'query', name: 'logs' } as QueryDefinition<
+  KeptLogs,
+  [attempt: number, inPlace?: number]
+>;
 
 /** Resolves once the manifest that the workflow started with is accepted or refused. */
 export const verdictUpdate = { type: 'update', name: 'verdict' } as UpdateDefinition<Verdict>;

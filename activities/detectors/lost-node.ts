@@ -1,9 +1,8 @@
-import { nodes } from '../../model/api/resources.js';
 import type { Confirmation } from '../../model/detectors/detector.js';
-import { isNodeReady } from '../../model/detectors/lost-node.js';
 import type { SymptomOf } from '../../model/detectors/symptom.js';
-import { rankOf } from '../diagnose.js';
+import { bystander } from '../../model/pods/suspects.js';
 import type { FencedTask } from '../fence.js';
+import { onLostNodes } from '../nodes.js';
 import { runningPod } from '../old-pods.js';
 
 export async function confirmLostNode(
@@ -11,14 +10,6 @@ export async function confirmLostNode(
   symptom: SymptomOf<'NodeLost'>,
 ): Promise<Confirmation | undefined> {
   const pod = await runningPod(fenced, symptom);
-  if (!pod) return undefined;
-  const { nodeName: node } = pod.spec;
-  const { items } = await fenced.kube.list(
-    nodes,
-    {},
-    { ...fenced.call, query: { fieldSelector: `metadata.name=${node}` } },
-  );
-  return items.some(isNodeReady)
-    ? undefined
-    : { confirmed: { cause: { pod: symptom.pod, rank: rankOf(pod, fenced.spec), node } } };
+  const [lost] = pod ? await onLostNodes(fenced, [bystander(pod).witness]) : [];
+  return lost && { confirmed: { witnesses: [{ ...lost, nodeLostAt: symptom.since }] } };
 }

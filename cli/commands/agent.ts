@@ -19,11 +19,16 @@ async function agent(command: string[], { install }: { install?: string }): Prom
   if ((install === undefined) === (command.length === 0)) {
     throw new CommandError('give either a command or --install', Exit.usage);
   }
+  const { packageFile } = await import('../../worker/package-file.js');
+  const siteCustomize = packageFile('dist/agent/sitecustomize.py');
   if (install === undefined) {
     const { Agent } = await import('../../agent/agent.js');
-    process.exit(await new Agent(command, process.env).run());
+    process.exit(await new Agent(command, process.env, siteCustomize).run());
   }
   const { installAgent } = await import('../../agent/install.js');
-  const { packageFile } = await import('../../worker/package-file.js');
-  installAgent(install, { 'agent.cjs': packageFile('dist/agent.cjs'), 'init.sh': packageFile('dist/agent/init.sh') });
+  installAgent(install, {
+    'agent.cjs': packageFile('dist/agent.cjs'),
+    'init.sh': packageFile('dist/agent/init.sh'),
+    'sitecustomize.py': siteCustomize,
+  });
 }

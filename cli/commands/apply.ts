@@ -2,7 +2,16 @@ import { type Command, Option } from 'commander';
 import type { AppliedJobSet, JobSetReport } from '../../client/index.js';
 import { forAll, forEach, Progress } from '../bulk.js';
 import { CommandError, Exit } from '../errors.js';
-import { agentOption, clientCommand, type ClientFlags, repeated, timeoutOption, withExamples } from '../flags.js';
+import {
+  type AgentFlags,
+  agentOption,
+  noInPlaceOption,
+  clientCommand,
+  type ClientFlags,
+  repeated,
+  timeoutOption,
+  withExamples,
+} from '../flags.js';
 import { printObjects } from '../format/data.js';
 import type { Input } from '../inputs.js';
 import { outliveReader } from '../pipes.js';
@@ -10,9 +19,8 @@ import { ProgressView } from '../progress-view.js';
 import { reference, type Session, stillRunning, where, withSession } from '../session.js';
 import { note, print } from '../terminal.js';
 
-interface Flags extends ClientFlags {
+interface Flags extends AgentFlags, ClientFlags {
   filename: string[];
-  agent?: string;
   restart?: boolean;
   wait?: boolean;
   watch?: boolean;
@@ -28,6 +36,7 @@ export function register(program: Command): void {
     .requiredOption('-f, --filename <file>', 'a file, a folder, or - for standard input; may be repeated', repeated)
     .addOption(new Option('--restart', 'restart those that exist, with the templates given here').conflicts('cron'))
     .addOption(agentOption())
+    .addOption(noInPlaceOption())
     .option('--wait', 'wait until they have ended')
     .addOption(new Option('--no-wait').hideHelp())
     .option('-w, --watch', 'wait, and show the progress of each role')
@@ -55,7 +64,7 @@ async function apply(flags: Flags): Promise<void> {
   const format = output === 'name' ? undefined : output;
   if (format && cron !== undefined) throw new CommandError(`a schedule has no -o ${format}; use -o name`, Exit.usage);
   const { checkAll, explained, inputsOf, placementOf, readJobSets } = await import('../inputs.js');
-  const inputs = await inputsOf(await readJobSets(flags.filename, flags.agent), placementOf(flags), cron !== undefined);
+  const inputs = await inputsOf(await readJobSets(flags.filename, flags), placementOf(flags), cron !== undefined);
   const objects: object[] = [];
   const tell = ({ manifest }: Input, outcome: string, object: object = manifest): void => {
     const name = `${cron === undefined ? 'jobset' : 'schedule'}/${manifest.metadata.name}`;

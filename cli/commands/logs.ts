@@ -6,7 +6,8 @@ import { clientCommand, type ClientFlags, withExamples } from '../flags.js';
 import { nameOf, stillRunning, withSession } from '../session.js';
 import { type Colors, colorsFor, note, printable } from '../terminal.js';
 
-interface Flags extends ClientFlags, Omit<LogOptions, 'signal' | 'onUnreadable'> {
+interface Flags extends ClientFlags, Omit<LogOptions, 'signal' | 'onUnreadable' | 'attempt'> {
+  attempt?: Pick<LogOptions, 'attempt' | 'inPlace'>;
   timestamps?: boolean;
   raw?: boolean;
 }
@@ -15,7 +16,7 @@ export function register(program: Command): void {
   const command = clientCommand(program, 'logs <name>', "Print the output of a JobSet's pods")
     .option('-f, --follow', 'go on, through restarts, until the JobSet has ended')
     .option('--tail <lines>', 'only so many of the earlier lines of each container; -1 for all', atLeast(-1))
-    .option('--attempt <number>', 'only this attempt; of an earlier one, what was kept of its failed pods', atLeast(0))
+    .option('--attempt <number>', 'only this attempt; of an earlier one, what was kept of its failed pods', attemptIn)
     .option('-r, --role <name>', 'only this role')
     .option('-i, --index <number>', 'only the Job with this index in its role', atLeast(0))
     .option('-c, --container <name>', 'only this container')
@@ -37,6 +38,8 @@ function logs(name: string, flags: Flags): Promise<void> {
     const colors = colorsFor(process.stdout);
     const lines = handle.logs({
       ...flags,
+      attempt: undefined,
+      ...flags.attempt,
       tail: flags.tail === -1 ? undefined : flags.tail,
       signal,
       onUnreadable: ({ pod, container }, { message }) => note(`cannot read the log of ${pod}/${container}: ${message}`),
@@ -62,6 +65,14 @@ export function formatLine(line: LogLine, flags: Pick<Flags, 'raw' | 'timestamps
   // A progress bar redraws itself after a carriage return, which would wipe out the prefix.
   const parts = stripVTControlCharacters(line.text).replace(/^\r+/, '').split(/\r+/);
   return parts.map((part) => prefix + printable(part)).join('\n');
+}
+
+/** As `history` gives it. */
+function attemptIn(text: string): Flags['attempt'] {
+  const [, attempt, inPlace] = /^(\d{1,9})(?:\.(\d{1,9}))?$/.exec(text) ?? [];
+  if (!attempt)
+    throw new InvalidArgumentError('Write a whole number, 0 or more, or one such as 0.2 for a restart in place.');
+  return { attempt: Number(attempt), inPlace: inPlace ? Number(inPlace) : undefined };
 }
 
 function atLeast(least: number): (text: string) => number {

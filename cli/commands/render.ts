@@ -1,12 +1,19 @@
 import { type Command, Option } from 'commander';
 import { once } from 'node:events';
 import { CommandError, Exit } from '../errors.js';
-import { agentOption, type NamespaceFlag, repeated, withExamples, withNamespaceFlag } from '../flags.js';
+import {
+  type AgentFlags,
+  agentOption,
+  noInPlaceOption,
+  type NamespaceFlag,
+  repeated,
+  withExamples,
+  withNamespaceFlag,
+} from '../flags.js';
 import { note } from '../terminal.js';
 
-interface Flags extends NamespaceFlag {
+interface Flags extends AgentFlags, NamespaceFlag {
   filename: string[];
-  agent?: string;
   output: 'yaml' | 'json';
 }
 
@@ -16,6 +23,7 @@ export function register(program: Command): void {
     .requiredOption('-f, --filename <path>', 'a file, a folder or - for standard input (repeatable)', repeated)
     .addOption(new Option('-o, --output <format>', 'the format').choices(['yaml', 'json']).default('yaml'))
     .addOption(agentOption())
+    .addOption(noInPlaceOption())
     .action(render);
   withExamples(command, {
     'See what a JobSet would create': 'jobset render -f train.yaml',
@@ -35,7 +43,7 @@ async function render(flags: Flags): Promise<void> {
   if (wrong) throw new CommandError(`the namespace ${wrong}`, Exit.usage);
   const { jobSets, skipped, warnings } = await readManifests(flags.filename);
   const faults: string[] = [];
-  const manifests = (await withAgents(jobSets, flags.agent)).map(({ manifest, explain }) => {
+  const manifests = (await withAgents(jobSets, flags)).map(({ manifest, explain }) => {
     const namespace = manifest.metadata.namespace || defaultNamespace;
     if (flags.namespace !== undefined && flags.namespace !== namespace) {
       faults.push(

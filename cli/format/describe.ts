@@ -7,7 +7,7 @@ import { holds } from '../../model/state/status.js';
 import { clip, count } from '../../model/text.js';
 import { type Colors, printable } from '../terminal.js';
 import { aftermathLines, causeLines } from './failure.js';
-import { timeLine } from './history.js';
+import { labelOf, timeLine } from './history.js';
 import { groupsOf, type JobGroup, sizeOf } from './roles.js';
 import { Table } from './table.js';
 import { age, paint } from './words.js';
@@ -22,7 +22,7 @@ export function describe(jobSet: JobSet, report: JobSetReport, colors: Colors, n
   const options = Object.entries(annotations).filter(([key]) => key.startsWith(PREFIX) && !BOOKKEEPING.includes(key));
   const failed = report.attempts.findLast(({ cause }) => cause);
   const cause = failed?.cause ?? report.lastFailure;
-  const when = failed?.endedAt ? [`in attempt ${failed.attempt}, ${age(failed.endedAt, now)} ago`] : [];
+  const when = failed?.endedAt ? [`in attempt ${labelOf(failed)}, ${age(failed.endedAt, now)} ago`] : [];
   const [headline = '', ...details] = cause ? causeLines(cause) : [];
   const results = report.roles.flatMap(({ terminationMessages = [] }) => terminationMessages);
   const fields: Record<string, (string | undefined)[]> = {
@@ -34,7 +34,10 @@ export function describe(jobSet: JobSet, report: JobSetReport, colors: Colors, n
     Age: [age(creationTimestamp, now) + (deletionTimestamp ? `, deleting for ${age(deletionTimestamp, now)}` : '')],
     State: [paint(colors, report.state) + (ending ? text(` (${ending.reason}): ${ending.message}`) : '')],
     'Waiting for': [report.waitingFor && text(report.waitingFor)],
-    'Not ready': (report.notReady ?? []).map((wait) => printable(describeWait(wait))),
+    'Not ready': (report.notReady ?? []).flatMap((wait) => [
+      printable(describeWait(wait)),
+      wait.error && text(`| ${wait.error}`),
+    ]),
     Refused: [report.refusedSignal && text(report.refusedSignal)],
     Unrecorded: [report.unrecorded && text(report.unrecorded)],
     Restarts: [restartsOf(report)],

@@ -1,5 +1,5 @@
 /** Why an attempt ended. */
-import type { Attempt, FailureCause } from '../../model/api/report.js';
+import type { Attempt, FailureCause, StackGroup } from '../../model/api/report.js';
 import { briefCause } from '../../model/api/words.js';
 import { clip, listSome } from '../../model/text.js';
 import { printable } from '../terminal.js';
@@ -20,6 +20,7 @@ export function causeLines(cause: FailureCause): string[] {
     terminationMessage,
     lastLines = [],
   } = cause;
+  const [verdict, ...seen] = cause.evidence ?? [];
   const place = Object.entries({ container, rank, node }).flatMap(([what, name]) =>
     name === undefined ? [] : `${what} ${name}`,
   );
@@ -28,11 +29,26 @@ export function causeLines(cause: FailureCause): string[] {
     place.join(', '),
     podMessage,
     terminationMessage && `termination message: ${terminationMessage}`,
-    cause.peerFailed && 'it only noticed that another rank was gone or silent',
+    cause.line && `at ${cause.line}`,
+    verdict && `${cause.kind}${cause.likely ? ', most likely' : ''}: ${verdict}`,
+    ...seen.map((line) => `  ${line}`),
+    // An attempt from before there were verdicts names such a pod.
+    cause.peerFailed && cause.pod && 'it only noticed that another rank was gone or silent',
     `Job ${job}: ${reason}${message && `: ${message}`}`,
     `action ${action}${rule ? `, by rule ${rule}` : ''}`,
+    ...(cause.stacks ?? []).flatMap(stackLines),
     ...lastLines.map((line) => `| ${line}`),
   ].flatMap((line) => (line ? printable(clip(line, LONGEST_LINE)) : []));
+}
+
+function stackLines({ ranks, state, collective, frames }: StackGroup): string[] {
+  const doing = { stopped: 'stopped by a signal', silent: 'no answer', answered: collective && `in ${collective}` }[
+    state
+  ];
+  return [
+    `${/\D/.test(ranks) ? 'ranks' : 'rank'} ${ranks}${doing ? `, ${doing}` : ''}`,
+    ...frames.map((frame) => `    ${frame}`),
+  ];
 }
 
 /** A pod that does not stop when it is told to is likely the one that hung. */

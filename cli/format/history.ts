@@ -10,6 +10,10 @@ const HEADER = ['ATTEMPT', 'STARTED', 'READY-AFTER', 'DURATION', 'OUTCOME', 'TIM
 
 const toSecond = (time: string): string => time.replace(/\.\d+/, '');
 
+/** What `jobset logs --attempt` takes. */
+export const labelOf = ({ attempt, inPlace, restartedInPlace }: Attempt): string =>
+  (inPlace ?? restartedInPlace) ? `${attempt}.${inPlace ?? 0}` : String(attempt);
+
 export function history({ attempts, time }: Pick<JobSetReport, 'attempts' | 'time'>, now: number): string[] {
   const stories = attempts.flatMap((attempt) => {
     const lines = [
@@ -17,9 +21,9 @@ export function history({ attempts, time }: Pick<JobSetReport, 'attempts' | 'tim
       ...aftermathLines(attempt),
       ...suspensionLines(attempt),
     ];
-    // Restarts in place share a number.
-    const isShared = attempts.some((other) => other !== attempt && other.attempt === attempt.attempt);
-    const title = `Attempt ${attempt.attempt}${isShared ? `, started ${toSecond(attempt.startedAt)}` : ''}:`;
+    // A resume that makes the Jobs anew keeps the number.
+    const isShared = attempts.some((other) => other !== attempt && labelOf(other) === labelOf(attempt));
+    const title = `Attempt ${labelOf(attempt)}${isShared ? `, started ${toSecond(attempt.startedAt)}` : ''}:`;
     return lines.length > 0 ? ['', title, ...lines.map((line) => `  ${line}`)] : [];
   });
   const table = new Table().lines([HEADER, ...attempts.map((attempt) => row(attempt, now))]);
@@ -34,22 +38,12 @@ export function timeLine({ seconds, shareRunning }: TimeSpent): string {
 }
 
 function row(entry: Attempt, now: number): string[] {
-  const {
-    attempt,
-    startedAt,
-    readyAt,
-    endedAt,
-    outcome,
-    secondsLost,
-    secondsSuspended = 0,
-    cause,
-    restartReason,
-  } = entry;
+  const { startedAt, readyAt, endedAt, outcome, secondsLost, secondsSuspended = 0, cause, restartReason } = entry;
   const suspendedAt = entry.suspensions?.find(({ until }) => !until)?.from;
   const until = Date.parse(endedAt ?? suspendedAt ?? '') || now;
   const failure = cause ? clip(briefCause(cause) + (cause.error ? `: ${cause.error}` : ''), 160) : '';
   return [
-    String(attempt),
+    labelOf(entry),
     toSecond(startedAt),
     readyAt ? span(Date.parse(readyAt) - Date.parse(startedAt)) : '-',
     span(until - Date.parse(startedAt) - secondsSuspended * 1000),

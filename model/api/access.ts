@@ -20,7 +20,7 @@ export const SEALED = '(sealed)';
 
 /** The fields of a report whose texts are names, states and times. Any other text is sealed, a new one too. */
 const PUBLIC = new Set(
-  `namespace name uid job pod node container example avoidedNodes avoidNodes rule
+  `namespace name uid job pod node container example avoidedNodes avoidNodes rule ranks
   state terminalState type status reason podReason outcome action kind period refusedSignal
   waiting starting ready suspended deleting succeeded failed
   at asOf from until startTime lastTransitionTime startedAt readyAt endedAt`.split(/\s+/),
@@ -28,7 +28,8 @@ const PUBLIC = new Set(
 
 export function withoutText(value: unknown, field = ''): unknown {
   if (typeof value === 'string') return PUBLIC.has(field) ? value : SEALED;
-  if (Array.isArray(value)) return field === 'lastLines' ? [SEALED] : value.map((item) => withoutText(item, field));
+  if (Array.isArray(value))
+    return ['lastLines', 'frames'].includes(field) ? [SEALED] : value.map((item) => withoutText(item, field));
   if (!isObject(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, withoutText(each, key)]));
 }

@@ -128,3 +128,6 @@ export const JOB_SET_WORKFLOW = 'jobSet';
 
 /** The type of the `ApplicationFailure` of a JobSet that failed. Its one detail is the final `JobSetReport`. */
 export const FAILED = 'JobSetFailed';
+
+/** On a node that some JobSet avoids: the digest of its name. It means nothing to any other pod. */
+export const NODE_LABEL = `${PREFIX}node`;

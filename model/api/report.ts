@@ -30,6 +30,8 @@ export interface Wait {
   count: number;
   /** The name of one of them. */
   example: string;
+  /** If its container has crashed: the line of its log that names the error. */
+  error?: string;
 }
 
 export interface KilledPod {
@@ -50,7 +52,22 @@ export interface TimeSpent {
   period?: Period;
 }
 
-/** The first Job to fail in an attempt and, as far as it could be read in time, the container that it began with. */
+/** `hang` and `unknown` may have no culprit. */
+export type FaultKind = 'program' | 'node' | 'disruption' | 'hang' | 'unknown';
+
+/** Ranks whose Python stacks were equal just before they were killed. */
+export interface StackGroup {
+  /** As ranges of their `RANK`, or else of their pods' ranks. */
+  ranks: string;
+  /** `silent`: native code kept Python from answering. */
+  state: 'stopped' | 'silent' | 'answered';
+  /** The one that they had begun and not finished. */
+  collective?: string;
+  /** The innermost first. */
+  frames: string[];
+}
+
+/** The failure that ended an attempt, with the verdict on it. Later evidence can correct any of this. */
 export interface FailureCause {
   job: string;
   reason: string;
@@ -58,7 +75,13 @@ export interface FailureCause {
   /** The failure rule that matched, if one did. */
   rule?: string;
   action: FailureAction;
-  /** It is of another Job, if that one's failure brought this one down. */
+  /** Absent until the pods have been asked. */
+  kind?: FaultKind;
+  /** What the verdict rests on, in sentences. */
+  evidence?: string[];
+  /** The evidence points to `pod`, and does not rule out another cause. */
+  likely?: true;
+  /** The culprit, which may be of another Job. Absent where nothing points to one. */
   pod?: string;
   /** The pod's number within its role, counted through the role's Jobs. */
   rank?: number;
@@ -69,7 +92,7 @@ export interface FailureCause {
   podReason?: string;
   /** What the kubelet said. */
   podMessage?: string;
-  /** The container only noticed that another rank was gone or silent. */
+  /** There is no culprit, and `error` is that of a rank which only noticed that another was gone or silent. */
   peerFailed?: true;
   /** When it began: at the container's exit or, before a timeout, at its last output. */
   at?: string;
@@ -78,12 +101,17 @@ export interface FailureCause {
   error?: string;
   /** The error in the log or, if it has none that is known, its tail. */
   lastLines?: string[];
+  /** Under the agent: the line of the program that a hung rank was at, and where all ranks were. */
+  line?: string;
+  stacks?: StackGroup[];
 }
 
 /** Times are in ISO 8601. */
 export interface Attempt {
   /** The value of `restarts` while it ran, as in the `restart-attempt` label: the first attempt is 0. */
   attempt: number;
+  /** How often those pods had restarted in place before; absent for their first start. */
+  inPlace?: number;
   startedAt: string;
   readyAt?: string;
   endedAt?: string;

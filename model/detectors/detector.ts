@@ -1,11 +1,11 @@
 /** What the workflow needs of a detector. docs/architecture.md has its other parts. */
-import type { Explanation } from '../state/evidence.js';
 import type { Reply } from '../state/replies.js';
 import type { State } from '../state/state.js';
+import type { Witness } from '../verdict/witness.js';
 import type { Reason, SymptomOf } from './symptom.js';
 
-/** What the live read found that confirmed a symptom. With no `cause`, the Job's pods are asked as they are deleted. */
-export type Finding = Explanation & Readonly<{ why?: string }>;
+/** What the live read found that confirmed a symptom. With no `witnesses`, the Job's pods are asked as they are deleted. */
+export type Finding = Readonly<{ why?: string; witnesses?: Witness[] }>;
 
 /** The reply of the activity that makes that read. */
 export type Confirmation = Reply & Readonly<{ confirmed?: Finding }>;

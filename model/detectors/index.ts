@@ -1,6 +1,6 @@
 /** The detectors, and how a symptom becomes the failure of a Job. */
-import { explainAndBlame } from '../policy/bad-nodes.js';
 import { decide } from '../policy/decide.js';
+import { hear } from '../policy/inquiry.js';
 import { liveJobsOf } from '../state/child-jobs.js';
 import { refOf } from '../state/job-view.js';
 import type { State } from '../state/state.js';
@@ -33,9 +33,9 @@ export function failForSymptom(
   const present = symptomOf(before, detector, now);
   if (!job || present?.job !== symptom.job || present.since !== symptom.since) return before;
   const message = detector.describe(symptom, finding);
-  const state = decide(before, now, { ...refOf(job), reason: symptom.reason, message, at: now });
+  const began = symptom.reason === 'StartupTimeout' ? undefined : symptom.since;
+  const state = decide(before, now, { ...refOf(job), reason: symptom.reason, message, at: now, began });
   // Another Job may have failed meanwhile, and be the one to explain.
-  if (!finding.cause || state.decided.culprit?.uid !== job.uid) return state;
-  const cause = { ...finding.cause, at: new Date(Math.min(symptom.since, now)).toISOString() };
-  return explainAndBlame(state, { ...finding, cause }, now);
+  const { witnesses } = finding;
+  return witnesses && state.decided.culprit?.uid === job.uid ? hear(state, { witnesses }, now) : state;
 }

@@ -13,6 +13,11 @@ export const lostNode: Detector<'NodeLost'> = {
   describe: ({ node, forMs }) => `the node ${node} has not been Ready for ${formatDuration(forMs)}`,
 };
 
+/** So many nodes do not fail at once: more likely the control plane cannot hear them. */
+export function isMassOutage(down: number, all: number): boolean {
+  return down >= 3 && down > all / 2;
+}
+
 export function isNodeReady({ status }: Node): boolean {
   return status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
 }

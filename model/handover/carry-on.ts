@@ -1,22 +1,23 @@
 /** How a run carries on from an earlier one that it does not replay: after an upgrade, a rollback or a Terminate. */
-import { explainAndBlame } from '../policy/bad-nodes.js';
+import { hear } from '../policy/inquiry.js';
 import { openLedger } from '../state/annotation.js';
 import { note, withDecided } from '../state/decided.js';
 import { withDesired, withSignals } from '../state/desired.js';
-import type { Explanation } from '../state/evidence.js';
 import { specDigest } from '../state/jobset-view.js';
 import { type RoleLedger, roleLedger, withRole } from '../state/ledger.js';
 import type { News } from '../state/news.js';
 import { observe, withObserved } from '../state/observed.js';
+import { withRefusals } from '../state/retries.js';
 import type { Signals, State } from '../state/state.js';
+import type { Testimony } from '../verdict/inquiry.js';
 import type { Checkpoint } from './checkpoint.js';
 
 export type Handover = Readonly<{
   checkpoint?: Checkpoint;
   /** What an activity has learned of the culprit since the checkpoint. */
-  explanation?: Explanation;
+  testimony?: Testimony;
   /** What the watcher has concluded. It would not say so again until its next sweep. */
-  news?: Pick<News, 'pods' | 'health' | 'inPlace' | 'killed' | 'cutShort'>;
+  news?: Pick<News, 'pods' | 'health' | 'inPlace' | 'killed' | 'departures'>;
   /** For a run of format 1, whose ledger does not have it. */
   ready?: Pick<RoleLedger, 'name' | 'ready'>[];
   /** What signals have asked for since the checkpoint, and whether a cancellation has come. */
@@ -28,12 +29,13 @@ export type Handover = Readonly<{
 
 /** Adds what the earlier run knew to the state that a new run has taken from the cluster. */
 export function carryOn(fresh: State, handover: Handover, now: number): State {
-  const { checkpoint, explanation, news, ready = [] } = handover;
+  const { checkpoint, testimony, news, ready = [] } = handover;
   if (!checkpoint) return withSignals(fresh, handover.signals ?? {});
   const { attempts, logs, time, results, refusedSignal, hook, knownSince, signals, unstored, spec, refused } =
     checkpoint;
   let state = withObserved(withDecided(fresh, { attempts, logs, time, results, refusedSignal, hook }), { knownSince });
   state = observe(withSignals(state, { ...signals, ...handover.signals }), news ?? {}, now);
+  state = withRefusals(state, checkpoint.refusals ?? []);
   if (unstored?.revision === fresh.recorded.revision && !fresh.recorded.status.terminalState) {
     state = withDecided(state, { ledger: openLedger(unstored.ledger), unstored: 'decision', events: unstored.events });
   }
@@ -48,6 +50,6 @@ export function carryOn(fresh: State, handover: Handover, now: number): State {
     state,
     ready.reduce((all, role) => withRole(all, { ...roleLedger(all, role.name), ...role }), ledger),
   );
-  state = withDecided(state, { culprit: checkpoint.culprit });
-  return checkpoint.culprit && explanation ? explainAndBlame(state, explanation, now) : state;
+  state = withDecided(state, { culprit: checkpoint.culprit, inquiry: checkpoint.inquiry });
+  return checkpoint.culprit && testimony ? hear(state, testimony, now) : state;
 }

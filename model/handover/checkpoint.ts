@@ -14,7 +14,7 @@ import type { Decided, Desired, State } from '../state/state.js';
 
 export type Checkpoint = Pick<
   Decided,
-  'attempts' | 'logs' | 'time' | 'results' | 'culprit' | 'refusedSignal' | 'hook'
+  'attempts' | 'logs' | 'time' | 'results' | 'culprit' | 'inquiry' | 'refusedSignal' | 'hook'
 > &
   Pick<Desired, 'signals' | 'heardUntil'> &
   Readonly<{
@@ -27,6 +27,8 @@ export type Checkpoint = Pick<
     /** The spec in force, while the object holds an edit that was refused. */
     spec?: Spec;
     refused?: Pick<Desired, 'generation' | 'refusedEdit' | 'judgedWith'>;
+    /** Only across a continue-as-new. Were they counted anew by each build, no refusal would ever be a lasting one. */
+    refusals?: State['retries'];
     /** Once it has ended, without the attempts. A TTL may delete the object before the run has closed. */
     report?: JobSetReport;
   }>;
@@ -37,12 +39,13 @@ export type CheckpointChange = { [Key in keyof Checkpoint]?: Checkpoint[Key] | n
 /** `status` is the one that is being recorded. */
 export function checkpointOf(state: State, status: JobSetStatus, now: number): Checkpoint {
   const { ref, observed, recorded } = state;
-  const { attempts, logs, time, results, culprit, refusedSignal, hook, ledger, unstored, events } = state.decided;
+  const { attempts, logs, time, results, culprit, inquiry, refusedSignal, hook, ledger, unstored, events } =
+    state.decided;
   const { spec, options, generation, refusedEdit, judgedWith, signals, heardUntil } = state.desired;
   const isAhead = unstored === 'decision' || recorded.unrecorded;
   return {
     ...{ format: 2, uid: ref.uid, knownSince: observed.knownSince, restarts: ledger.restarts },
-    ...{ attempts, logs, time, results, culprit, refusedSignal, hook, heardUntil },
+    ...{ attempts, logs, time, results, culprit, inquiry, refusedSignal, hook, heardUntil },
     signals: without(signals, ['cancelSpent']),
     ...(isAhead && { unstored: { ledger: storeLedger(ledger), revision: recorded.revision, events } }),
     ...(refusedEdit.length > 0 && { spec, refused: { generation, refusedEdit, judgedWith } }),

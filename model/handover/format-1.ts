@@ -8,14 +8,14 @@ import type { JobSetRef } from '../api/types.js';
 import type { Finding } from '../detectors/detector.js';
 import { detectors, failForSymptom, symptomOf } from '../detectors/index.js';
 import { same } from '../digest.js';
-import { avoidedNodes, explainAndBlame } from '../policy/bad-nodes.js';
+import { avoidedNodes } from '../policy/bad-nodes.js';
 import { failIfPastDeadline } from '../policy/deadlines.js';
 import { decide } from '../policy/decide.js';
 import { dueHook, obeyHook } from '../policy/recovery-hook.js';
 import { openLedger, type StoredLedger } from '../state/annotation.js';
 import { note, withDecided } from '../state/decided.js';
-import { adoptEdits, lacksSpec, observeSignal, signalsOf, withSignals } from '../state/desired.js';
-import { type Explanation, noteResults } from '../state/evidence.js';
+import { adoptEdits, lacksSpec, observeSignal, signalsOf, withDesired, withSignals } from '../state/desired.js';
+import { noteResults } from '../state/evidence.js';
 import { type JobView, keyOf } from '../state/job-view.js';
 import { type Ledger, restartsCounted } from '../state/ledger.js';
 import { NEWS } from '../state/news.js';
@@ -40,6 +40,7 @@ import { firstState, observeRead } from '../state/take-up.js';
 import type { Handover } from './carry-on.js';
 import { type Checkpoint, checkpointOf } from './checkpoint.js';
 import type { Entry } from './entries.js';
+import { explain, type Explanation } from './format-1-cause.js';
 
 /** The input of a continued run, as far as it is of use. */
 type Carried1 = Pick<Observed, 'view' | 'knownSince' | 'stale' | 'pods' | 'health' | 'inPlace'> &
@@ -120,7 +121,7 @@ function stateOf(carried: Carried1): State {
   return {
     ref,
     observed: { view, jobs, knownSince, stale, pods, health, inPlace },
-    desired: { spec, specDigest, generation, refusedEdit, options, judgedWith, signals },
+    desired: { spec, specDigest, generation, refusedEdit, options, judgedWith, signals, neverWaits: true },
     decided: { ledger: openLedger(ledger), attempts, events, culprit, time, logs, results, refusedSignal },
     recorded: { revision, status, statusDigest },
     retries: [],
@@ -207,7 +208,8 @@ function hear(run: Reading, entry: Entry): Reading {
 function afterResult(run: Reading, name: string, output: unknown): Reading {
   const { now } = run;
   const { output: admission } = (output ?? {}) as { output?: Admission };
-  if (name === 'admit' && admission) return { ...run, state: firstState(admission, now) };
+  if (name === 'admit' && admission)
+    return { ...run, state: withDesired(firstState(admission, now), { neverWaits: true }) };
   if (!run.state || output === undefined) return run;
   let { state } = run;
   const { jobs, view } = state.observed;
@@ -219,7 +221,12 @@ function afterResult(run: Reading, name: string, output: unknown): Reading {
   }
   const reply = (output ?? {}) as Reply &
     Explanation &
-    Partial<JobPage & RecordReply> & { confirmed?: Finding; why?: string; results?: Result[]; refused?: string };
+    Partial<JobPage & RecordReply> & {
+      confirmed?: Finding & Explanation;
+      why?: string;
+      results?: Result[];
+      refused?: string;
+    };
   state = observe(state, reply, now);
   if (name === 'readJobs') {
     const listed = [...run.listed, ...(reply.jobs ?? [])];
@@ -235,12 +242,15 @@ function afterResult(run: Reading, name: string, output: unknown): Reading {
     state = withSignals(state, { suspend: undefined });
   if (name === 'createJobs' && avoidedNodes(state.decided.ledger, state.desired.options, now).length > 0)
     state = note(state, { avoiding: true });
-  if (reply.cause) state = explainAndBlame(state, reply, now);
+  if (reply.cause) state = explain(state, reply, now);
   if (reply.results) state = noteResults(state, reply.results);
   const finding = reply.confirmed ?? (reply.why && { why: reply.why });
   for (const [reason, detector] of detectors) {
     const symptom = (reason === 'StartupTimeout') === (name === 'checkStartup') && symptomOf(state, detector, now);
-    if (finding && symptom) state = failForSymptom(state, detector, symptom, finding, now);
+    if (!finding || !symptom) continue;
+    state = failForSymptom(state, detector, symptom, finding, now);
+    if (reply.confirmed?.cause && state.decided.culprit?.uid === symptom.job)
+      state = explain(state, reply.confirmed, now);
   }
   return { ...run, state };
 }

@@ -3,7 +3,7 @@ import * as v from 'valibot';
 import { filterFields, without } from '../json.js';
 import { TEXT } from '../schemas.js';
 import { signalsOf } from '../state/desired.js';
-import type { Explanation } from '../state/evidence.js';
+import type { Testimony } from '../verdict/inquiry.js';
 import { NEWS } from '../state/news.js';
 import type { Handover } from './carry-on.js';
 import { applyChange, type CheckpointChange } from './checkpoint.js';
@@ -67,18 +67,21 @@ function takeIn(handover: Handover, entry: Entry): Handover {
   if (isHandover(entry)) return entry.output;
   if (entry.kind !== 'call' && entry.kind !== 'result') return handover;
   const payload = entry.kind === 'call' ? entry.input : entry.output;
-  const { checkpoint: change, cause, logs } = (payload ?? {}) as Explanation & { checkpoint?: CheckpointChange };
+  const { checkpoint: change, testimony: told } = (payload ?? {}) as {
+    checkpoint?: CheckpointChange;
+    testimony?: Testimony;
+  };
   if (entry.name === 'admit' && entry.kind === 'result' && payload) return { ...handover, admitted: true };
-  if (entry.name === 'deleteJobs' && cause) return { ...handover, explanation: { cause, logs } };
+  if (entry.name === 'deleteJobs' && told) return { ...handover, testimony: told };
   if (!['record', 'checkpoint'].includes(entry.name) || !change || !(handover.checkpoint ?? change.format))
     return handover;
   // The checkpoint now has whatever else the run was handed, but for the watcher's conclusions.
-  const { admitted, explanation, news } = handover;
+  const { admitted, testimony, news } = handover;
   return {
     checkpoint: applyChange(handover.checkpoint, change),
     admitted,
     news: news && without(news, ['killed']),
-    explanation: 'culprit' in change ? undefined : explanation,
+    testimony: 'culprit' in change ? undefined : testimony,
   };
 }
 
@@ -89,9 +92,9 @@ function hear(handover: Handover, entry: Entry, lastTask: number): Handover {
   if (entry.kind !== 'signal' || entry.plain) return handover;
   const [news] = entry.input;
   if (entry.signed && v.is(NEWS, news) && news.uid === uid) {
-    const { census, pods, health, inPlace, cutShort, killed = [] } = news;
+    const { census, pods, health, inPlace, departures, killed = [] } = news;
     const known = census === undefined ? handover.news : {};
-    const said = filterFields({ pods, health, inPlace, cutShort }, (value) => value !== undefined);
+    const said = filterFields({ pods, health, inPlace, departures }, (value) => value !== undefined);
     const unheard = [...(handover.news?.killed ?? []), ...(entry.id > lastTask ? killed : [])];
     return { ...handover, news: { ...known, ...said, killed: unheard } };
   }

@@ -2,6 +2,7 @@
 import { RANKS_WITH_RESULTS } from '../api/limits.js';
 import type { JobSetRef } from '../api/types.js';
 import { avoidedNodes } from '../policy/bad-nodes.js';
+import { questionOf } from '../policy/inquiry.js';
 import { unmetDependencies } from '../policy/startup-order.js';
 import { resourcesDigest } from '../render/resources.js';
 import { schedulingDigest } from '../render/scheduling.js';
@@ -10,9 +11,10 @@ import { awaitsDeletion, hasEnded, type JobRef, type JobView, type Position, ref
 import { hasBarrier } from '../state/ledger.js';
 import { type Preconditions, preconditionsOf } from '../state/replies.js';
 import { mustWait } from '../state/retries.js';
-import type { Culprit, State } from '../state/state.js';
+import type { State } from '../state/state.js';
 import type { Step } from '../state/steps.js';
 import { count } from '../text.js';
+import type { Question } from '../verdict/inquiry.js';
 import { changeFor, type JobChange } from './job-changes.js';
 import { isBackingOff, isInterrupted } from './next.js';
 
@@ -45,10 +47,8 @@ export interface UpdateJobs extends Preconditions {
 
 export interface DeleteJobs extends Preconditions {
   jobs: JobRef[];
-  /** The Job whose failure is to be explained, before its pods go. */
-  culprit?: Culprit;
-  /** Its attempt, if the failure may have begun in another Job. */
-  failedAttempt?: number;
+  /** The failure to explain, before its pods go. */
+  question?: Question;
 }
 
 export interface ReleaseJobs extends JobSetRef {
@@ -142,7 +142,7 @@ export function planUpdate(state: State, now: number, { resumes = true } = {}): 
 }
 
 function planDelete(state: State, doomed: readonly JobView[], now: number): Batch<'deleteJobs', DeleteJobs> {
-  const { culprit, ledger, attempts } = state.decided;
+  const { culprit, ledger } = state.decided;
   const wanted = doomed.filter(awaitsDeletion);
   const batch = nextBatch(state, { step: 'delete', wanted, regardless: culprit !== undefined }, now);
   if (batch.skip) return batch;
@@ -151,9 +151,7 @@ function planDelete(state: State, doomed: readonly JobView[], now: number): Batc
   const summary = jobs.length > 0 ? summarise(state, 'delete', jobs, noun) : 'find the cause of the failure';
   // Temporal runs a workflow's last task again if a signal comes meanwhile, and by then the pods may be gone.
   const local = batch.local && !(culprit && ledger.stage.end);
-  const alone = /^RestartJob(?!Set)/.test(ledger.lastFailure?.action ?? '');
-  const failedAttempt = culprit && !alone ? attempts.at(-1)?.attempt : undefined;
-  const input = { ...preconditionsOf(state), jobs, culprit, failedAttempt };
+  const input = { ...preconditionsOf(state), jobs, question: questionOf(state, now) };
   return { ...batch, local, activity: 'deleteJobs', summary, input };
 }
 

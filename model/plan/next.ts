@@ -4,6 +4,7 @@ import { givesWayAt } from '../policy/bad-nodes.js';
 import { activeDeadlineAt } from '../policy/executions.js';
 import { holdEndsAt } from '../policy/hold.js';
 import { inPlaceEndsAt } from '../policy/in-place.js';
+import { undecidedInquiry } from '../policy/inquiry.js';
 import { backoffEndsAt, deadlineAt } from '../policy/timeouts.js';
 import { lastingRefusal } from '../state/retries.js';
 import { askedRestart, isAskedToStop, isBehind, isDismissed, isEdited, type State } from '../state/state.js';
@@ -37,6 +38,7 @@ export function nextAlarm(state: State, now: number): Alarm | undefined {
     'a timeout': [
       givesWayAt(state),
       inPlaceEndsAt(state),
+      undecidedInquiry(state)?.until ?? 0,
       ...(spec.suspend ? [] : detectors.flatMap(([, each]) => each.dueAt?.(state) ?? [])),
     ],
     // An edit makes every retry due, and by then the driver has passed the read.

@@ -13,6 +13,11 @@ export type ErrorLines = Readonly<{
   error?: string;
   /** The error says that another rank went away or fell silent. */
   peerFailed?: true;
+  /** It is of the second kind; and a process under the same launcher said nothing. */
+  timedOut?: true;
+  hasSilentRank?: true;
+  /** When the program failed by itself, if the error shows that and not merely that it logged one. */
+  failedAt?: number;
   /** After a timeout: when the program last wrote before it. */
   silentSince?: number;
 }>;
@@ -41,6 +46,7 @@ const MARKS: [RegExp, number, Kind][] = [
   ],
   [/Segmentation fault|Bus error|Illegal instruction|Floating point exception|^LLVM ERROR: /, 0, 'symptom'],
   [/\b(free|malloc|realloc|munmap_chunk|malloc_consolidate)\(\): |double free or corruption/, 0, 'symptom'],
+  [/ failed \(exitcode: -(7|9|11)\) local_rank: /, 0, 'killed'],
   [/exits with return code|exited on signal \d|oom[-_]kill event|^srun: error: |\(core dumped\)/, 0, 'echo'],
   [/^[\w.]+(Error|Exception): |\b(CRITICAL|FATAL)\b|\bERROR\b.{0,200}(Error|Exception): /, 0, 'logged'],
   [/^\S+: error: |undefined symbol: |error while loading shared libraries/, 0, 'logged'],
@@ -98,7 +104,10 @@ export function errorLinesOf(log: readonly LogEntry[]): ErrorLines {
   const best = candidates.toSorted((a, b) => merit(a) - merit(b)).at(-1);
 
   const tail = lines.slice(-TAIL.lines).map(({ text }) => clip(text, TAIL.length));
-  if (!best) return rootLine ? { lastLines: [clip(rootLine, ERROR_LENGTH)], error: rootLine } : { lastLines: tail };
+  if (!best)
+    return rootLine
+      ? { lastLines: [clip(rootLine, ERROR_LENGTH)], error: rootLine, failedAt: timeAt(-1) || undefined }
+      : { lastLines: tail };
   // An error that is not at the end may have been survived, so the end is shown too.
   const rest = lines.length - 1 - best.end;
   const ending = rootLine
@@ -113,6 +122,9 @@ export function errorLinesOf(log: readonly LogEntry[]): ErrorLines {
     lastLines: [...best.lines, ...ending].map((line) => clip(line, ERROR_LENGTH)),
     error: clip(best.error, ERROR_LENGTH),
     peerFailed: (best.kind === 'peer' && !named) || undefined,
+    timedOut: (best.kind === 'peer' && timedOut) || undefined,
+    hasSilentRank: named ? true : undefined,
+    failedAt: (['own', 'killed'].includes(best.kind) && timeAt(best.start)) || undefined,
     silentSince: (timedOut && firstAt > 0 && timeAt(firstAt - 1)) || undefined,
   };
 }

@@ -32,6 +32,9 @@ export type PodView = Readonly<{
   index: number;
   /** Why Kubernetes stops it, if that is an eviction, a preemption or the like. */
   disruption?: string;
+  deleted?: true;
+  /** The latest exit of `container` with another code than 0. `isPrevious`: it runs again. */
+  crash?: Readonly<{ exitCode: number; reason?: string; at: number; isPrevious: boolean }>;
   /** Its Job has yet to count how it ends. */
   counts: boolean;
 }>;
@@ -68,8 +71,18 @@ export function viewPod(pod: Pod): PodView {
     index: Number(labels[COMPLETION_INDEX]) || 0,
     disruption: pod.status?.conditions?.find(({ type, status }) => type === 'DisruptionTarget' && status === 'True')
       ?.reason,
+    deleted: deletionTimestamp ? true : undefined,
+    crash: crashOf(main),
     counts: pod.metadata.finalizers?.includes(JOB_TRACKING) ?? false,
   };
+}
+
+function crashOf(container: ContainerStatus | undefined): PodView['crash'] {
+  const { state, lastState } = container ?? {};
+  const { exitCode, reason, finishedAt = '' } = state?.terminated ?? lastState?.terminated ?? {};
+  return exitCode
+    ? { exitCode, reason, at: Date.parse(finishedAt) || 0, isPrevious: state?.running !== undefined }
+    : undefined;
 }
 
 export function defaultContainerOf({ containers }: PodSpec, annotations: Record<string, string> = {}): string {

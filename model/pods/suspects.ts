@@ -1,27 +1,18 @@
-/** Which container a failure began with. */
+/** What a pod's object says of how it ended, and which containers a failure most likely began with. */
 import type { ContainerStatus, Pod } from '../api/kubernetes.js';
 import { COMPLETION_INDEX, JOB_UID_LABEL, Label } from '../api/names.js';
-import type { FailureCause } from '../api/report.js';
 import { clip } from '../text.js';
+import { diedHard } from '../verdict/signs.js';
+import { ECHO_MS } from '../verdict/verdict.js';
+import { ENDINGS, type Witness } from '../verdict/witness.js';
 import { exitOf } from './agent-annotations.js';
-import { containersOf, isSidecar } from './pod-view.js';
+import { containersOf, isSidecar, viewPod } from './pod-view.js';
 
-export type PodCause = Omit<FailureCause, 'job' | 'reason' | 'message' | 'rule' | 'action'>;
+/** `previous`: the container has been started again since, so its log is the previous one. */
+export type Suspect = Readonly<{ pod: Pod; witness: Witness; previous?: boolean }>;
 
-/** From the likeliest to have caused the failure to the least. */
-const ORDER = ['failed', 'crashedEarlier', 'replaced', 'stopped', 'sidecar'] as const;
+type Ending = (typeof ENDINGS)[number];
 
-export type Suspect = Readonly<{
-  pod: Pod;
-  cause: PodCause;
-  how: (typeof ORDER)[number];
-  /** The container has been started again since, so its log is the previous one. */
-  previous?: boolean;
-  at: number;
-}>;
-
-/** How long a rank may take to notice that another is gone. One that waits for a timeout takes longer. */
-const ECHO_MS = 30_000;
 /** With these the container never ran or was lost, and the message is not its own. */
 const KUBELETS_OWN = ['StartError', 'ContainerCannotRun', 'ContainerStatusUnknown'];
 
@@ -29,81 +20,101 @@ const timeOf = (timestamp?: string): number => Date.parse(timestamp ?? '') || In
 const labelOf = ({ metadata }: Pod, label: string): string | undefined => metadata.labels?.[label];
 const brief = (message?: string): string | undefined => (message?.trim() ? clip(message.trim(), 500) : undefined);
 
-export function jobUidOf(pod: Pod): string | undefined {
-  return labelOf(pod, JOB_UID_LABEL);
+const known = (time: number): number | undefined => (time > 0 && time < Infinity ? time : undefined);
+
+function deletedAt({ metadata: { deletionTimestamp, deletionGracePeriodSeconds = 0 } }: Pod): number {
+  return timeOf(deletionTimestamp) - deletionGracePeriodSeconds * 1000;
 }
 
-function suspectsIn(pod: Pod, siblings: readonly Pod[]): Suspect[] {
-  const { metadata, spec, status } = pod;
+/** A pod as one that has not ended. A deletion before `failedAt` was not its Job's doing, nor ours. */
+export function bystander(pod: Pod, failedAt = 0): Suspect {
+  const { status, metadata } = pod;
+  const { name, job, role, index, node, container, wait } = viewPod(pod);
   const disruption = status?.conditions?.find((each) => each.type === 'DisruptionTarget' && each.status === 'True');
-  const { deletionTimestamp, deletionGracePeriodSeconds = 0 } = metadata;
-  const toldToStopAt = disruption ? Infinity : timeOf(deletionTimestamp) - deletionGracePeriodSeconds * 1000;
-  const ofPod = {
-    pod: metadata.name,
-    node: spec.nodeName,
-    podReason: status?.reason ?? disruption?.reason,
-    podMessage: brief(status?.message ?? disruption?.message),
-  };
-  const howAt = (at: number): Suspect['how'] => {
-    if (deletionTimestamp && at >= toldToStopAt && !disruption) return 'stopped';
-    return siblings.some((other) => replaces(other, pod, at)) ? 'replaced' : 'failed';
+  // Once the kubelet has confirmed the stop, the time of the deletion is no longer in the object.
+  const wasDeleted = metadata.deletionGracePeriodSeconds && deletedAt(pod) + 1000 <= failedAt;
+  const waits = status?.phase === 'Pending' && !disruption;
+  const witness = {
+    ...{ pod: name, job, role, jobIndex: Number(labelOf(pod, Label.jobIndex)) || 0, index, node, container },
+    fate: waits ? 'waiting' : 'running',
+    podReason: waits ? (wait?.reason ?? 'Pending') : (status?.reason ?? disruption?.reason),
+    podMessage: brief(waits ? wait?.message : (status?.message ?? disruption?.message)),
+    toldAt: known(disruption ? timeOf(disruption.lastTransitionTime) : wasDeleted ? deletedAt(pod) : 0),
+    evicted: disruption && true,
+  } as const;
+  return { pod, witness };
+}
+
+/** The ways in which the pod or its containers have ended other than well. */
+export function suspectsIn(pod: Pod, siblings: readonly Pod[], failedAt?: number): Suspect[] {
+  const { metadata, status } = pod;
+  const { witness: ofPod } = bystander(pod, failedAt);
+  // Of a pod that has not started, those say what it waits for.
+  const { podReason, podMessage } = ofPod.fate === 'waiting' ? {} : ofPod;
+  const fateAt = (at: number): Ending => {
+    if (metadata.deletionTimestamp && at >= deletedAt(pod) && !ofPod.evicted) return 'stopped';
+    return siblings.some((other) => replaces(other, pod, ofPod.toldAt ?? at)) ? 'replaced' : 'failed';
   };
   const exits = ({ name, state, lastState }: ContainerStatus): Suspect[] =>
     [state?.terminated, lastState?.terminated].flatMap((exit, previous) => {
       if (!exit?.exitCode) return [];
       const at = timeOf(exit.finishedAt);
       const ran = !KUBELETS_OWN.includes(exit.reason ?? '');
-      const cause = {
+      const witness: Witness = {
         ...ofPod,
+        fate: isSidecar(pod, name) ? 'sidecar' : previous ? 'crashedEarlier' : fateAt(at),
+        at: known(at),
         container: name,
         exitCode: exit.exitCode,
-        podReason: ofPod.podReason ?? exit.reason,
-        podMessage: ofPod.podMessage ?? (ran ? undefined : brief(exit.message)),
+        podReason: podReason ?? exit.reason,
+        podMessage: podMessage ?? (ran ? undefined : brief(exit.message)),
         terminationMessage: ran ? brief(exit.message) : undefined,
       };
-      const how = isSidecar(pod, name) ? 'sidecar' : previous ? 'crashedEarlier' : howAt(at);
-      return [{ pod, cause, how, previous: previous === 1 && !state?.waiting, at }];
+      return [{ pod, witness, previous: previous === 1 && !state?.waiting }];
     });
   const found = containersOf(pod).flatMap(exits);
   const { at: exitedAt, ...exit } = exitOf(pod) ?? {};
   // Our agent's command failed, and its container runs on.
-  if (exitedAt) found.push({ pod, cause: { ...ofPod, ...exit }, how: 'failed', at: timeOf(exitedAt) });
-  const explained = found.some(({ how }) => how === 'failed' || how === 'replaced' || how === 'stopped');
-  if (explained || (!disruption && status?.phase !== 'Failed')) return found;
-  const at = timeOf(disruption?.lastTransitionTime ?? status?.startTime);
-  return [...found, { pod, cause: ofPod, how: deletionTimestamp && !disruption ? 'stopped' : howAt(at), at }];
+  if (exitedAt) found.push({ pod, witness: { ...ofPod, ...exit, fate: 'failed', at: known(timeOf(exitedAt)) } });
+  const explained = found.some(
+    ({ witness: { fate } }) => fate === 'failed' || fate === 'replaced' || fate === 'stopped',
+  );
+  if (explained || (ofPod.toldAt === undefined && status?.phase !== 'Failed')) return found;
+  const at = ofPod.toldAt ?? timeOf(status?.startTime);
+  const fate = metadata.deletionTimestamp && !ofPod.toldAt ? 'stopped' : fateAt(at);
+  return [...found, { pod, witness: { ...ofPod, podReason, podMessage, container: undefined, fate, at: known(at) } }];
 }
 
 /** The Job bore that failure, and made another pod for the same index. */
 function replaces(other: Pod, pod: Pod, failedAt: number): boolean {
   const createdAt = timeOf(other.metadata.creationTimestamp);
-  const inPlace = other !== pod && labelOf(other, COMPLETION_INDEX) === labelOf(pod, COMPLETION_INDEX);
+  const inPlace =
+    other !== pod && [JOB_UID_LABEL, COMPLETION_INDEX].every((label) => labelOf(other, label) === labelOf(pod, label));
   return inPlace && createdAt >= failedAt && createdAt > timeOf(pod.metadata.creationTimestamp);
 }
 
-/** A rank that loses its peer raises an error or aborts. It is not killed, nor evicted. */
-function diedHard({ cause: { exitCode, podReason } }: Suspect): boolean {
-  return exitCode === undefined || (exitCode > 128 && exitCode !== 134) || (podReason ?? 'Error') !== 'Error';
+/** The likeliest first. Times have whole seconds, so ranks that fail together are told apart by how they died. */
+export function byLikelihood({ witness: a }: Suspect, { witness: b }: Suspect): number {
+  // Of crashes that the Job bore, the last is the one that it could not.
+  const when = ({ fate, at = Infinity }: Witness): number => (fate === 'failed' || fate === 'stopped' ? at : -at);
+  const rank = ({ fate }: Witness): number => ENDINGS.indexOf(fate as Ending);
+  return rank(a) - rank(b) || when(a) - when(b) || Number(diedHard(b)) - Number(diedHard(a));
 }
 
-/**
- * The likeliest first, and one for each pod. `own` are the pods of the Job that failed, and `others` the failed pods of
- * the whole attempt. Times have whole seconds, so ranks that fail together are told apart by how they died.
- */
-export function suspectsOf(own: readonly Pod[], others: readonly Pod[]): Suspect[] {
-  // Of crashes that the Job bore, the last is the one that it could not.
-  const when = ({ how, at }: Suspect): number => (how === 'failed' || how === 'stopped' ? at : -at);
-  const byEvidence = (a: Suspect, b: Suspect): number =>
-    ORDER.indexOf(a.how) - ORDER.indexOf(b.how) || when(a) - when(b) || Number(diedHard(b)) - Number(diedHard(a));
-  const inJob = own.flatMap((pod) => suspectsIn(pod, own)).sort(byEvidence);
-  const [first] = inJob;
+/** One for each pod, the likeliest first. `own` are the pods of the Job that failed, and `others` the attempt's failed pods. */
+export function suspectsOf(own: readonly Pod[], others: readonly Pod[], failedAt?: number): Suspect[] {
+  const inJob = own.flatMap((pod) => suspectsIn(pod, own, failedAt)).sort(byLikelihood);
+  const { witness: first } = inJob[0] ?? {};
   if (!first) return [];
   const elsewhere = others
-    .flatMap((pod) => (jobUidOf(pod) === jobUidOf(first.pod) ? [] : suspectsIn(pod, [])))
-    .filter(({ how, at }) => how === first.how && how === 'failed' && at >= first.at - ECHO_MS);
-  const inOtherRole = ({ pod }: Suspect): number => Number(labelOf(pod, Label.role) !== labelOf(first.pod, Label.role));
-  const all = [...inJob.filter(({ how }) => how === first.how), ...elsewhere];
-  all.sort((a, b) => inOtherRole(a) - inOtherRole(b) || byEvidence(a, b));
+    .flatMap((pod) => (labelOf(pod, JOB_UID_LABEL) === first.job ? [] : suspectsIn(pod, [], failedAt)))
+    .filter(
+      ({ witness: { fate, at = Infinity } }) =>
+        fate === first.fate && fate === 'failed' && at >= (first.at ?? Infinity) - ECHO_MS,
+    );
+  const inOtherRole = ({ witness }: Suspect): number => Number(witness.role !== first.role);
+  const all = [...inJob.filter(({ witness }) => witness.fate === first.fate), ...elsewhere];
+  all.sort((a, b) => inOtherRole(a) - inOtherRole(b) || byLikelihood(a, b));
   const seen = new Set<Pod>();
   return all.filter(({ pod }) => !seen.has(pod) && seen.add(pod));
 }

@@ -1,13 +1,15 @@
-/** `avoid-node-after`: later pods keep off a node that failures began on, unless that leaves them nowhere to run. */
+/** `avoid-node-after`: later pods keep off a node that was at fault, unless that leaves them nowhere to run. */
 import { jobName } from '../api/names.js';
 import type { Options } from '../api/options.js';
 import { startOfAttempt, withCause } from '../state/attempts.js';
 import { childJobsOf, podsNewsOf } from '../state/child-jobs.js';
 import { announce, note, withDecided } from '../state/decided.js';
-import { explainFailure, type Explanation } from '../state/evidence.js';
 import { afterRestart, hasBarrier, type Ledger } from '../state/ledger.js';
 import type { State } from '../state/state.js';
 import { listSome } from '../text.js';
+import type { Inquiry } from '../verdict/inquiry.js';
+import { isBeyondChance, streakAfter } from '../verdict/streak.js';
+import type { Verdict } from '../verdict/verdict.js';
 import { leaveAttempt } from './endings.js';
 
 type BadNodes = NonNullable<Ledger['badNodes']>;
@@ -46,12 +48,22 @@ export function markNodes(before: State, nodes: readonly string[], byHook: true 
   return fresh.length > 0 ? announce(state, { type: 'Warning', reason: 'NodeAvoided', message }, now) : state;
 }
 
-/** A rank that only lost its peer says nothing against its node. */
-export function explainAndBlame(before: State, explanation: Explanation, now: number): State {
-  const state = explainFailure(before, explanation, now);
-  const { node, peerFailed } = state.decided.ledger.lastFailure ?? {};
-  const counts = node !== undefined && !peerFailed && state.desired.options.avoidNodeAfter !== undefined;
-  return counts ? markNodes(state, [node], undefined, now) : state;
+/** Puts on a node's record what the verdict holds against it, in place of what an earlier verdict on that failure did. */
+export function blameNode(before: State, inquiry: Inquiry, verdict: Verdict, now: number): State {
+  const { avoidNodeAfter } = before.desired.options;
+  if (avoidNodeAfter === undefined) return before;
+  const { ledger } = before.decided;
+  const { node: earlier, streakBefore } = inquiry.blamed ?? { streakBefore: ledger.streak };
+  const streak = streakAfter(streakBefore, inquiry, verdict);
+  const node =
+    verdict.kind === 'node' ? verdict.culprit?.node : streak && isBeyondChance(streak) ? streak.node : undefined;
+  let state = note(withDecided(before, { inquiry: { ...inquiry, blamed: { node, streakBefore } } }), { streak });
+  if (node === earlier) return state;
+  const cleared = (ledger.badNodes ?? []).map((each) =>
+    each.node === earlier ? { ...each, failures: each.failures - 1 } : each,
+  );
+  state = note(state, { badNodes: cleared.filter(({ failures, byHook }) => failures > 0 || byHook) });
+  return node ? markNodes(state, [node], undefined, now) : state;
 }
 
 /** Half of a start-up timeout, so that this comes first, and a long one gives an autoscaler its time. */

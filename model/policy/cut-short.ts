@@ -2,31 +2,23 @@
 import { childJobsOf } from '../state/child-jobs.js';
 import { refOf } from '../state/job-view.js';
 import type { State } from '../state/state.js';
+import { reasonsOfEviction } from './apply-verdict.js';
 import type { FailedJob } from './failure-policy.js';
 
 /** The Jobs of the present attempt that have such a pod, and that have not been counted yet. */
 export function cutShortJobs(state: State, now: number): FailedJob[] {
-  const { cutShort = [] } = state.observed;
-  if (cutShort.length === 0) return [];
-  return childJobsOf(state).roles.flatMap(({ role, slots }) =>
-    slots.flatMap(({ job, outcome }) => {
-      const found = job && !outcome && !job.failure && cutShort.find((each) => each.job === job.uid);
-      if (!found) return [];
-      const { pod, node, index, disruption } = found;
-      const { completions = 1, podFailurePolicy } = role.template.spec;
-      const failsJob = podFailurePolicy?.rules.some(
-        ({ action, onPodConditions = [] }) =>
-          action === 'FailJob' && onPodConditions.some(({ type }) => type === 'DisruptionTarget'),
-      );
-      return {
-        ...refOf(job),
-        reason: 'Disrupted',
-        message: `the pod ${pod} exited with 0, but only after it was told to stop`,
-        at: now,
-        // The Job would have failed so, had the pod exited with any other code.
-        alsoReason: disruption && failsJob ? 'PodFailurePolicy' : undefined,
-        known: { pod, node, rank: job.index * completions + index, exitCode: 0, podReason: disruption },
-      };
-    }),
-  );
+  const pods = new Map(state.observed.departures?.flatMap((each) => (each.cutShort ? [[each.job, each]] : [])));
+  if (pods.size === 0) return [];
+  return childJobsOf(state).slots.flatMap(({ job, outcome }) => {
+    const found = job && !outcome && !job.failure && pods.get(job.uid);
+    if (!found) return [];
+    const message = `the pod ${found.pod} exited with 0, but only after it was told to stop`;
+    return {
+      ...refOf(job),
+      reason: 'Disrupted',
+      message,
+      at: now,
+      alsoReasons: reasonsOfEviction(found, state.desired.spec),
+    };
+  });
 }

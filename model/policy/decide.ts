@@ -16,7 +16,8 @@ import type { FailedJob } from './failure-policy.js';
 import { handleFailures } from './failures.js';
 import { failIfUnanswered } from './hold.js';
 import { followInPlace } from './in-place.js';
-import { bookTime, notePendingPods, noteReadiness } from './progress-notes.js';
+import { followInquiry, undecidedInquiry } from './inquiry.js';
+import { bookTime, notePendingPods, noteProgress, noteReadiness } from './progress-notes.js';
 import { restartIfAnnotated, restartIfAsked } from './restart-requests.js';
 import { dateRestarts } from './restart-window.js';
 import { allReady } from './startup-order.js';
@@ -37,6 +38,7 @@ export function decide(before: State, now: number, timedOut?: FailedJob): State 
     dateRestarts,
     // Past that deadline the JobSet has succeeded, or is about to fail for it.
     (state) => (activeDeadlineAt(state) <= now ? state : handleFailures(state, now, timedOut)),
+    followInquiry,
     completeIfSucceeded,
     stopIfAsked,
     restartIfAnnotated,
@@ -52,6 +54,7 @@ export function decide(before: State, now: number, timedOut?: FailedJob): State 
     countExecution,
     notePendingPods,
     noteReadiness,
+    noteProgress,
   ];
   const decided = policies.reduce((state, policy) => (stageOf(state).end ? state : policy(state, now)), state);
   return bookTime(decided, now);
@@ -97,7 +100,8 @@ function noteReady(before: State, now: number): State {
 }
 
 function completeIfSucceeded(state: State, now: number): State {
-  if (lastReadFailed(state) || !hasSucceeded(state.desired.spec, roleStatusesOf(state))) return state;
+  if (lastReadFailed(state) || undecidedInquiry(state) || !hasSucceeded(state.desired.spec, roleStatusesOf(state)))
+    return state;
   return endJobSet(state, 'Completed', { reason: 'AllJobsCompleted', message: 'the success policy is met' }, now);
 }
 

@@ -1,24 +1,23 @@
 import { RE2JS } from 're2js';
 import type { FailureAction, Rule, Spec } from '../api/types.js';
 import { OWN_REASONS } from '../detectors/symptom.js';
-import type { PodCause } from '../pods/suspects.js';
 import type { JobFailure, JobRef } from '../state/job-view.js';
 
-/** A rule may name `alsoReason` in place of `reason`. `known` is what the pods need not be asked for. */
-export type FailedJob = JobRef & JobFailure & Readonly<{ alsoReason?: string; known?: PodCause }>;
+/** A rule may name one of `alsoReasons` in place of `reason`. `began` is for a failure that took a while to notice. */
+export type FailedJob = JobRef & JobFailure & Readonly<{ alsoReasons?: string[]; began?: number }>;
 
 export type FailureReason = 'FailedJobs' | 'ReachedMaxRestarts' | 'FailJobSetFailurePolicyAction';
 
 type Consequence = { kind: 'fail'; reason: FailureReason } | { kind: 'restartAll' | 'restartJob'; counted: boolean };
 
-export type Verdict = Consequence & { culprit: FailedJob; action: FailureAction; rule?: string };
+export type Ruling = Consequence & { culprit: FailedJob; action: FailureAction; rule?: string };
 
 /** The first rule that matches any failed Job wins, and the earliest such Job is the culprit. */
 export function judgeFailure(
   policy: Spec['failurePolicy'],
   failed: readonly FailedJob[],
   restartsUsed: number,
-): Verdict | undefined {
+): Ruling | undefined {
   const inOrder = [...failed].sort((a, b) => a.at - b.at);
   const [earliest] = inOrder;
   if (!earliest) return undefined;
@@ -30,6 +29,15 @@ export function judgeFailure(
     if (culprit) return { ...consequence(rule.action, spent), action: rule.action, rule: rule.name, culprit };
   }
   return { ...consequence('RestartJobSet', spent), action: 'RestartJobSet', culprit: earliest };
+}
+
+/** Undefined unless the rule that applies singles the failure out by its reason or its message. */
+export function judgeByReason(policy: Spec['failurePolicy'], job: FailedJob, restartsUsed: number): Ruling | undefined {
+  const { onJobFailureReasons = [], onJobFailureMessagePatterns = [] } =
+    policy?.rules.find((rule) => matcher(rule)(job)) ?? {};
+  return onJobFailureReasons.length + onJobFailureMessagePatterns.length > 0
+    ? judgeFailure(policy, [job], restartsUsed)
+    : undefined;
 }
 
 function consequence(action: FailureAction, budgetSpent: boolean): Consequence {
@@ -55,7 +63,7 @@ function matcher(rule: Rule): (job: FailedJob) => boolean {
     OWN_REASONS.includes(reason) ? [message, reason] : [message];
   return (job) =>
     allows(rule.targetReplicatedJobs, job.role) &&
-    [job.reason, job.alsoReason ?? job.reason].some((reason) => allows(rule.onJobFailureReasons, reason)) &&
+    [job.reason, ...(job.alsoReasons ?? [])].some((reason) => allows(rule.onJobFailureReasons, reason)) &&
     (patterns.length === 0 || patterns.some((pattern) => textsOf(job).some((text) => pattern?.matcher(text).find())));
 }
 

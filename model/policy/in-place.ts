@@ -73,7 +73,9 @@ function beginRestart(before: State, now: number): State {
   let state = withReason(before, job, why, forFailure, now);
   if (forFailure) {
     const { at, ...lastFailure } = state.decided.attempts.at(-1)!.cause!;
-    state = note(withDecided(state, { culprit: { ...refOf(first), pod } }), { lastFailure });
+    state = note(withDecided(state, { culprit: { ...refOf(first), pod, failedAt: now }, inquiry: undefined }), {
+      lastFailure,
+    });
     if (isSpent(state, now)) return failSpent(state, why.message, now);
     state = note(
       state,
@@ -114,7 +116,7 @@ function failIfCrashLooping(state: State, now: number): State {
   const name = jobName(state.ref.name, job.role, job.index);
   const why = { reason: 'PodFailed', message: `a container of ${name} has restarted ${most} times` };
   const lastFailure = { job: name, ...why, action: 'RestartJobSet' } as const;
-  const blamed = withDecided(withReason(state, name, why, true, now), { culprit: refOf(job) });
+  const blamed = withDecided(withReason(state, name, why, true, now), { culprit: refOf(job), inquiry: undefined });
   return failSpent(note(blamed, { lastFailure }), why.message, now);
 }
 

@@ -3,6 +3,7 @@ import type { JobSpec } from '../api/kubernetes.js';
 import { MAX_INT32 } from '../api/limits.js';
 import { Label } from '../api/names.js';
 import type { JobSetManifest, Problem } from '../api/types.js';
+import type { Immutable } from '../json.js';
 import { defaultContainerOf } from '../pods/pod-view.js';
 import { validate } from '../validation/validate.js';
 
@@ -18,8 +19,17 @@ const mainOf = ({ template: { metadata, spec } }: JobSpec) =>
 const hasAgent = ({ template }: JobSpec): boolean =>
   template.spec?.initContainers?.some(({ name }) => name === NAME) ?? false;
 
-/** With problems, the manifest is as it was given. */
-export function withAgent(manifest: JobSetManifest, image: string): { manifest: JobSetManifest; problems: Problem[] } {
+export function runsAgent({ containers }: Immutable<PodSpec>): boolean {
+  return containers.some(
+    ({ command = [] }) => command[0] === LAUNCH[0] || command.slice(0, 2).join(' ') === 'jobset agent',
+  );
+}
+
+/** With problems, the manifest is as it was given. Without `inPlace`, it keeps its strategy and its Jobs' settings. */
+export function withAgent(
+  manifest: JobSetManifest,
+  { image, inPlace }: { image: string; inPlace: boolean },
+): { manifest: JobSetManifest; problems: Problem[] } {
   // What InPlaceRestart asks of the Jobs is about to be filled in.
   const invalid = validate(manifest).filter(({ message }) => !message.endsWith('under InPlaceRestart'));
   if (invalid.length > 0) return { manifest, problems: invalid };
@@ -28,10 +38,13 @@ export function withAgent(manifest: JobSetManifest, image: string): { manifest: 
   if (problems.length > 0) return { manifest, problems };
   const spec = {
     ...manifest.spec,
-    failurePolicy: { ...failurePolicy, restartStrategy: 'InPlaceRestart' as const },
+    ...(inPlace && { failurePolicy: { ...failurePolicy, restartStrategy: 'InPlaceRestart' as const } }),
     replicatedJobs: replicatedJobs.map((role) => ({
       ...role,
-      template: { ...role.template, spec: wiredJob(role.template.spec, image) },
+      template: {
+        ...role.template,
+        spec: wiredJob(inPlace ? forInPlace(role.template.spec) : role.template.spec, image),
+      },
     })),
   };
   return { manifest: { ...manifest, spec }, problems };
@@ -49,17 +62,16 @@ function problemsOf(job: JobSpec, role: number): Problem[] {
   return [...(main?.command?.length ? [] : [noCommand]), ...(automountServiceAccountToken === false ? [noToken] : [])];
 }
 
+function forInPlace(job: JobSpec): JobSpec {
+  const { parallelism = 1, completions = parallelism } = job;
+  return { ...job, backoffLimit: MAX_INT32, podReplacementPolicy: 'Failed', parallelism, completions };
+}
+
 function wiredJob(job: JobSpec, image: string): JobSpec {
-  const parallelism = job.parallelism ?? 1;
-  const settings = {
-    backoffLimit: MAX_INT32,
-    podReplacementPolicy: 'Failed',
-    parallelism,
-    completions: job.completions ?? parallelism,
-  };
   const [main, pod] = [mainOf(job), job.template.spec];
-  if (!main || !pod || hasAgent(job)) return { ...job, ...settings };
-  return { ...job, ...settings, template: { ...job.template, spec: wiredPod(pod, main, image) } };
+  return !main || !pod || hasAgent(job)
+    ? job
+    : { ...job, template: { ...job.template, spec: wiredPod(pod, main, image) } };
 }
 
 function wiredPod(pod: PodSpec, main: PodSpec['containers'][number], image: string): PodSpec {

@@ -1,6 +1,7 @@
 /** Where pods go: under exclusive placement one Job to a rack or any other domain of a label, and off bad nodes. */
 import type { PodSpec } from '../api/kubernetes.js';
-import { Label } from '../api/names.js';
+import { Label, NODE_LABEL } from '../api/names.js';
+import { digest } from '../digest.js';
 
 export const EXCLUSIVE_TOPOLOGY = 'alpha.jobset.sigs.k8s.io/exclusive-topology';
 const NODE_SELECTOR = 'alpha.jobset.sigs.k8s.io/node-selector';
@@ -69,18 +70,24 @@ function withAffinity(pod: PodSpec, topologyKey: string, jobKey: string, priorit
   return { ...pod, affinity: { ...pod.affinity, podAffinity, podAntiAffinity } };
 }
 
+/** Nodes to keep off. `labelled` have `NODE_LABEL`: Karpenter adds no node for a pod that selects by name or hostname. */
+export type Avoided = Readonly<{ labelled: readonly string[]; named: readonly string[] }>;
+
 /** A node must meet all of any one term, so each of the user's gets the requirements. An empty one matches no node. */
-export function keepingOff(pod: PodSpec, nodes: readonly string[]): PodSpec {
-  if (nodes.length === 0 || pod.nodeName) return pod;
+export function keepingOff(pod: PodSpec, { labelled, named }: Avoided): PodSpec {
+  if (labelled.length + named.length === 0 || pod.nodeName) return pod;
+  const byLabel = labelled.length > 0 ? [{ key: NODE_LABEL, operator: 'NotIn', values: labelled.map(digest) }] : [];
   // A requirement on a field takes one value.
-  const off = nodes.map((node) => ({ key: 'metadata.name', operator: 'NotIn', values: [node] }));
+  const byName = named.map((node) => ({ key: 'metadata.name', operator: 'NotIn', values: [node] }));
   const { nodeAffinity } = pod.affinity ?? {};
-  const nodeSelectorTerms = nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms.map(
-    (term) =>
-      term.matchExpressions?.length || term.matchFields?.length
-        ? { ...term, matchFields: [...(term.matchFields ?? []), ...off] }
-        : term,
-  ) ?? [{ matchFields: off }];
+  const given = nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
+  const narrowed = ({ matchExpressions, matchFields }: NonNullable<typeof given>[number]) => ({
+    matchExpressions: byLabel.length > 0 ? [...(matchExpressions ?? []), ...byLabel] : matchExpressions,
+    matchFields: byName.length > 0 ? [...(matchFields ?? []), ...byName] : matchFields,
+  });
+  const nodeSelectorTerms = given?.map((term) =>
+    term.matchExpressions?.length || term.matchFields?.length ? narrowed(term) : term,
+  ) ?? [narrowed({})];
   const required = { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } };
   return { ...pod, affinity: { ...pod.affinity, nodeAffinity: { ...nodeAffinity, ...required } } };
 }

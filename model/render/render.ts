@@ -16,7 +16,7 @@ import {
 import type { Target } from '../api/requests.js';
 import type { Role, Spec } from '../api/types.js';
 import { claimName, mountedNames } from './claims.js';
-import { keepingOff, place, placementAnnotations } from './placement.js';
+import { type Avoided, keepingOff, place, placementAnnotations } from './placement.js';
 import { servicePorts } from './ports.js';
 import { resourcesDigest } from './resources.js';
 import { schedulingDigest, schedulingKeys } from './scheduling.js';
@@ -31,7 +31,7 @@ interface JobToRender {
   jobAttempt: number;
   round: number;
   priority: number;
-  avoid?: readonly string[];
+  avoid?: Avoided;
   executionAttempt?: number;
 }
 
@@ -66,7 +66,7 @@ function roleRenderer(owner: Owner, spec: Spec, role: Role): RenderJob {
   const resources = resourcesDigest(role);
   const keys = JSON.stringify(schedulingKeys(pod));
 
-  return ({ index, attempt, jobAttempt, round, priority, avoid = [], executionAttempt = attempt }) => {
+  return ({ index, attempt, jobAttempt, round, priority, avoid, executionAttempt = attempt }) => {
     const name = jobName(owner.name, role.name, index);
     const key = bytesToHex(sha1(`${namespace}/${name}`));
     const identity = {
@@ -91,7 +91,7 @@ function roleRenderer(owner: Owner, spec: Spec, role: Role): RenderJob {
     if (uid) annotations[RESOURCES_ANNOTATION] = resources;
     if (uid && keys !== '{}') annotations[SCHEDULING_ANNOTATION] = keys;
     if (uid && round > 0) annotations[ROUND_ANNOTATION] = String(round);
-    const placed = place(keepingOff(podSpec, avoid), { namespace, name, key, priority, annotations });
+    const placed = place(avoid ? keepingOff(podSpec, avoid) : podSpec, { namespace, name, key, priority, annotations });
     return {
       apiVersion: 'batch/v1',
       kind: 'Job',

@@ -26,7 +26,9 @@ export function startOfAttempt(attempts: Attempts): number {
 /** Begins an entry, unless one for this attempt is open. */
 export function withStart(attempts: Attempts, attempt: number, now: number): Attempts {
   if (openAttempt(attempts)?.attempt === attempt) return attempts;
-  return [...withEnd(attempts, 'Restarted', now), { attempt, startedAt: iso(now) }].slice(-ATTEMPTS_KEPT);
+  const last = attempts.at(-1);
+  const kept = last?.attempt === attempt && last.restartedInPlace && { inPlace: (last.inPlace ?? 0) + 1 };
+  return [...withEnd(attempts, 'Restarted', now), { attempt, ...kept, startedAt: iso(now) }].slice(-ATTEMPTS_KEPT);
 }
 
 /** Puts an entry in the place of the one that began with it, or else at the end. */

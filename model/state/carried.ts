@@ -29,7 +29,12 @@ export function toCarried(before: State, now: number): Carried {
   // Beside the largest JobSets, the oldest logs have to give way.
   let room = MOST_CARRIED - (logs.length > 0 ? JSON.stringify([rest, jobs, checkpoint]).length : 0);
   const kept = logs.toReversed().filter((each) => (room -= each.logs.length) > 0);
-  return { state: rest, jobs, checkpoint: { ...checkpoint, logs: kept.reverse() } };
+  const refusals = state.retries.filter(({ refused }) => refused);
+  return {
+    state: rest,
+    jobs,
+    checkpoint: { ...checkpoint, logs: kept.reverse(), ...(refusals.length > 0 && { refusals }) },
+  };
 }
 
 export function fromCarried({ state, jobs, checkpoint }: Carried): State {

@@ -1,13 +1,10 @@
-/** What pods have told: of a failure, of their being killed, and as their results. The failure policy does not use it. */
-import type { KilledPod } from '../api/report.js';
-import type { PodCause } from '../pods/suspects.js';
-import { withCause, withKilled } from './attempts.js';
-import { note, withDecided } from './decided.js';
+/** What pods have told: of a failure, of their being killed, and as their results. */
+import type { FailureCause, KilledPod } from '../api/report.js';
+import { withKilled } from './attempts.js';
+import { withDecided } from './decided.js';
+import type { Ledger } from './ledger.js';
 import type { AttemptLogs, Result, State } from './state.js';
 import { withLoss } from './time-spent.js';
-
-/** `logs` is a list of `KeptLog`, as JSON, gzipped, in Base64. */
-export type Explanation = Readonly<{ cause?: PodCause; logs?: string }>;
 
 export type KeptLog = Readonly<{
   role: string;
@@ -21,19 +18,28 @@ export type KeptLog = Readonly<{
 const ATTEMPTS_WITH_LOGS = 10;
 const RESULTS_LENGTH = 64 * 1024;
 
-/** `attempts` are those that have any, and `logs` is as in an `Explanation`. */
-export type KeptLogs = { uid: string; attempts: number[]; logs?: string };
+/** `attempts` are those that have any, as `numberOf` gives them, and `logs` is as in a `Testimony`. */
+export type KeptLogs = { uid: string; attempts: (number | string)[]; logs?: string };
 
+/** `2.1` is the first restart in place of the pods of attempt 2. */
+export function numberOf({ attempt, inPlace }: Pick<AttemptLogs, 'attempt' | 'inPlace'>): string {
+  return inPlace ? `${attempt}.${inPlace}` : String(attempt);
+}
+
+/** Without `inPlace`, the latest of those pods. */
 export function keptLogsOf(
   { uid, logs = [] }: { uid: string; logs?: readonly AttemptLogs[] },
-  wanted: number,
+  attempt: number,
+  inPlace?: number,
 ): KeptLogs {
-  const attempts = logs.map(({ attempt }) => attempt);
-  return { uid, attempts, logs: logs[attempts.indexOf(wanted)]?.logs };
+  const found = logs.findLast(
+    (each) => each.attempt === attempt && (inPlace === undefined || inPlace === (each.inPlace ?? 0)),
+  );
+  return { uid, attempts: logs.map((each) => (each.inPlace ? numberOf(each) : each.attempt)), logs: found?.logs };
 }
 
 export function withLogs(kept: readonly AttemptLogs[], added: AttemptLogs): AttemptLogs[] {
-  return [...kept.filter(({ attempt }) => attempt !== added.attempt), added].slice(-ATTEMPTS_WITH_LOGS);
+  return [...kept.filter((each) => numberOf(each) !== numberOf(added)), added].slice(-ATTEMPTS_WITH_LOGS);
 }
 
 /** The failure of the latest attempt began at `from`, and its loss has been counted from `counted` on. */
@@ -44,18 +50,17 @@ export function bookLoss(state: State, from: number, counted: number, now: numbe
 }
 
 /** The ledger is on the object, so all that a container wrote stays out of it. */
-export function explainFailure(before: State, { cause = {}, logs }: Explanation, now: number): State {
-  const { ledger, attempts, logs: kept = [] } = before.decided;
-  if (!ledger.lastFailure) return before;
-  const { lastLines, error, terminationMessage, at, ...brief } = cause;
-  const { attempt = 0, cause: known } = attempts.at(-1) ?? {};
-  const [began] = [at, known?.at].filter(Boolean).sort();
-  const state = withDecided(bookLoss(before, Date.parse(began ?? '') || now, Date.parse(known?.at ?? '') || now, now), {
-    culprit: undefined,
-    attempts: withCause(attempts, { ...ledger.lastFailure, ...cause, at: began }),
-    ...(logs && { logs: withLogs(kept, { attempt, logs }) }),
-  });
-  return note(state, { lastFailure: { ...ledger.lastFailure, ...brief } });
+export function withoutOutput({
+  lastLines,
+  error,
+  terminationMessage,
+  line,
+  stacks,
+  evidence,
+  at,
+  ...brief
+}: FailureCause): Ledger['lastFailure'] {
+  return brief;
 }
 
 export function noteKilled(state: State, killed: readonly KilledPod[]): State {

@@ -11,6 +11,9 @@ import type { Cause } from '../schemas.js';
 import type { JobView, Position } from './job-view.js';
 import type { Hold, Recovery, Stage } from './stage.js';
 
+/** Which count a restart went to, or would have if its rule had said so. */
+export type Budget = 'jobSet' | 'job' | 'inPlace';
+
 export type RoleLedger = Immutable<{
   name: string;
   /** The indexes that ended so in this attempt, as ranges. */
@@ -46,6 +49,9 @@ export type Execution = Immutable<{
   startedAt?: number;
 }>;
 
+/** The latest failures in a row all began on this node, the last with this `rank`. `chance` is that of a coincidence. */
+export type Streak = Immutable<{ node: string; rank: string; otherRank?: true; chance: number }>;
+
 export type Ledger = Immutable<{
   stage: Stage;
   restarts: number;
@@ -60,15 +66,20 @@ export type Ledger = Immutable<{
   runningSince?: number;
   /** `endedAt` is set once the Jobs were made again, so that a longer backoff set later does not hold them up. */
   backoff?: { failedAt: number; streak: number; endedAt?: number };
-  lastFailure?: Omit<FailureCause, 'lastLines' | 'error' | 'terminationMessage' | 'at'>;
+  /** Without what a container wrote. */
+  lastFailure?: Omit<
+    FailureCause,
+    'lastLines' | 'error' | 'terminationMessage' | 'line' | 'stacks' | 'evidence' | 'at'
+  >;
   /** The `fixedDigest` of the spec that was accepted, which shows a later workflow an edit that must not run. */
   accepted?: string;
   /** The value of the `restarted-at` annotation that has been acted on. */
   restartedAt?: string;
   /** For `restart-window`, oldest first: by `at`, so many restarts had been counted in all. */
   counted?: { at: number; restarts: number }[];
-  /** The nodes that were the culprit's or that a hook named, the latest last. */
+  /** The nodes that were at fault or that a hook named, the latest last. */
   badNodes?: { node: string; failures: number; at: number; byHook?: true }[];
+  streak?: Streak;
   /** Some Job of this attempt keeps off a node. */
   avoiding?: true;
   /** Some attempt has shown progress, by the `progress-pattern` and `progress-role` that have this digest. */
@@ -159,6 +170,24 @@ export function afterJobRestart(ledger: Ledger, spec: Spec, { role, index }: Pos
       jobRestartsCountTowardsMax: counted ? raised(towardsMax) : towardsMax,
     },
   );
+}
+
+/** For a restart that turns out to count towards `maxRestarts` after all (1), or not to (-1). */
+export function recounted(ledger: Ledger, budget: Budget, { role, index }: Position, change: number): Ledger {
+  if (change === 0) return ledger;
+  const { inPlace, restartsCountTowardsMax: total } = ledger;
+  const { jobRestarts = [], jobRestartsCountTowardsMax: towardsMax, ...rest } = roleLedger(ledger, role);
+  const perJob = jobRestarts.map((_, i) => (towardsMax?.[i] ?? 0) + (i === index ? change : 0));
+  const next = {
+    jobSet: { ...ledger, restartsCountTowardsMax: total + change },
+    job: withRole(ledger, { ...rest, jobRestarts, jobRestartsCountTowardsMax: perJob }),
+    inPlace: { ...ledger, inPlace: inPlace && { ...inPlace, counted: inPlace.counted + change } },
+  }[budget];
+  const counted = next.counted?.map(({ at, restarts }) => ({
+    at,
+    restarts: Math.min(restarts, restartsCounted(next)),
+  }));
+  return { ...next, counted };
 }
 
 /** For a hold, and `suspend-strategy: Recreate`: every Job is to go, and no outcome stands. */

@@ -3,20 +3,10 @@ import * as v from 'valibot';
 import { HEALTH } from '../detectors/symptom.js';
 import { IN_PLACE_NEWS } from '../pods/in-place.js';
 import { PODS_NEWS } from '../pods/waits.js';
-import { AMOUNT, FLAG, type Infer, TEXT, VERSION } from '../schemas.js';
+import { FLAG, type Infer, TEXT, VERSION } from '../schemas.js';
+import { WITNESS } from '../verdict/witness.js';
 import { JOB_REF, JOB_VIEW } from './job-view.js';
 import { JOB_SET_VIEW } from './jobset-view.js';
-
-/** A pod that was told to stop and exited with 0. `job` is its Job's UID, and `index` its completion index. */
-const CUT_SHORT = v.object({
-  job: TEXT,
-  pod: TEXT,
-  node: v.optional(TEXT),
-  index: AMOUNT,
-  disruption: v.optional(TEXT),
-});
-
-export type CutShort = Infer<typeof CUT_SHORT>;
 
 export const NEWS = v.object({
   uid: TEXT,
@@ -35,7 +25,7 @@ export const NEWS = v.object({
   noService: FLAG,
   /** The API server has just come back. */
   outage: FLAG,
-  cutShort: v.optional(v.array(CUT_SHORT)),
+  departures: v.optional(v.array(WITNESS)),
   /** The old pods that outlasted their grace period. */
   killed: v.optional(v.array(v.object({ attempt: v.number(), pod: TEXT, node: v.optional(TEXT) }))),
   /** Each of these three is null once there is nothing more to say. */

@@ -1,9 +1,10 @@
 /** The cluster as the workflow has heard of it. News may be late or come twice, so versions decide. */
 import { isOlder, type Version } from '../api/versions.js';
+import type { Witness } from '../verdict/witness.js';
 import { noteKilled } from './evidence.js';
 import { censusOf, followJob, type JobRef, type JobView, jobWentBack, keyOf } from './job-view.js';
 import { changedUnedited, type JobSetView, jobSetWentBack } from './jobset-view.js';
-import type { CutShort, News } from './news.js';
+import type { News } from './news.js';
 import { retryDelay, retryNow } from './retries.js';
 import type { Observed, State } from './state.js';
 
@@ -33,7 +34,19 @@ export function observeNews(before: State, news: Partial<News>, now: number): St
 
 /** Takes in what the watcher or an activity has seen. */
 export function observe(before: State, news: Omit<News, 'uid'>, now: number): State {
-  const { jobSet, jobs = [], vanished = [], census, noService, pods, killed, health, inPlace, cutShort, outage } = news;
+  const {
+    jobSet,
+    jobs = [],
+    vanished = [],
+    census,
+    noService,
+    pods,
+    killed,
+    health,
+    inPlace,
+    departures,
+    outage,
+  } = news;
   let state = census === undefined ? before : afterGap(before, news);
   if (jobSet === null) state = withObserved(state, { gone: true });
   if (jobSet) state = seeJobSet(state, jobSet);
@@ -43,7 +56,7 @@ export function observe(before: State, news: Omit<News, 'uid'>, now: number): St
     const unschedulableSince = lacksRoom ? (state.observed.unschedulableSince ?? now) : undefined;
     state = withObserved(state, { pods: pods ?? undefined, unschedulableSince });
   }
-  if (cutShort) state = seeCutShort(state, cutShort);
+  if (departures) state = seeDepartures(state, departures);
   // No pod can start while the API server is down, so the start-up timeout begins again.
   if (outage) state = withObserved(state, { knownSince: now });
   // A census is from a watcher that may be new, and then has yet to conclude anything.
@@ -55,12 +68,18 @@ export function observe(before: State, news: Omit<News, 'uid'>, now: number): St
   return noService ? withObserved(state, { prepared: false }) : state;
 }
 
-function seeCutShort(state: State, seen: readonly CutShort[]): State {
+function seeDepartures(state: State, seen: readonly Witness[]): State {
   const known = new Set([...state.observed.jobs.values()].flatMap(({ uid, gone }) => (gone ? [] : uid)));
-  const all = new Map(
-    [...(state.observed.cutShort ?? []).filter(({ job }) => known.has(job)), ...seen].map((each) => [each.job, each]),
+  // The watcher keeps few of each Job, and tells of all of them together.
+  const told = new Set(seen.map(({ job }) => job));
+  const kept = (state.observed.departures ?? []).filter(
+    ({ job, cutShort }) => known.has(job) && (cutShort ?? !told.has(job)),
   );
-  return withObserved(state, { cutShort: [...all.values()], newFailure: true });
+  const departures = [...new Map([...kept, ...seen].map((each) => [each.pod, each])).values()];
+  return withObserved(state, {
+    departures,
+    newFailure: state.observed.newFailure || seen.some(({ cutShort }) => cutShort),
+  });
 }
 
 /** The watcher has listed anew, as it does after an outage of the API server and after a restore. */

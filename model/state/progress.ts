@@ -1,18 +1,21 @@
 /** Puts together the report of a JobSet. */
 import { withDefaults } from '../api/defaults.js';
 import { AWAITING_KUEUE, isUnderKueue } from '../api/kueue.js';
+import { jobName } from '../api/names.js';
 import type { Options } from '../api/options.js';
-import type { JobSetReport, JobSetState, JobState, RoleReport } from '../api/report.js';
+import type { JobSetReport, JobSetState, JobState, RoleReport, Wait } from '../api/report.js';
 import type { JobSet, JobSetRef, JobSetStatus, RoleStatus, Spec } from '../api/types.js';
 import { avoidedNodes } from '../policy/bad-nodes.js';
 import { holdEndsAt } from '../policy/hold.js';
 import { gatheringOf } from '../policy/in-place.js';
+import { undecidedInquiry } from '../policy/inquiry.js';
 import { dueHook } from '../policy/recovery-hook.js';
 import { restartsUsed } from '../policy/restart-window.js';
 import { unmetDependencies } from '../policy/startup-order.js';
 import { backoffEndsAt } from '../policy/timeouts.js';
 import { toRanges } from '../ranges.js';
 import { count, listSome } from '../text.js';
+import type { Witness } from '../verdict/witness.js';
 import { ledgerOf, openLedger } from './annotation.js';
 import { withDeletion } from './attempts.js';
 import { childJobsOf, hasBegun, podsNewsOf, type RoleJobs, type Slot } from './child-jobs.js';
@@ -45,13 +48,18 @@ export function reportOf(state: State, now: number): JobSetReport {
   return {
     ...reportFacts({ ref, spec, options, ledger: decided.ledger, status, deleted, underKueue }, now),
     waitingFor: isOver ? undefined : awaited(state, now),
-    notReady: waits.length > 0 ? [...waits] : undefined,
+    notReady: waits.length > 0 ? waits.map((wait) => withError(wait, observed.departures)) : undefined,
     refusedSignal: decided.refusedSignal,
     time: deleted ? withPeriod(decided.time, undefined, now) : decided.time,
     roles: childJobsOf(state).roles.map((role) => reportRole(role, decided.results ?? [])),
     attempts: [...(deleted ? withDeletion(decided.attempts, now) : decided.attempts)],
     ...(recorded.unrecorded && !deleted && { unrecorded: recorded.unrecorded.why }),
   };
+}
+
+function withError(wait: Wait, departures: readonly Witness[] = []): Wait {
+  const { error } = departures.find(({ pod }) => pod === wait.example) ?? {};
+  return error ? { ...wait, error } : wait;
 }
 
 /** What can be told without the workflow. */
@@ -136,6 +144,8 @@ function awaited(state: State, now: number): string {
   // The status may not show a request that fails yet.
   const blocked = holds(statusOf(state), 'Blocked') ?? state.retries.find((retry) => retry.failure)?.cause;
   if (blocked) return blocked.reason === 'WaitingForPods' ? blocked.message : `a retry: ${blocked.message}`;
+  const { job } = undecidedInquiry(state) ?? {};
+  if (job) return `the cause of the failure of ${jobName(state.ref.name, job.role, job.index)}, which decides the rule`;
   if (childJobs.leftovers.length > 0) return `${count(childJobs.leftovers.length, 'old Job')} to be deleted`;
   if (ledger.stage.hold)
     return `someone to mend and restart it, until ${new Date(holdEndsAt(ledger, options)).toISOString()}`;

@@ -60,6 +60,11 @@ export function dropRetries(state: State, which: Filter): State {
   return { ...state, retries: state.retries.filter((retry) => !which(retry)) };
 }
 
+/** For those that an earlier run met. Each is tried again at once. */
+export function withRefusals(state: State, refusals: readonly Retry[]): State {
+  return { ...state, retries: [...state.retries, ...refusals.map((retry) => ({ ...retry, retryAt: 0 }))] };
+}
+
 /** For a step that is no longer needed. */
 export function dropStep(state: State, step: Step): State {
   return dropRetries(state, (retry) => retry.step === step);

@@ -6,10 +6,11 @@ import type { JobSetRef, JobSetStatus, Problem, Spec } from '../api/types.js';
 import type { Health } from '../detectors/symptom.js';
 import type { InPlaceNews } from '../pods/in-place.js';
 import type { PodsNews } from '../pods/waits.js';
-import type { JobRef, JobView } from './job-view.js';
+import type { Culprit, Inquiry } from '../verdict/inquiry.js';
+import type { Witness } from '../verdict/witness.js';
+import type { JobView } from './job-view.js';
 import type { JobSetView } from './jobset-view.js';
 import type { Ledger } from './ledger.js';
-import type { CutShort } from './news.js';
 import type { Stage } from './stage.js';
 import type { Notice } from './status.js';
 import type { Retry } from './steps.js';
@@ -30,7 +31,8 @@ export type Observed = Readonly<{
   pods?: PodsNews;
   /** Since when that has been that a pod is unschedulable. */
   unschedulableSince?: number;
-  cutShort?: readonly CutShort[];
+  /** The pods that the watcher saw told to stop, or crash. They may be gone before anyone can ask them. */
+  departures?: readonly Witness[];
   health?: Health;
   inPlace?: InPlaceNews;
   /** The Service and the claims exist. */
@@ -58,18 +60,17 @@ export type Desired = Readonly<{
   signals: Signals;
   /** How long the history of this run was when a signal or a cancellation was last taken into `signals`. */
   heardUntil?: number;
+  /** For reading a history of format 1, whose runs decided on a failure without waiting for its cause. */
+  neverWaits?: true;
 }>;
 
-/** `logs` is as in an `Explanation`. */
-export type AttemptLogs = Readonly<{ attempt: number; logs: string }>;
+/** `logs` is as in a `Testimony`. */
+export type AttemptLogs = Readonly<{ attempt: number; inPlace?: number; logs: string }>;
 
 export type Result = TerminationMessage & Readonly<{ role: string }>;
 
 /** An Event, and what it means to the metrics. `id` makes its name, so that posting it again adds nothing. */
 export type Milestone = Notice & { id: string; restarted?: true; recoveredIn?: number };
-
-/** With a `pod`, the Job's other pods are known to have only followed that one. */
-export type Culprit = JobRef & Readonly<{ pod?: string }>;
 
 export type Decided = Readonly<{
   ledger: Ledger;
@@ -78,8 +79,8 @@ export type Decided = Readonly<{
   attempts: readonly Attempt[];
   /** To be posted along with the next status. */
   events: readonly Milestone[];
-  /** The Job whose failure is yet to be explained. */
   culprit?: Culprit;
+  inquiry?: Inquiry;
   time?: TimeSpent;
   /** Of the latest attempts that failed. */
   logs?: readonly AttemptLogs[];

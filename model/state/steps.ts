@@ -12,6 +12,7 @@ export type Step =
   | 'pods'
   | 'barrier'
   | 'signal'
+  | 'inquiry'
   | Symptom['reason']
   | 'record'
   | 'read'

@@ -23,7 +23,13 @@ function decidedOn({ ledger: stored, status }: Found): Omit<Decided, 'attempts'>
     ledger.restarts !== status.restarts ||
     ledger.stage.end?.state !== status.terminalState ||
     ledger.roles.some(lacksJobRestart);
-  return { ledger, unstored: halfRecorded ? 'decision' : undefined, events: [], culprit: undefined };
+  return {
+    ledger,
+    unstored: halfRecorded ? 'decision' : undefined,
+    events: [],
+    culprit: undefined,
+    inquiry: undefined,
+  };
 }
 
 function recordedOn({ view, status }: Found): Recorded {

@@ -128,7 +128,7 @@ export async function onRealNodes(): Promise<Finding[]> {
       { failurePolicy: { maxRestarts: 99, restartStrategy: 'BlockingRestart' } },
     );
     const blocking = median(await restarts(manifest, BLOCKING));
-    const inPlace = await restarts(withAgent(manifest, WORKER_IMAGE).manifest, IN_PLACE);
+    const inPlace = await restarts(withAgent(manifest, { image: WORKER_IMAGE, inPlace: true }).manifest, IN_PLACE);
     const [resident, own] = times(2, (i) => (Number(lines().at(-1)!.match(/\d+/g)![i]) / 1024).toFixed(0));
     const each = inPlace.map((seconds) => seconds.toFixed(2)).join(', ');
     const subject = `${RANKS} pods on real nodes, in place`;

@@ -30,15 +30,21 @@ export class Agents {
     }
   }
 
-  fail(pod) {
+  fail(pod, text: string) {
     // Its pods can outlive the JobSet.
     if (!this.jobSet) return;
+    this.logOf(pod).error = { at: now(), text };
     this.leave(pod, formatExit({ container: 'main', exitCode: 1, at: new Date(now()).toISOString() }));
   }
 
   private start(pod) {
     this.running.add(pod.metadata.uid);
-    this.cluster.nodes.logs.set(pod.metadata.uid, { ...this.logOf(pod), from: now(), hungAt: Infinity });
+    this.cluster.nodes.logs.set(pod.metadata.uid, {
+      ...this.logOf(pod),
+      from: now(),
+      hungAt: Infinity,
+      error: undefined,
+    });
     this.cluster.patch(pod, { metadata: { annotations: { [EXIT_ANNOTATION]: null } } });
   }
 

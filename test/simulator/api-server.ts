@@ -80,6 +80,7 @@ export class ApiServer {
     const { cluster } = this;
     const kind = KINDS[resource];
     if (request === 'create events') this.events.push(`${body.reason}: ${body.message}`);
+    if (request === 'patch nodes') return cluster.nodes.objectOf(name);
     if (resource === 'nodes')
       return { items: [cluster.nodes.objectOf(query.fieldSelector.split('=')[1])], metadata: {} };
     if (!kind) return { items: [], metadata: {} };
@@ -88,7 +89,14 @@ export class ApiServer {
       const [, jobUid] = /controller-uid=(\w+)/.exec(query.labelSelector) ?? [];
       const [, otherThan] = /jobset-uid!=(\w+)/.exec(query.labelSelector) ?? [];
       const all = jobUid ? cluster.podsOf({ metadata: { uid: jobUid } }) : cluster.all(kind);
-      const items = all.filter(({ metadata }) => !otherThan || metadata.labels[Label.jobSetUid] !== otherThan);
+      const [, attempt] = /restart-attempt=(\d+)/.exec(query.labelSelector) ?? [];
+      const [, phase] = /^status.phase=(\w+)/.exec(query.fieldSelector) ?? [];
+      const items = all
+        .filter(({ metadata }) => !otherThan || metadata.labels[Label.jobSetUid] !== otherThan)
+        .filter(
+          ({ metadata, status }) =>
+            (!attempt || metadata.labels[Label.attempt] === attempt) && (!phase || status.phase === phase),
+        );
       return { items, metadata: { resourceVersion: String(cluster.version) } };
     }
     if (request.startsWith('create') && object) throw failure(409);

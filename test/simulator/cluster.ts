@@ -1,6 +1,6 @@
 /** A small model of a cluster with one namespace: the store, the Job controller, the garbage collector and kubelets. */
 import { timestamp } from '../../model/state/status.js';
-import { controllerOf, hasEnded, holds, isDeleting } from '../support/objects.js';
+import { controllerOf, hasEnded, holds, indexOf, isDeleting } from '../support/objects.js';
 import type { Change, Kind } from '../support/stream.js';
 import { Agents } from './agents.js';
 import { after, between, now } from './clock.js';
@@ -134,12 +134,14 @@ export class Cluster {
       pod?.status.phase
     ];
     if (ending) return this.patch(job, { status: { active: 0, ready: 0, conditions: [ending] } });
+    // A pod that was evicted counts only once it has stopped.
+    if (!spec.suspend && pods.some((each) => holds(each, 'DisruptionTarget'))) return;
     if (spec.suspend && pod) return this.delete(pod);
     if (!spec.suspend && !pod) {
       const ownerReferences = [{ uid: metadata.uid, controller: true }];
       const labels = { ...spec.template.metadata.labels, 'batch.kubernetes.io/controller-uid': metadata.uid };
       const pod = { metadata: { name: `${metadata.name}-${this.version}`, labels, ownerReferences } };
-      const nodeName = !this.starved && this.nodes.placeFor(spec.template.spec);
+      const nodeName = !this.starved && this.nodes.placeFor(spec.template.spec, indexOf(job));
       if (!nodeName) return this.create('Pod', { ...pod, ...UNSCHEDULABLE });
       const { uid } = this.create('Pod', { ...pod, spec: { containers, nodeName }, status: RUNNING }).metadata;
       return this.nodes.logs.set(uid, { from: now(), keptFrom: now(), hungAt: Infinity });

@@ -13,6 +13,7 @@ import { ApiServer } from './api-server.js';
 import { after, between, cancel, every, now, sleep } from './clock.js';
 import { Cluster, NAMESPACE } from './cluster.js';
 import { Execution, type Host } from './execution.js';
+import { Gang } from './gang.js';
 import type { Command } from './sdk.js';
 
 const WORKFLOW_ID = `jobset/${NAMESPACE}/js`;
@@ -22,6 +23,7 @@ const unused = () => undefined;
 
 export class Installation implements Host {
   readonly cluster = new Cluster();
+  readonly gang = new Gang(this.cluster);
   readonly api = new ApiServer(this.cluster);
   /** The summary of each activity, and how each workflow ended. */
   readonly log: string[] = [];

@@ -9,6 +9,7 @@ import type { Harm } from '../support/promises/world.js';
 import { transcript } from '../support/stream.js';
 import { advance, after, now, reset } from './clock.js';
 import { NAMESPACE } from './cluster.js';
+import { HARDWARE_ERROR, OWN_ERROR } from './gang.js';
 import { Installation } from './installation.js';
 import { NODES } from './nodes.js';
 
@@ -48,7 +49,13 @@ function actionsOn(site: Installation) {
     wait: (time) => advance(ms(time)),
     succeed: exit('Succeeded'),
     fail: exit('Failed'),
-    'fail-command': (target) => commandsOf(target).forEach((pod) => cluster.agents.fail(pod)),
+    'fail-command': (target, ecc) =>
+      commandsOf(target).forEach((pod) => {
+        if (ecc) site.gang.harms.push({ reason: 'BadNode', node: pod.spec.nodeName });
+        cluster.agents.fail(pod, ecc ? HARDWARE_ERROR : OWN_ERROR);
+      }),
+    spread: () => (nodes.spreads = true),
+    strike: (fault, rank) => site.gang.strike(fault, Number(rank)),
     evict: (target) => commandsOf(target).forEach((pod) => cluster.delete(pod)),
     suspend: () => edit({ spec: { suspend: true } }),
     resume: (placement = 'none') =>
@@ -113,10 +120,10 @@ async function begin({ manifest, actions, timing = 1, maxHistoryEvents = 2000 }:
   return { site, act };
 }
 
-function breaches({ cluster, api, told, log }: Installation) {
+function breaches({ cluster, api, told, log, gang }: Installation) {
   const manualRestarts = { js: log.filter((line) => line === '> signal restart').length };
   const { refusals, unfencedDeletes, events } = api;
-  const harms = harmsIn(cluster);
+  const harms = [...harmsIn(cluster), ...gang.harms];
   const outages = log.flatMap(
     (line) => /^> (?:crash|upgrade|stop-temporal|stop-api-server) (\S+)/.exec(line)?.[1] ?? [],
   );
@@ -199,6 +206,8 @@ export async function judge(script: Script) {
   if (!cluster.all('Job').every(hasEnded)) problems.push('a Job runs on');
   if (site.execution?.closed === false) problems.push('the workflow does not end');
   problems.push(...lostAttempts(site));
+  const isDisturbed = script.actions.some((line) => !/^(wait|strike|spread|stop-pods-in)/.test(line));
+  problems.push(...site.gang.wrongVerdicts(site.execution?.report?.attempts ?? [], isDisturbed));
   const story = () => [...site.log, `The stream of ${NAMESPACE}:`, ...transcript(cluster.changes)];
   return { problems: [...new Set(problems)], story };
 }

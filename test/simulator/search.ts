@@ -1,7 +1,9 @@
 /** Plays random histories in the simulator, and shrinks one that fails. A change here changes what each seed means. */
 import fc from 'fast-check';
 import { manifestOf, randomShape, restartingInPlace, type Shape } from '../soak/shape.js';
+import { jobSet } from '../support/manifests.js';
 import { Random } from '../support/random.js';
+import { GANG_FAULTS } from './gang.js';
 import type * as Simulator from './play.js';
 
 const oneOf = (...choices: string[]) => fc.constantFrom(...choices);
@@ -58,7 +60,44 @@ const slowed = ({ options, ...shape }: Shape) => ({
 /** Most failures leave the pod standing, where it restarts in place. */
 const inPlaceOf = (ms: number, action: string) => action.replace(/^fail/, ['fail', 'evict'][ms % 6] ?? 'fail-command');
 
-function scripts(seed: number) {
+/** Faults of one rank, each of which is over before the next. In half of the histories, something befalls the worker. */
+function gangScripts(seed: number) {
+  const free = { action: 'RestartJobSetAndIgnoreMaxRestarts', onJobFailureReasons: ['NodeLost', 'Disrupted'] };
+  const failurePolicy = fc.record({
+    maxRestarts: fc.constantFrom(0, 1, 10),
+    restartStrategy: oneOf('BlockingRestart', 'Recreate'),
+    rules: fc.constantFrom([], [free]),
+  });
+  const befalls =
+    seed % 20 < 10
+      ? line('wait 1ms')
+      : fc.oneof(
+          line(oneOf('crash', 'upgrade', 'stall-watch'), '1s'),
+          line('terminate'),
+          line('break-signals', some('late', 'twice')),
+        );
+  const round = fc.tuple(line('strike', oneOf(...GANG_FAULTS), oneOf('0', '1', '2', '3')), wait, befalls);
+  return fc
+    .tuple(failurePolicy, fc.integer({ min: 3, max: 5 }), fc.array(round, { minLength: 1, maxLength: 5 }))
+    .map(([policy, replicas, rounds]) => {
+      // A JobSet that ends does not wait for a node to be called NotReady, unless a rule depends on that.
+      const options = { 'avoid-node-after': '1', 'hold-on-failure': '10m' };
+      return {
+        manifest: jobSet({ a: { replicas } }, { failurePolicy: policy, options }),
+        actions: [
+          'spread',
+          'stop-pods-in 2s',
+          'wait 40s',
+          ...rounds.flatMap(([strike, ms, other]) => [strike, `wait ${ms}ms`, other, 'wait 3m']),
+        ],
+        timing: seed,
+        maxHistoryEvents: seed % 40 === 7 ? 1 : 2000,
+      };
+    });
+}
+
+function scripts(seed: number): fc.Arbitrary<Simulator.Script> {
+  if (seed % 10 === 7) return gangScripts(seed);
   const inPlace = seed % 5 === 2;
   const shape = slowed(randomShape(new Random(seed)));
   return fc.array(fc.tuple(wait, action), { maxLength: 20, size: 'max' }).map((steps) => ({

@@ -55,20 +55,25 @@ describe('--agent', () => {
   const given = (annotations = {}) => jobSet({ w: { pod: { containers, annotations } } });
 
   test('wraps the default container, gives a valid manifest, and does nothing the second time', () => {
-    const { manifest, problems } = withAgent(given({ 'kubectl.kubernetes.io/default-container': 'main' }), 'image');
+    const { manifest, problems } = withAgent(given({ 'kubectl.kubernetes.io/default-container': 'main' }), {
+      image: 'image',
+      inPlace: true,
+    });
     const [proxy, main] = manifest.spec.replicatedJobs![0]!.template.spec.template.spec!.containers;
     expect([problems, validate(manifest), proxy]).toEqual([[], [], containers[0]]);
     expect([main!.command!.slice(-2), main!.args]).toEqual([['/jobset-agent/init.sh', 'python'], ['train.py']]);
-    expect(withAgent(manifest, 'image').manifest).toEqual(manifest);
+    expect(withAgent(manifest, { image: 'image', inPlace: true }).manifest).toEqual(manifest);
   });
 
   test('names a container whose command only its image knows', () => {
-    expect(withAgent(given(), 'image').problems).toMatchObject([
+    expect(withAgent(given(), { image: 'image', inPlace: true }).problems).toMatchObject([
       { path: expect.stringMatching(/containers.0..command$/) },
     ]);
   });
 
   test('names what is wrong with a manifest that it cannot read', () => {
-    expect(withAgent({ ...given(), spec: undefined } as any, 'image').problems).toMatchObject([{ path: 'spec' }]);
+    expect(withAgent({ ...given(), spec: undefined } as any, { image: 'image', inPlace: true }).problems).toMatchObject(
+      [{ path: 'spec' }],
+    );
   });
 });

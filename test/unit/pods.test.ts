@@ -35,7 +35,7 @@ const pod = (name: string, { job = 'a', index = name, main = {}, sidecar, metada
 });
 
 describe('the culprit', () => {
-  const culprit = (own, others = []) => suspectsOf(own, others)[0]?.cause;
+  const culprit = (own, others = []) => suspectsOf(own, others)[0]?.witness;
 
   test('is not a sidecar that was stopped with its pod, though it ends within the same second', () => {
     const failed = pod('p', { main: { state: exit(5, 9) }, sidecar: { state: exit(143, 9) } });

@@ -450,6 +450,7 @@ describe('a restart in place', () => {
     > wait 40s
     confirm that there is no progress
     record the restart in place
+    find the cause of the failure
     > hang
     > wait 50s
     confirm that there is no progress
@@ -460,7 +461,7 @@ describe('a restart in place', () => {
 
   scenario('gives way to new pods when the node is to be avoided', inPlace(two, 1, { 'avoid-node-after': '1' }), `
     attempt 0: create 2 Jobs
-    > fail-command a
+    > fail-command a ECC
     record the restart in place
     find the cause of the failure
     record the restart into attempt 1
@@ -554,18 +555,18 @@ const BARRIER = 'a blocking restart is recorded first, and passes the barrier; t
 test.each([
   ['recording the decision', RECOVER, '  await recordDecision(store);', '', BARRIER],
   ['stopping the old attempt', RECOVER, 'await stopOldAttempt(store);', '', BARRIER],
-  ['finding the cause', 'model/plan/jobs.ts', 'jobs, culprit, failedAttempt', 'jobs', 'still finds the cause after a continue-as-new'],
+  ['finding the cause', 'model/plan/jobs.ts', ', question: questionOf(state, now)', '', 'still finds the cause after a continue-as-new'],
   ['the barrier', RECOVER, 'await awaitBarrier(store);', '', BARRIER],
   ['the hook', RECOVER, 'await askHook(store);', '', 'the hook is asked behind the barrier'],
   ['the backoff', RECOVER, 'await waitOutBackoff(store);', '', 'a backoff follows the barrier'],
   ['the start', RECOVER, 'store.update(finishRecovery);', 'await wait(store);', BARRIER],
   ["a resume's barrier", 'workflows/job-set/stages.ts', 'await awaitSuspendedPods(store);', '', 'under BlockingRestart a resume waits for the pods'],
-  ['the live check of a lost node', 'activities/detectors/lost-node.ts', 'items.some(isNodeReady)', 'false', 'a node that is back before the workflow hears of it is not lost'],
+  ['the live check of a lost node', 'activities/nodes.ts', '!isNodeReady(found.get(name)!)', 'true', 'a node that is back before the workflow hears of it is not lost'],
   ['the culprit after a continue-as-new', 'model/state/carried.ts', '{ attempts: [],', '{ culprit: undefined, attempts: [],', 'still finds the cause after a continue-as-new'],
   ["the fence's check of the revision", 'activities/fence.ts', '&& view.revision <= expected.revision', '', 'is not harmed by an activity of the earlier one'],
   ['the check that a restart in place has counted', 'model/policy/failures.ts', "stage.name === 'inPlace' && stage.counted", 'false', 'is not charged again for a Job that fails meanwhile'],
   ['the options in force', 'activities/read.ts', 'ledger?.options', 'false', 'a mistyped option leaves those in force as they are, also for the next worker'],
-  ['the Jobs that have been ready', 'model/policy/decide.ts', 'noteReadiness,\n  ];', '];', 'spares a Job that has been ready from the start-up timeout'],
+  ['the Jobs that have been ready', 'model/policy/decide.ts', 'noteReadiness,\n    noteProgress', 'noteProgress', 'spares a Job that has been ready from the start-up timeout'],
 ])('without %s, a scenario fails', async (_, file, from, to, name) => {
   const faulty = await loadSimulator([{ file, from, to }]);
   await expect(checks.get(name)!(faulty)).rejects.toHaveProperty('matcherResult');

@@ -32,6 +32,7 @@ const DISPENSABLE = [
   ...['list', 'patch', 'delete'].map((verb) => `${verb} workloads`),
   'list nodes',
   'watch nodes',
+  'patch nodes',
 ];
 
 export async function checkPermissions(kube: Kube, options: PermissionOptions): Promise<Outcome> {

@@ -17,6 +17,7 @@ import { BUILD } from '../build.js';
 import { hasText, wrongInput } from '../input.js';
 import { REFUSED, statusQuery, verdictUpdate } from '../messages.js';
 import { isContinued, PLAIN_START, wasReset } from '../provenance.js';
+import { clock } from '../clock.js';
 import { listen, noteCancel, STATUS_HELP } from './signals.js';
 import { createStore, type Store } from './store.js';
 
@@ -108,7 +109,7 @@ async function begin(input: Input): Promise<Answer<Admitted>> {
   if (own.cancelled ?? own.checkpoint?.signals.stop)
     await runLocally('requestCancel', 'cancel this run too', {}, runUntilDone);
   if (!answer.output) return { output: withoutObject(input, own) };
-  const store = listen(createStore(carryOn(firstState(answer.output, Date.now()), own, Date.now())), handover.copied);
+  const store = listen(createStore(carryOn(firstState(answer.output, clock()), own, clock())), handover.copied);
   // Temporal would tell this run of that only after its first steps.
   if (own.cancelled) noteCancel(store);
   return { output: { store } };
@@ -131,7 +132,7 @@ function withoutObject(input: Input, { checkpoint }: Handover): Admitted {
     ...deleted,
     uid,
     restarts,
-    attempts: [...withDeletion(attempts, Date.now())],
+    attempts: [...withDeletion(attempts, clock())],
   };
   return { report, isCancelled: signals.stop };
 }

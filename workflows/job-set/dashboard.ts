@@ -8,12 +8,13 @@ import { describeWait } from '../../model/pods/waits.js';
 import { reportOf } from '../../model/state/progress.js';
 import type { State } from '../../model/state/state.js';
 import { clip, count, escapeMarkdown } from '../../model/text.js';
+import { clock } from '../clock.js';
 
 const ROLES_SHOWN = 30;
 const ATTEMPTS_SHOWN = 5;
 
 export function show(state: State): JobSetReport {
-  const report = reportOf(state, Date.now());
+  const report = reportOf(state, clock());
   setCurrentDetails(details(report));
   const attributes: SearchAttributePair[] = [
     { key: defineSearchAttributeKey(SearchAttribute.namespace, 'KEYWORD'), value: report.namespace },

@@ -5,6 +5,7 @@ import { preconditionsOf } from '../../model/state/replies.js';
 import { dropStep, lastingRefusal } from '../../model/state/retries.js';
 import { stageOf } from '../../model/state/state.js';
 import { runActivity } from '../activities.js';
+import { clock } from '../clock.js';
 import { tryStep } from './perform.js';
 import type { Store } from './store.js';
 
@@ -13,7 +14,7 @@ export async function detect(store: Store): Promise<void> {
     !stageOf(store.state).end && store.state.decided.unstored !== 'decision' && !isInterrupted(store.state);
   for (const [reason, detector] of detectors) {
     if (!isFree()) return;
-    const symptom = symptomOf(store.state, detector, Date.now());
+    const symptom = symptomOf(store.state, detector, clock());
     if (!symptom) {
       store.update((state) => dropStep(state, reason));
       continue;

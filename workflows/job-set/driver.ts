@@ -8,6 +8,7 @@ import { isBehind, isOver, lastReadFailed, stageOf, type State } from '../../mod
 import { BUILD } from '../build.js';
 import { show } from './dashboard.js';
 import { detect } from './detect.js';
+import { inquire } from './inquire.js';
 import { checkOldPods } from './old-pods.js';
 import { readCluster, readEdits } from './read.js';
 import { record, saveCheckpoint } from './record.js';
@@ -77,6 +78,7 @@ export async function catchUp(store: Store, { rested = false } = {}): Promise<vo
   if (goesOn()) {
     store.update(decide);
     await enforceDeadline(store);
+    await inquire(store);
     await detect(store);
   }
   breakOffIfOvertaken(before, store);

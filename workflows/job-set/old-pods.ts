@@ -1,6 +1,7 @@
 /** Looks at the pods that must be gone before the next ones start. */
 import { isInterrupted } from '../../model/plan/next.js';
 import { heldUpByPods, obstacleWithoutPods, schedulePodCheck } from '../../model/plan/old-pods.js';
+import { doubtedAttempt, hearMore } from '../../model/policy/inquiry.js';
 import { isBlocking } from '../../model/policy/recovery.js';
 import { childJobsOf } from '../../model/state/child-jobs.js';
 import { withObserved } from '../../model/state/observed.js';
@@ -26,9 +27,16 @@ export async function checkOldPods(store: Store): Promise<void> {
   const { state } = store;
   if (isInterrupted(state) || !state.retries.some(({ step }) => step === 'pods')) return;
   const { restarts } = state.decided.ledger;
-  const input = { ...preconditionsOf(state), all: isBlocking(state), stopping: heldUpByPods(state) };
+  const input = {
+    ...preconditionsOf(state),
+    all: isBlocking(state),
+    stopping: heldUpByPods(state),
+    doubted: store.ask(doubtedAttempt),
+  };
   await tryStep(store, 'pods', async () => {
     const reply = await runLocally('checkOldPods', `attempt ${restarts}: see which old pods are left`, input);
+    const { lost } = reply;
+    if (lost) store.update((later, now) => hearMore(later, lost, now));
     if (reply.obstacles) return reply;
     // The news that the pods are gone may have been lost.
     if (input.stopping.length > 0) store.update((later) => withObserved(later, { stale: true }));

@@ -7,6 +7,7 @@ import type { Reply } from '../../model/state/replies.js';
 import { afterTry, dropStep, mustWait } from '../../model/state/retries.js';
 import type { Step } from '../../model/state/steps.js';
 import { obstacleOf } from '../activities.js';
+import { clock } from '../clock.js';
 import type { Store } from './store.js';
 
 /** Longer than a batch takes unless the API server is not answering. */
@@ -18,7 +19,7 @@ export async function tryStep<R extends Reply>(
   step: Step,
   act: () => Promise<R | undefined>,
 ): Promise<R | undefined> {
-  const triedAt = Date.now();
+  const triedAt = clock();
   if (mustWait(store.state, step, triedAt)()) return undefined;
   const conclude = (reply: Reply): void =>
     store.observe((state, now) => afterTry(observe(state, reply, now), step, reply.obstacles ?? [], triedAt, now));

@@ -47,7 +47,7 @@ export async function saveCheckpoint(store: Store): Promise<void> {
   const checkpoint = store.takeCheckpoint();
   if (!checkpoint) return;
   await runLocally('checkpoint', 'save a checkpoint', { checkpoint });
-  // Time has passed, and something may have fallen due.
+  // A signal may have moved the clock on, so that something has fallen due.
   store.observe();
 }
 

@@ -76,9 +76,13 @@ export function listen(store: Store, copied = 0): Store {
   for (const [name, { handle, description }] of Object.entries(handlers))
     setHandler(defineSignal(name), handle, { description });
   setHandler(statusQuery, () => reportOf(store.state, Date.now()), STATUS_HELP);
-  setHandler(logsQuery, (attempt) => keptLogsOf({ ...store.state.ref, ...store.state.decided }, attempt), {
-    description: 'For `jobset logs --attempt`.',
-  });
+  setHandler(
+    logsQuery,
+    (attempt, inPlace) => keptLogsOf({ ...store.state.ref, ...store.state.decided }, attempt, inPlace ?? undefined),
+    {
+      description: 'For `jobset logs --attempt`.',
+    },
+  );
   return store;
 }
 

@@ -9,11 +9,12 @@ import {
   planUpdate,
   type Skipped,
 } from '../../model/plan/jobs.js';
-import { explainAndBlame } from '../../model/policy/bad-nodes.js';
+import { hear } from '../../model/policy/inquiry.js';
 import { note } from '../../model/state/decided.js';
 import { noteResults } from '../../model/state/evidence.js';
 import { withObserved } from '../../model/state/observed.js';
 import { type Input, type Output, runActivity, runLocally } from '../activities.js';
+import { clock } from '../clock.js';
 import { skip, tryBatch } from './perform.js';
 import { saveCheckpoint } from './record.js';
 import type { Store } from './store.js';
@@ -52,7 +53,7 @@ export async function createJobs(store: Store): Promise<boolean> {
 
 /** Gives true if a batch ran and replied, as do the next three. */
 export async function updateJobs(store: Store, how?: { resumes: boolean }): Promise<boolean> {
-  return (await perform(store, planUpdate(store.state, Date.now(), how))) !== undefined;
+  return (await perform(store, planUpdate(store.state, clock(), how))) !== undefined;
 }
 
 export async function releaseJobs(store: Store): Promise<boolean> {
@@ -73,6 +74,7 @@ export function deleteUnfinishedJobs(store: Store): Promise<boolean> {
 /** Also learns the cause of the failure from the culprit's pods, while they last. */
 async function deleteJobs(store: Store, plan: Batch<'deleteJobs', DeleteJobs>): Promise<boolean> {
   const reply = await perform(store, plan);
-  if (reply?.cause) store.update((state, now) => explainAndBlame(state, reply, now));
+  const { testimony } = reply ?? {};
+  if (testimony) store.observe((state, now) => hear(state, testimony, now));
   return reply !== undefined;
 }

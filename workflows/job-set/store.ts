@@ -5,6 +5,7 @@ import { changeFrom, type Checkpoint, type CheckpointChange, checkpointOf } from
 import type { Alarm } from '../../model/plan/next.js';
 import { statusOf } from '../../model/state/recorded.js';
 import type { State } from '../../model/state/state.js';
+import { clock } from '../clock.js';
 
 type Change = (state: State, now: number) => State;
 
@@ -38,7 +39,9 @@ export function createStore(first: State, saved?: Checkpoint): Store {
     armed = alarm;
     if (
       !alarm ||
-      (await condition(() => armed !== alarm, Math.ceil(alarm.at - Date.now()), { summary: `until ${alarm.what}` }))
+      (await condition(() => armed !== alarm, Math.max(1, Math.ceil(alarm.at - Date.now())), {
+        summary: `until ${alarm.what}`,
+      }))
     )
       return;
     [armed, hasNews] = [undefined, true];
@@ -52,12 +55,12 @@ export function createStore(first: State, saved?: Checkpoint): Store {
     get hasNews() {
       return hasNews;
     },
-    ask: (question) => question(state, Date.now()),
+    ask: (question) => question(state, clock()),
     update(change) {
-      state = change(state, Date.now());
+      state = change(state, clock());
     },
     observe(change) {
-      state = change?.(state, Date.now()) ?? state;
+      state = change?.(state, clock()) ?? state;
       hasNews = true;
     },
     acknowledge() {
@@ -68,7 +71,7 @@ export function createStore(first: State, saved?: Checkpoint): Store {
       return condition(() => hasNews);
     },
     takeCheckpoint(status = statusOf(state)) {
-      const next = checkpointOf(state, status, Date.now());
+      const next = checkpointOf(state, status, clock());
       const change = changeFrom(checkpoint, next);
       if (change) checkpoint = next;
       return change;

@@ -1,6 +1,8 @@
-/** Judges the nine promises from the API server's event stream. See docs/promises.md. */
+/** Judges promises 1 to 11 from the API server's event stream. See docs/promises.md. */
 import type { Change } from '../stream.js';
 import { barrier } from './barrier.js';
+import { blame } from './blame.js';
+import { completion } from './completion.js';
 import { deletion } from './deletion.js';
 import { finalizers } from './finalizers.js';
 import { health } from './health.js';
@@ -20,7 +22,20 @@ export interface Breach {
 }
 
 // The first three mark strays, which the others leave out.
-const RULES = [deletion, barrier, outcomes, finalizers, resume, restarts, ownership, silence, health, inPlace];
+const RULES = [
+  deletion,
+  barrier,
+  outcomes,
+  finalizers,
+  resume,
+  restarts,
+  ownership,
+  silence,
+  health,
+  inPlace,
+  completion,
+  blame,
+];
 
 export function checkPromises(changes: Change[], context: Context = {}): Breach[] {
   const world = new World(context);

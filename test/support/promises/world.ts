@@ -20,11 +20,16 @@ export interface Refusal extends Hold {
   times: number;
 }
 
-/** A hang (`NoProgress`) or a lost node (`NodeLost`) that a test brought on the Job with a UID, or on an attempt. */
+/**
+ * A hang (`NoProgress`) or a lost node (`NodeLost`) that a test brought on the Job with a UID, or on an attempt; a `node`
+ * that it made faulty (`BadNode`); or a `pod` that it had fail only for the loss of a peer (`LostPeer`).
+ */
 export interface Harm {
   reason: string;
   job?: string;
   attempt?: number;
+  node?: string;
+  pod?: string;
 }
 
 /** What the test did that the stream cannot show. */

@@ -1,0 +1,44 @@
+/** Reads whether nodes are lost, and labels those that are to be avoided. */
+import { orNothing, unless } from '../kube/errors.js';
+import type { Node } from '../model/api/kubernetes.js';
+import { NODE_LABEL } from '../model/api/names.js';
+import { nodes } from '../model/api/resources.js';
+import { isMassOutage, isNodeReady } from '../model/detectors/lost-node.js';
+import { digest } from '../model/digest.js';
+import type { Avoided } from '../model/render/placement.js';
+import type { Witness } from '../model/verdict/witness.js';
+import type { Task } from './context.js';
+
+/** More than these are read in one list of all nodes. */
+const READ_BY_NAME = 16;
+const WAIT_MS = 3000;
+
+/** Those of the pods whose node is NotReady or gone, with the time of that. */
+export async function onLostNodes({ kube, call }: Task, witnesses: readonly Witness[]): Promise<Witness[]> {
+  const names = [...new Set(witnesses.flatMap(({ node }) => node ?? []))];
+  const list = async (query: Record<string, string | number>): Promise<Node[]> =>
+    (await kube.list(nodes, {}, { ...call, query, timeoutMs: WAIT_MS })).items;
+  const queries: Record<string, string | number>[] =
+    names.length > READ_BY_NAME
+      ? [{ resourceVersion: 0 }]
+      : names.map((name) => ({ fieldSelector: `metadata.name=${name}` }));
+  const found = new Map((await Promise.all(queries.map(list))).flat().map((node) => [node.metadata.name, node]));
+  const lost = names.filter((name) => !found.has(name) || !isNodeReady(found.get(name)!));
+  if (isMassOutage(lost.length, names.length)) return [];
+  return witnesses.flatMap((witness) => {
+    if (!witness.node || !lost.includes(witness.node)) return [];
+    const ready = found.get(witness.node)?.status?.conditions?.find(({ type }) => type === 'Ready');
+    return { ...witness, nodeLostAt: Date.parse(ready?.lastTransitionTime ?? '') || Date.now() };
+  });
+}
+
+/** A worker that is confined to namespaces may not label a node, and has to name it. One that is gone needs neither. */
+export async function labelNodes({ kube, call }: Task, names: readonly string[]): Promise<Avoided> {
+  const label = async (name: string): Promise<boolean> => {
+    const patch = { metadata: { labels: { [NODE_LABEL]: digest(name) } } };
+    const patched = unless([404], kube.patch(nodes, { name }, 'merge', patch, { ...call, timeoutMs: WAIT_MS }));
+    return (await orNothing(patched.then(() => true))) ?? false;
+  };
+  const done = await Promise.all(names.map(label));
+  return { labelled: names.filter((_, i) => done[i]), named: names.filter((_, i) => !done[i]) };
+}

@@ -1,0 +1,63 @@
+/** Asks the workload's Python processes where they are, through sitecustomize.py. */
+import { copyFileSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseJson } from '../model/json.js';
+import type { Stack } from '../model/verdict/stacks.js';
+import { type Process, unlessGone, variableOf } from './processes.js';
+
+/** This is the most that a stop is put off by. */
+const ANSWER_MS = 600;
+const MOST_STACKS = 16;
+/** The image may have no other folder that can be written. */
+const PARENT = '/dev/shm';
+
+export class Stacks {
+  private readonly folder?: string;
+
+  constructor(siteCustomize: string) {
+    this.folder = unlessGone(() => {
+      const folder = mkdtempSync(join(PARENT, 'jobset-agent-'));
+      process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
+      copyFileSync(siteCustomize, join(folder, 'sitecustomize.py'));
+      return folder;
+    });
+  }
+
+  /** The environment for a command. */
+  enable(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+    return this.folder ? { ...env, PYTHONPATH: [this.folder, env.PYTHONPATH].filter(Boolean).join(delimiter) } : env;
+  }
+
+  async gather(all: readonly Process[]): Promise<Stack[]> {
+    const fileOf = (pid: number, kind: string): string => join(this.folder ?? PARENT, `${pid}.${kind}`);
+    const listens = ({ pid }: Process): boolean => existsSync(fileOf(pid, 'listens'));
+    const ranks = ranksAmong(all.filter((each) => each.isStopped || listens(each)));
+    const asked = ranks.filter(({ isStopped }) => !isStopped);
+    for (const { pid } of asked) {
+      rmSync(fileOf(pid, 'json'), { force: true });
+      unlessGone(() => writeFileSync(fileOf(pid, 'asked'), ''));
+    }
+    const until = performance.now() + ANSWER_MS;
+    while (asked.some(({ pid }) => !existsSync(fileOf(pid, 'json'))) && performance.now() < until) await sleep(10);
+    return ranks.map(({ pid, isStopped, rank }) => {
+      const answer = isStopped ? undefined : parseJson(unlessGone(() => readFileSync(fileOf(pid, 'json'), 'utf8')));
+      return { rank, state: isStopped ? 'stopped' : answer ? 'answered' : 'silent', ...(answer as object) };
+    });
+  }
+}
+
+/** A launcher gives RANK to the processes that train, and those hand it down to their loaders. */
+function ranksAmong(candidates: readonly Process[]): (Process & { rank?: number })[] {
+  const all = candidates.map((each) => {
+    const rank = variableOf(each.pid, 'RANK') ?? '';
+    return {
+      ...each,
+      rank: /^\d{1,9}$/.test(rank) ? Number(rank) : undefined,
+      local: variableOf(each.pid, 'LOCAL_RANK'),
+    };
+  });
+  const launched = all.filter(({ local }) => local !== undefined);
+  const chosen = launched.length > 0 ? launched : all;
+  return chosen.filter(({ parent }) => !chosen.some(({ pid }) => pid === parent)).slice(0, MOST_STACKS);
+}
