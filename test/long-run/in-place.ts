@@ -1,32 +1,24 @@
-/** The same trial under `--agent`, on real nodes. They have no registry, so PyTorch comes from the host. */
+/** The same trial under `--agent`, on real nodes. */
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { packageFile } from '../../sandbox/paths.js';
 import { WORKER_IMAGE, workerImage } from '../nodes/worker-image.js';
+import { HOST_PATHS, withTorch } from '../support/pytorch.js';
 import { EXAMPLE, startTraining } from './training.js';
 
-const LIBRARIES = '/usr/lib/x86_64-linux-gnu';
-
-function withTorchFrom(torch: string) {
+function example() {
   const [code, jobSet] = parseAllDocuments(readFileSync(EXAMPLE, 'utf8')).map((document) => document.toJS());
-  const {
-    volumes,
-    containers: [main],
-  } = jobSet.spec.replicatedJobs[0].template.spec.template.spec;
-  volumes.push({ name: 'torch', hostPath: { path: torch } }, { name: 'libraries', hostPath: { path: LIBRARIES } });
-  main.volumeMounts.push({ name: 'torch', mountPath: torch }, { name: 'libraries', mountPath: LIBRARIES });
-  main.env.push({ name: 'PATH', value: `${torch}/bin:/bin` });
-  main.image = 'localhost/node';
+  withTorch(jobSet.spec.replicatedJobs[0].template.spec.template.spec);
   return [code, jobSet];
 }
 
-export async function inPlaceTrial(dir: string, torch: string) {
-  const realNodes = { count: 3, images: [await workerImage(console.log)], hostPaths: [torch, LIBRARIES] };
+export async function inPlaceTrial(dir: string) {
+  const realNodes = { count: 3, images: [await workerImage(console.log)], hostPaths: HOST_PATHS };
   const { kubectl, jobset, victim, finalWeights, history, stop } = await startTraining({ dir, realNodes });
   try {
-    const [code, manifest] = withTorchFrom(torch).map((object) => {
+    const [code, manifest] = example().map((object) => {
       const file = join(dir, `${object.kind}.json`);
       writeFileSync(file, JSON.stringify(object));
       return file;

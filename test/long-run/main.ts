@@ -5,17 +5,13 @@ import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { cacheDir } from '../../sandbox/paths.js';
 import { startSandbox } from '../../sandbox/sandbox.js';
+import { installTorch, TORCH } from '../support/pytorch.js';
 import { inPlaceTrial } from './in-place.js';
 
 const inPlace = parseArgs({ options: { 'in-place': { type: 'boolean' } } }).values['in-place'];
-const torch = join(cacheDir(), 'pytorch');
-const folders = [...(inPlace ? [] : process.env.PATH!.split(delimiter)), join(torch, 'bin')];
-if (!folders.some((folder) => existsSync(join(folder, 'torchrun')))) {
-  const packages = ['python=3.12', 'pytorch-cpu', 'numpy'];
-  execFileSync('micromamba', ['create', '-qy', '-p', torch, '-c', 'conda-forge', ...packages], { stdio: 'inherit' });
-}
+const folders = [...process.env.PATH!.split(delimiter), join(TORCH, 'bin')];
+if (inPlace || !folders.some((folder) => existsSync(join(folder, 'torchrun')))) installTorch();
 
 async function trialOnStandIns(dir: string) {
   // The first start installs the sandbox's programs, which takes a network.
@@ -27,6 +23,4 @@ async function trialOnStandIns(dir: string) {
 }
 
 const dir = mkdtempSync(join(tmpdir(), 'jobset-long-run-'));
-await (inPlace ? inPlaceTrial(dir, torch) : trialOnStandIns(dir)).finally(() =>
-  rmSync(dir, { recursive: true, force: true }),
-);
+await (inPlace ? inPlaceTrial(dir) : trialOnStandIns(dir)).finally(() => rmSync(dir, { recursive: true, force: true }));
