@@ -4,7 +4,7 @@ import { orNothing } from '../kube/errors.js';
 import type { Pod } from '../model/api/kubernetes.js';
 import { JOB_UID_LABEL, Label } from '../model/api/names.js';
 import type { Spec } from '../model/api/types.js';
-import { byLikelihood, bystander, type Suspect, suspectsIn, suspectsOf } from '../model/pods/suspects.js';
+import { byLikelihood, bystander, newestAmong, type Suspect, suspectsIn, suspectsOf } from '../model/pods/suspects.js';
 import type { Preconditions, Reply } from '../model/state/replies.js';
 import type { Question, Testimony } from '../model/verdict/inquiry.js';
 import { isNoEcho, onlyLostPeer } from '../model/verdict/signs.js';
@@ -61,19 +61,27 @@ export async function testify(fenced: FencedTask, question: Question, suspects: 
   const stacks = heard.flatMap(({ witness, stacks }) =>
     stacks.map((stack) => ({ ...stack, pod: witness.pod, rank: stack.rank ?? rankOf(witness, fenced.spec) })),
   );
-  const roles = new Set(heard.flatMap(({ witness, stacks }) => (stacks.length > 0 ? witness.role : [])));
+  // A driver or a dashboard is in no collective, and at a line of its own.
+  const recording = heard
+    .filter(({ stacks }) => stacks.some(({ pending }) => pending !== undefined))
+    .map(({ witness }) => witness.role);
+  const gang = heard.filter(({ witness }) =>
+    (recording.length > 0 ? recording : [question.culprit.role]).includes(witness.role),
+  );
   const stuck = stuckIn(
-    stacks,
-    complete === true && heard.every((each) => each.stacks.length > 0 || !roles.has(each.witness.role)),
+    stacks.filter(({ pod }) => gang.some(({ witness }) => witness.pod === pod)),
+    complete === true && gang.every((each) => each.stacks.length > 0),
   );
   const placed = all.filter(({ spec }) => spec.nodeName);
   const witnesses = heard.map(({ witness, stacks: [own] }): Witness => ({
     ...witness,
     ...(stuck?.pod === witness.pod ? { stuck: stuck.why, line: stuck.line } : { line: own?.line }),
+    // It can be the tail of the log.
+    terminationMessage: fenced.view.options.keepLogs === 'off' ? undefined : witness.terminationMessage,
     nodeShare: placed.filter(({ spec }) => spec.nodeName === witness.node).length / placed.length || undefined,
   }));
 
-  const { culprit, kind } = verdictOf({ reason, at, witnesses, complete });
+  const { culprit, kind } = verdictOf({ ...question, witnesses, complete });
   const speakers = heard
     .filter(({ log }) => log.length > 0)
     .sort((a, b) => Number(b.witness.pod === culprit?.pod) - Number(a.witness.pod === culprit?.pod));
@@ -100,12 +108,13 @@ async function hearOthers(
   // The last progress is known only to within a timeout.
   const from = Math.min(began - (at - began), ...starts) - ECHO_MS;
   const failedAt = Math.min(at, ...first.map(({ witness }) => witness.at ?? at));
+  const newest = newestAmong(all);
   const others = all
     .filter(
       (pod) => pod.status?.phase !== 'Succeeded' && !first.some(({ witness }) => witness.pod === pod.metadata.name),
     )
     .flatMap((pod) => {
-      const [ended] = suspectsIn(pod, all, at)
+      const [ended] = suspectsIn(pod, newest(pod), at)
         .filter(({ witness }) => witness.fate !== 'sidecar' && (witness.toldAt ?? (witness.at ?? at) >= from))
         .sort(byLikelihood);
       return ended ?? (pod.status?.phase === 'Failed' ? [] : bystander(pod, at));

@@ -72,8 +72,6 @@ export async function listenTo(fenced: FencedTask, suspect: Suspect, wanted: Wan
     ...(unanswered && pod.status?.phase !== 'Failed' && { log: 'unanswered' }),
     // A probe's Event quotes what it printed.
     podMessage: witness.podMessage ?? (keepLogs ? probe : probe?.replace(/( probe \w+).*/s, '$1')),
-    // A termination message can be the tail of the log.
-    terminationMessage: keepLogs ? witness.terminationMessage : undefined,
   };
   return { ...suspect, witness: told, log, stacks: whole.flatMap(({ text }) => stackIn(text) ?? []) };
 }

@@ -10,6 +10,8 @@ import { match } from './matching.js';
 const SILENCE_MS = 10_000;
 /** For one read of one log. */
 const MATCHING_MS = 5000;
+/** And for one that is followed, this share of the time besides. */
+const FOLLOWING_SHARE = 0.25;
 const LONGEST_LINE = 64 * 1024;
 
 export type LogWindow = Readonly<{ namespace: string; pattern?: string; ms: number }>;
@@ -46,10 +48,30 @@ export async function readProgress(
   }
 }
 
+/** Reads on through rotations. Gives true at the first progress, and false if the stream ends or breaks before that. */
+export function followProgress(
+  { kube, call }: Task,
+  { namespace, pattern = '' }: Omit<LogWindow, 'ms'>,
+  { pod: name, container }: ReadLog,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const options = {
+    signal,
+    lane: `${call.lane}/logs`,
+    timeoutMs: SILENCE_MS,
+    query: { container, follow: true, tailLines: 0 },
+  };
+  return kube
+    .stream(pods, { namespace, name, subresource: 'log' }, options)
+    .then((stream) => hasMatch(stream.setEncoding('utf8'), pattern, FOLLOWING_SHARE))
+    .catch(() => false);
+}
+
 export class UnreadableLog extends Error {}
 
 /** A progress bar ends each state with a carriage return, or with nothing. Leaving the loop closes the stream. */
-async function hasMatch(chunks: AsyncIterable<string>, pattern: string): Promise<boolean> {
+async function hasMatch(chunks: AsyncIterable<string>, pattern: string, share = 0): Promise<boolean> {
+  const startedAt = performance.now();
   let [rest, spentMs] = ['', 0];
   for await (const chunk of chunks) {
     const lines = (rest + chunk).split(/[\r\n]/);
@@ -58,7 +80,8 @@ async function hasMatch(chunks: AsyncIterable<string>, pattern: string): Promise
     const { found, ms } =
       pattern && filled.length > 0 ? await match(pattern, filled) : { found: filled.length > 0, ms: 0 };
     if (found) return true;
-    if ((spentMs += ms) > MATCHING_MS) throw new Error(`progress-pattern takes over ${MATCHING_MS / 1000} s on it`);
+    if ((spentMs += ms) > MATCHING_MS + share * (performance.now() - startedAt))
+      throw new Error(`progress-pattern takes over ${MATCHING_MS / 1000} s on it`);
     rest = lines.at(-1)?.slice(-LONGEST_LINE) ?? '';
   }
   return false;

@@ -3,6 +3,7 @@
 A thread looks for the agent's request five times a second. It uses no signal and holds no descriptor, since a program
 may take over either, and it reads frames only under the interpreter's lock. So asking cannot harm the program.
 """
+import _signal
 import _thread
 import atexit
 import os
@@ -68,7 +69,13 @@ def start():
     stopped.acquire()
     marker = os.path.join(FOLDER, "%d.listens" % pid)
     open(marker, "w").close()
-    _thread.start_new_thread(serve, (_thread.get_ident(), stop, stopped))
+    # The thread blocks every signal. Otherwise it would take one that the program has blocked, and die of it.
+    mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, range(1, 32))
+    try:
+        _signal.pthread_sigmask(_signal.SIG_BLOCK, range(_signal.SIGRTMIN, _signal.SIGRTMAX + 1))
+        _thread.start_new_thread(serve, (_thread.get_ident(), stop, stopped))
+    finally:
+        _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
 
     def end():
         # A thread that outlives the interpreter can abort the process. A forked child has no such thread.
@@ -97,6 +104,6 @@ def load_the_images_own():
 
 try:
     start()
-except (OSError, RuntimeError):
+except Exception:
     pass
 load_the_images_own()

@@ -36,7 +36,7 @@ export class Departures {
   see(before: PodView | undefined, pod: PodView): void {
     const job = this.cache.jobs.get(pod.job);
     const owner = job?.owner && this.cache.jobSets.get(job.owner.uid);
-    if (!owner || !needsWorkflow(owner.view) || owner.view.suspend) return;
+    if (!owner || !needsWorkflow(owner.view) || (owner.view.suspend && !pod.disruption)) return;
     if (!before) return this.noteReplacement(job, pod);
 
     const { name, role, index, node, disruption: podReason, crash } = pod;
@@ -54,17 +54,21 @@ export class Departures {
     const troubledAt = this.cache.troubledAt.get(owner.ref.uid);
     const isCalm = troubledAt?.attempt !== pod.attempt || performance.now() - troubledAt.at > AFTERMATH_MS;
     const hasCrashed = crash !== undefined && crash.at !== before.crash?.at;
-    if (isDeleted || hasCrashed || (pod.phase === 'Failed' && before.phase !== 'Failed')) {
+    // A Job fails, and deletes its pods, when a container starts again, which can be minutes after the crash.
+    const hasRestarted = pod.containerRestarts !== before.containerRestarts;
+    if (isDeleted || hasCrashed || hasRestarted || (pod.phase === 'Failed' && before.phase !== 'Failed')) {
       this.cache.troubledAt.set(owner.ref.uid, { attempt: pod.attempt, at: performance.now() });
     }
 
     // Its Job has yet to count how it ended, and will count a success.
     const wasTold = before.phase === 'Terminating' || (before.phase === 'Running' && podReason);
     if (wasTold && pod.phase === 'Succeeded' && pod.counts && !job.view.deleting && (podReason ?? !job.stopsOwnPods)) {
+      // Without an earlier note, it may have been stopped for another pod's failure.
+      const toldAt = (earlier ?? podReason) ? told.toldAt : undefined;
       if (!job.departures?.some(({ cutShort }) => cutShort))
-        this.note(job, { ...told, exitCode: 0, cutShort: true }, 'now');
+        this.note(job, { ...told, toldAt, at: Date.now(), exitCode: 0, cutShort: true }, 'now');
     } else if (
-      (podReason && !before.disruption) ||
+      (podReason && !before.disruption && wasRunning) ||
       (isDeleted && isCalm && !earlier && !job.view.deleting && !job.view.suspended)
     ) {
       this.note(job, told);
@@ -85,7 +89,7 @@ export class Departures {
 
   private noteReplacement(job: CachedJob, { index }: PodView): void {
     job.departures = job.departures?.map((each) =>
-      each.index === index && each.toldAt ? { ...each, fate: 'replaced' } : each,
+      each.index === index && each.toldAt ? { ...each, fate: 'replaced', at: Date.now() } : each,
     );
   }
 

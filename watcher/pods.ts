@@ -68,7 +68,8 @@ export class PodCache {
       sameAttempt &&
       before.phase === pod.phase &&
       before.containerRestarts === pod.containerRestarts &&
-      before.finished === pod.finished;
+      before.finished === pod.finished &&
+      before.onlyProxies === pod.onlyProxies;
     if (deleted || !isAlike || !same(before.wait, wait)) this.listener.changed(pod.jobSet);
   }
 

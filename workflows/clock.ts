@@ -5,10 +5,11 @@
  */
 import type { WorkflowInterceptors } from '@temporalio/workflow';
 
-let time: number | undefined;
+/** Workflows share their modules, and each has its own globals. */
+const own = globalThis as { clockTime?: number };
 
 export function clock(): number {
-  return time ?? Date.now();
+  return own.clockTime ?? Date.now();
 }
 
 export function interceptors(): WorkflowInterceptors {
@@ -19,7 +20,7 @@ export function interceptors(): WorkflowInterceptors {
           const isNews = input.activation.jobs?.some(
             (job) => !job.resolveActivity?.isLocal && !job.queryWorkflow && !job.notifyHasPatch,
           );
-          if (isNews) time = Date.now();
+          if (isNews) own.clockTime = Date.now();
           next(input);
         },
       },

@@ -1,6 +1,7 @@
 /** `progress-timeout`: the pods run, and their logs show no progress. */
 import { formatDuration } from '../duration.js';
 import type { PodView } from '../pods/pod-view.js';
+import type { JobView } from '../state/job-view.js';
 import { compareNames, listSome } from '../text.js';
 import type { Detector } from './detector.js';
 
@@ -23,6 +24,15 @@ export const hang: Detector<'NoProgress'> = {
           3,
         )}`,
 };
+
+/** Kubernetes would never call these Jobs complete. A pod that was told to stop is not `Running`. */
+export function finishedJobs(jobs: readonly JobView[], pods: readonly PodView[]): string[] {
+  const done = new Map<string, number>();
+  for (const { job, finished, onlyProxies, disruption } of pods) {
+    if (finished && onlyProxies && !disruption) done.set(job, (done.get(job) ?? 0) + 1);
+  }
+  return jobs.flatMap(({ uid, parallelism }) => ((done.get(uid) ?? 0) >= Math.max(1, parallelism) ? uid : []));
+}
 
 /** The pods in which the program runs: the lowest ranks first, each role in its turn. */
 export function podsToRead(pods: readonly PodView[], wanted: string | undefined): PodView[] {

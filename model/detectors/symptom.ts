@@ -28,6 +28,8 @@ export const HEALTH = v.object({
   symptom: v.optional(SYMPTOM),
   paused: v.optional(CAUSE),
   progressed: v.optional(TEXT),
+  /** The UIDs of the Jobs whose programs have all exited with 0, and that only proxies keep running. */
+  finished: v.optional(v.array(TEXT)),
 });
 
 export type ReadLog = Infer<typeof READ_LOG>;

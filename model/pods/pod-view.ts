@@ -28,6 +28,8 @@ export type PodView = Readonly<{
   containerRestarts?: number;
   /** `container` has exited with 0, and another keeps the pod running. */
   finished?: boolean;
+  /** And those others are proxies, which have no work of their own to finish. */
+  onlyProxies?: boolean;
   /** Its completion index. */
   index: number;
   /** Why Kubernetes stops it, if that is an eviction, a preemption or the like. */
@@ -43,6 +45,7 @@ export type PodView = Readonly<{
 export const ORDINARY_WAITS = ['Pending', 'ContainerCreating', 'PodInitializing', 'ContainersNotReady', 'PodsUnknown'];
 
 const JOB_TRACKING = 'batch.kubernetes.io/job-tracking';
+const PROXY = /(^|-)(proxy|envoy)$/;
 const DEFAULT_CONTAINER = 'kubectl.kubernetes.io/default-container';
 
 export function viewPod(pod: Pod): PodView {
@@ -68,6 +71,9 @@ export function viewPod(pod: Pod): PodView {
     inPlaceAttempt: inPlaceAttemptOf(pod),
     containerRestarts: main?.restartCount ?? 0,
     finished: phase === 'Running' && main?.state?.terminated?.exitCode === 0,
+    onlyProxies: pod.status?.containerStatuses?.every(
+      ({ name, state }) => state?.terminated?.exitCode === 0 || PROXY.test(name),
+    ),
     index: Number(labels[COMPLETION_INDEX]) || 0,
     disruption: pod.status?.conditions?.find(({ type, status }) => type === 'DisruptionTarget' && status === 'True')
       ?.reason,

@@ -17,6 +17,7 @@ type Ending = (typeof ENDINGS)[number];
 const KUBELETS_OWN = ['StartError', 'ContainerCannotRun', 'ContainerStatusUnknown'];
 
 const timeOf = (timestamp?: string): number => Date.parse(timestamp ?? '') || Infinity;
+const createdAt = ({ metadata }: Pod): number => timeOf(metadata.creationTimestamp);
 const labelOf = ({ metadata }: Pod, label: string): string | undefined => metadata.labels?.[label];
 const brief = (message?: string): string | undefined => (message?.trim() ? clip(message.trim(), 500) : undefined);
 
@@ -46,14 +47,14 @@ export function bystander(pod: Pod, failedAt = 0): Suspect {
 }
 
 /** The ways in which the pod or its containers have ended other than well. */
-export function suspectsIn(pod: Pod, siblings: readonly Pod[], failedAt?: number): Suspect[] {
+export function suspectsIn(pod: Pod, newest: Pod | undefined, failedAt?: number): Suspect[] {
   const { metadata, status } = pod;
   const { witness: ofPod } = bystander(pod, failedAt);
   // Of a pod that has not started, those say what it waits for.
   const { podReason, podMessage } = ofPod.fate === 'waiting' ? {} : ofPod;
   const fateAt = (at: number): Ending => {
     if (metadata.deletionTimestamp && at >= deletedAt(pod) && !ofPod.evicted) return 'stopped';
-    return siblings.some((other) => replaces(other, pod, ofPod.toldAt ?? at)) ? 'replaced' : 'failed';
+    return newest && replaces(newest, pod, ofPod.toldAt ?? at) ? 'replaced' : 'failed';
   };
   const exits = ({ name, state, lastState }: ContainerStatus): Suspect[] =>
     [state?.terminated, lastState?.terminated].flatMap((exit, previous) => {
@@ -85,12 +86,16 @@ export function suspectsIn(pod: Pod, siblings: readonly Pod[], failedAt?: number
   return [...found, { pod, witness: { ...ofPod, podReason, podMessage, container: undefined, fate, at: known(at) } }];
 }
 
-/** The Job bore that failure, and made another pod for the same index. */
+/** Gives for a pod the latest that its Job has made for the same index. */
+export function newestAmong(pods: readonly Pod[]): (pod: Pod) => Pod | undefined {
+  const placeOf = (pod: Pod): string => `${labelOf(pod, JOB_UID_LABEL)}/${labelOf(pod, COMPLETION_INDEX)}`;
+  const newest = new Map(pods.toSorted((a, b) => createdAt(a) - createdAt(b)).map((pod) => [placeOf(pod), pod]));
+  return (pod) => newest.get(placeOf(pod));
+}
+
+/** The Job bore that failure, and made another pod in its place. */
 function replaces(other: Pod, pod: Pod, failedAt: number): boolean {
-  const createdAt = timeOf(other.metadata.creationTimestamp);
-  const inPlace =
-    other !== pod && [JOB_UID_LABEL, COMPLETION_INDEX].every((label) => labelOf(other, label) === labelOf(pod, label));
-  return inPlace && createdAt >= failedAt && createdAt > timeOf(pod.metadata.creationTimestamp);
+  return createdAt(other) >= failedAt && createdAt(other) > createdAt(pod);
 }
 
 /** The likeliest first. Times have whole seconds, so ranks that fail together are told apart by how they died. */
@@ -103,11 +108,12 @@ export function byLikelihood({ witness: a }: Suspect, { witness: b }: Suspect): 
 
 /** One for each pod, the likeliest first. `own` are the pods of the Job that failed, and `others` the attempt's failed pods. */
 export function suspectsOf(own: readonly Pod[], others: readonly Pod[], failedAt?: number): Suspect[] {
-  const inJob = own.flatMap((pod) => suspectsIn(pod, own, failedAt)).sort(byLikelihood);
+  const newest = newestAmong(own);
+  const inJob = own.flatMap((pod) => suspectsIn(pod, newest(pod), failedAt)).sort(byLikelihood);
   const { witness: first } = inJob[0] ?? {};
   if (!first) return [];
   const elsewhere = others
-    .flatMap((pod) => (labelOf(pod, JOB_UID_LABEL) === first.job ? [] : suspectsIn(pod, [], failedAt)))
+    .flatMap((pod) => (labelOf(pod, JOB_UID_LABEL) === first.job ? [] : suspectsIn(pod, undefined, failedAt)))
     .filter(
       ({ witness: { fate, at = Infinity } }) =>
         fate === first.fate && fate === 'failed' && at >= (first.at ?? Infinity) - ECHO_MS,

@@ -1,8 +1,9 @@
 /** Consults the policies, in the order in which they take precedence. A new policy gets its line in `decide`. */
+import type { Role } from '../api/types.js';
 import { withReady, withStart } from '../state/attempts.js';
 import { childJobsOf, hasBegun, roleStatusesOf } from '../state/child-jobs.js';
 import { announce, note, withDecided, withStage } from '../state/decided.js';
-import { awaitsDeletion } from '../state/job-view.js';
+import { awaitsDeletion, type JobView } from '../state/job-view.js';
 import { withOutcomes } from '../state/ledger.js';
 import { withObserved } from '../state/observed.js';
 import { dropStep } from '../state/retries.js';
@@ -62,9 +63,15 @@ export function decide(before: State, now: number, timedOut?: FailedJob): State 
 
 function countSuccesses(state: State, now: number): State {
   const cutShort = new Set(cutShortJobs(state, now).map(({ uid }) => uid));
+  const finished = new Set(state.observed.health?.finished);
+  // Where pods run in turns, those that have finished are not all.
+  const isFinished = ({ uid, parallelism, failure }: JobView, { template: { spec } }: Role): boolean =>
+    finished.has(uid) && !failure && (spec.completions ?? parallelism) <= parallelism;
   const counted = childJobsOf(state).roles.reduce((ledger, { role, slots }) => {
     const indexes = slots
-      .filter(({ job, outcome }) => job?.succeeded && !outcome && !cutShort.has(job.uid))
+      .filter(
+        ({ job, outcome }) => job && (job.succeeded ?? isFinished(job, role)) && !outcome && !cutShort.has(job.uid),
+      )
       .map(({ index }) => index);
     return withOutcomes(ledger, role, 'succeeded', indexes);
   }, state.decided.ledger);

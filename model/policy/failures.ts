@@ -14,7 +14,7 @@ import { leaveAttempt } from './endings.js';
 import { type FailedJob, type FailureReason, judgeByReason, judgeFailure, type Ruling } from './failure-policy.js';
 import { failOrHold } from './hold.js';
 import { restartHungPods } from './in-place-start.js';
-import { awaitsEvidence, openInquiry, undecidedInquiry, withDecision } from './inquiry.js';
+import { awaitsEvidence, openInquiry, undecidedInquiry, withDecision, withoutPastDepartures } from './inquiry.js';
 import { restartsUsed } from './restart-window.js';
 import { withBackoff } from './timeouts.js';
 
@@ -37,6 +37,7 @@ export function handleFailures(before: State, now: number, timedOut?: FailedJob)
     const used = restartsUsed(state.decided.ledger, options, now) - Number(isCounted(state));
     const byJob = judgeFailure(spec.failurePolicy, failed, used);
     if (!byJob) return state;
+    if (first) state = withoutPastDepartures(state);
     const inquiry = first ? undecidedInquiry(state) : undefined;
     if (first && !timedOut && !inquiry && turnsOnCause(state, byJob, used))
       return openInquiry(state, byJob.culprit, now);

@@ -3,6 +3,7 @@ import { childJobsOf } from '../state/child-jobs.js';
 import { withDecided } from '../state/decided.js';
 import { withLogs } from '../state/evidence.js';
 import { refOf } from '../state/job-view.js';
+import { withObserved } from '../state/observed.js';
 import type { State } from '../state/state.js';
 import type { Inquiry, Question, Testimony } from '../verdict/inquiry.js';
 import { ECHO_MS, verdictOf } from '../verdict/verdict.js';
@@ -18,10 +19,16 @@ const CRASH_MS = 300_000 + ECHO_MS;
 const LOSS_MS = 1_800_000 + ECHO_MS;
 
 export function openInquiry(state: State, failure: FailedJob, now: number): State {
-  const { reason, message, at } = failure;
+  const { reason, message, at, began } = failure;
   return withDecided(state, {
-    inquiry: { job: refOf(failure), reason, message, at, until: now + OPEN_MS, witnesses: [] },
+    inquiry: { job: refOf(failure), reason, message, at, began, until: now + OPEN_MS, witnesses: [] },
   });
+}
+
+/** What befell a Job that has since restarted alone explains no later failure. */
+export function withoutPastDepartures(state: State): State {
+  const present = new Set(childJobsOf(state).slots.map(({ job }) => job?.uid));
+  return withObserved(state, { departures: state.observed.departures?.filter(({ job }) => present.has(job)) });
 }
 
 /** That of a Job which has failed, and on which the failure policy has yet to decide. */
@@ -90,7 +97,13 @@ export function withDecision(state: State, now: number): State {
   const { cause, startedAt = '' } = attempts.at(-1) ?? {};
   if (!culprit || !cause) return withDecided(state, { culprit: undefined, inquiry: undefined });
   const isSame = earlier && !earlier.decision;
-  const failure = { ...culprit, reason: cause.reason, message: cause.message, at: culprit.failedAt ?? now };
+  const failure = {
+    ...culprit,
+    reason: cause.reason,
+    message: cause.message,
+    at: culprit.failedAt ?? now,
+    began: questionOf(state, now)?.began,
+  };
   const inquiry = isSame ? earlier : openInquiry(state, failure, now).decided.inquiry!;
   return withDecided(state, {
     culprit: undefined,

@@ -8,6 +8,7 @@ import type { News } from './news.js';
 import { retryDelay, retryNow } from './retries.js';
 import type { Observed, State } from './state.js';
 
+const DEPARTURES_KEPT = 50;
 const CONTEST_FORGOTTEN_MS = 60_000;
 
 export function withObserved(state: State, change: Partial<Omit<Observed, 'jobs'>>): State {
@@ -75,7 +76,8 @@ function seeDepartures(state: State, seen: readonly Witness[]): State {
   const kept = (state.observed.departures ?? []).filter(
     ({ job, cutShort }) => known.has(job) && (cutShort ?? !told.has(job)),
   );
-  const departures = [...new Map([...kept, ...seen].map((each) => [each.pod, each])).values()];
+  const all = [...new Map([...kept, ...seen].map((each) => [each.pod, each])).values()];
+  const departures = all.filter(({ cutShort }, i) => cutShort ?? i >= all.length - DEPARTURES_KEPT);
   return withObserved(state, {
     departures,
     newFailure: state.observed.newFailure || seen.some(({ cutShort }) => cutShort),

@@ -8,6 +8,8 @@ export type Evidence = Readonly<{
   /** Why and when the Job failed, by Kubernetes or by a detector. */
   reason: string;
   at: number;
+  /** For a hang: since when there has been no progress. */
+  began?: number;
   /** Those that failed come first, the likeliest at the front. */
   witnesses: readonly Witness[];
   /** No pod of their roles is missing from them. */
@@ -68,16 +70,25 @@ function lostNode({ reason, at, witnesses }: Evidence, first?: Witness, told?: W
   return { kind: 'node', reason: 'NodeLost', culprit, why: `the node ${culprit.node} of ${culprit.pod} was lost` };
 }
 
-function disruption({ reason, at, witnesses }: Evidence, first: Witness | undefined): Verdict | undefined {
+function disruption(evidence: Evidence, first: Witness | undefined): Verdict | undefined {
+  const { reason, at, began = at, witnesses } = evidence;
   if (reason === 'DeadlineExceeded' || reason === 'StartupTimeout') return undefined;
   const failedAt = first?.fate === 'crashedEarlier' ? at : (first?.at ?? at);
-  const cameFirst = ({ toldAt = Infinity, evicted, fate }: Witness): boolean => {
+  // The last progress is known to within a third of the timeout.
+  const stoodStillAt = Math.min(
+    failedAt,
+    began - (at - began) / 3,
+    ...witnesses.flatMap(({ silentSince }) => silentSince ?? []),
+  );
+  const cameFirst = ({ toldAt = Infinity, evicted, fate, at: endedAt = toldAt }: Witness): boolean => {
     // Our own deletes follow a timeout, maybe within the same whole second.
     if (toldAt > (evicted || !TIMEOUTS.includes(reason) ? failedAt : failedAt - 2000)) return false;
-    // Its Job bore the loss, and the run may have too.
-    return fate !== 'replaced' || !first || (!isNoEcho(first) && failedAt - toldAt <= ECHO_MS);
+    // Its Job bore the loss, and so did the run if it went on.
+    return fate !== 'replaced' || (!(first && isNoEcho(first)) && endedAt >= stoodStillAt - ECHO_MS);
   };
-  const [culprit] = witnesses.filter(cameFirst).sort((a, b) => (a.toldAt ?? 0) - (b.toldAt ?? 0));
+  const [culprit = witnesses.find(({ cutShort }) => cutShort && reason === 'Disrupted')] = witnesses
+    .filter(cameFirst)
+    .sort((a, b) => (a.toldAt ?? 0) - (b.toldAt ?? 0));
   if (!culprit) return undefined;
   const how = culprit.evicted ? `told to stop (${culprit.podReason})` : 'deleted';
   return { kind: 'disruption', reason: 'Disrupted', culprit, why: `${culprit.pod} was ${how} before any pod failed` };

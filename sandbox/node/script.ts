@@ -13,6 +13,7 @@ export interface Script {
   runForMs: number;
   readyAfterMs: number;
   stopAfterMs: number;
+  stopExitCode: number;
   exit: Exit;
   /** Why the kubelet fails the pod: `Evicted` when its containers end, and any other before they start. */
   podReason?: string;
@@ -26,7 +27,7 @@ export interface Script {
 type Values = Record<string, string | undefined>;
 
 const POD_KEYS =
-  'run-for exit-code exit-reason pod-reason fail-attempts ready-after stop-after waiting-reason log log-every'.split(
+  'run-for exit-code exit-reason pod-reason fail-attempts ready-after stop-after stop-exit-code waiting-reason log log-every'.split(
     ' ',
   );
 
@@ -40,6 +41,7 @@ export function readScript(annotations: Values, labels: Values = {}): Script {
       runForMs: 0,
       readyAfterMs: 0,
       stopAfterMs: 0,
+      stopExitCode: 143,
       exit: { exitCode: 128, ...fault },
       waiting: fault,
       log: '',
@@ -74,6 +76,7 @@ function parseScript(annotations: Values, attempt: number): Script {
     runForMs: duration('run-for') ?? 1000,
     readyAfterMs: duration('ready-after') ?? 0,
     stopAfterMs: duration('stop-after') ?? 0,
+    stopExitCode: count('stop-exit-code', 255) ?? 143,
     exit: failing ? { ...exitWith(exitCode), ...(reason && { reason }) } : exitWith(0),
     podReason: failing ? text('pod-reason') : undefined,
     waiting: waiting ? { reason: waiting, message: `held by ${SANDBOX_PREFIX}waiting-reason` } : undefined,

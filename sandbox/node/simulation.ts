@@ -21,7 +21,7 @@ export function simulate({ live, kind, log, startedAt }: Launch): Task {
   };
   const exit = (): Exit => {
     if (signalled.SIGKILL) return exitWith(137);
-    if (signalled.SIGTERM) return exitWith(143);
+    if (signalled.SIGTERM) return exitWith(kind === 'main' ? live.script.stopExitCode : 143);
     return kind === 'main' ? live.script.exit : exitWith(0);
   };
 

@@ -132,7 +132,7 @@ soloScenario(
 
     expect((await stuck.untilCondition('PodsNotReady')).message).toContain('cannot watch pods');
     expect((await jobset(['doctor', '--service-account', `${namespace}/old`])).stdout).toMatch(
-      /^warn\w* +permissions .* may not watch pods; list, watch events; list, patch, delete workloads; list, watch nodes/im,
+      /^warn\w* +permissions .* may not watch pods; list, watch events; list, patch, delete workloads; patch, list, watch nodes/im,
     );
   },
 );

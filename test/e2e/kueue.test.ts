@@ -5,6 +5,7 @@ import { jobSet, POOL_LABEL, sharedSite } from '../support/harness.js';
 import { queued, TOPOLOGY, underKueue, workloadOf } from '../support/kueue.js';
 import { attemptOf, holds } from '../support/objects.js';
 import type { Run } from '../support/run.js';
+import { HARDWARE_FAULT } from '../support/recovery.js';
 
 const { scenario, closedScenario } = sharedSite();
 const ZONE = 'topology.kubernetes.io/zone';
@@ -117,7 +118,7 @@ scenario(
       const spec = { failurePolicy: { maxRestarts: 1 }, options: { 'avoid-node-after': '1' } };
       const run = await submit(queued({ a: role({ annotations: { [TOPOLOGY]: ZONE } }) }, spec));
       await untilAdmitted(run, 0);
-      await run.fail('a');
+      await run.fail('a', HARDWARE_FAULT);
       expect((await run.untilEvent('NodeNotAvoided')).message).toContain('Kueue picks their hosts');
       expect((await untilAdmitted(run, 1)).map(({ spec }) => spec.affinity)).toEqual([undefined, undefined]);
       expect((await run.status()).avoidedNodes).toBeUndefined();

@@ -1,6 +1,8 @@
 /** `node-failure-timeout`. These take nodes down, so they run one at a time. */
 import { expect, test } from '@jest/globals';
 import { nodes } from '../../model/api/resources.js';
+import { isNodeReady } from '../../model/detectors/lost-node.js';
+import { failForPeer, free, untilVerdict } from '../support/gang.js';
 import { jobSet, onOwnSite } from '../support/harness.js';
 import { blocking, setOptions, untilBlockedBy, withOwnNode } from '../support/recovery.js';
 
@@ -84,3 +86,57 @@ test(
     }),
   TIMEOUT_MS,
 );
+
+for (const [when, maxRestarts] of [
+  ['before', 0],
+  ['after', 0],
+  ['after', 2],
+] as const) {
+  test(
+    `a node that is called NotReady ${when} a peer exits is the cause, and spends none of ${maxRestarts} restarts`,
+    () =>
+      onOwnSite({ proxy: true }, ({ submit, kube, site, harms, namespace }) =>
+        withOwnNode(kube, 'node-5', async (node) => {
+          const failurePolicy = { maxRestarts, rules: [free('NodeLost')] };
+          const run = await submit(
+            jobSet(
+              { peer: {}, lost: staying(node.placement) },
+              { failurePolicy, options: { 'force-delete-after': '1ms' } },
+            ),
+          );
+          await run.untilReady();
+          const { name } = run.pods('lost')[0].metadata;
+          harms.push({ reason: 'NodeLost', attempt: 0 });
+          const isItsLog = (call) =>
+            call.namespace === namespace && call.request === 'get pods/log' && call.name === name;
+          site.proxy.inject(
+            isItsLog,
+            ({ answer }) => answer({ code: 500, headers: {}, body: 'no route to host' }),
+            Infinity,
+          );
+          if (when === 'before') {
+            await node.kill();
+            await run.until(async () => !isNodeReady((await kube.get(nodes, { name: node.name }))!));
+          }
+          await failForPeer(run, run.pods('peer')[0]);
+          if (when === 'after') {
+            const isInDoubt = ({ waitingFor = '', restartsUsed, attempts }) =>
+              maxRestarts ? restartsUsed && attempts[0].cause.kind : waitingFor.includes('decides the rule');
+            await run.until(async () => isInDoubt(await run.status()));
+            await node.kill();
+          }
+          expect(await untilVerdict(run, ({ pod }) => pod)).toMatchObject({
+            kind: 'node',
+            reason: 'NodeLost',
+            rule: 'free',
+            pod: name,
+            node: 'node-5',
+          });
+          await run.untilAttempt(1);
+          await run.succeed();
+          expect(await run.result()).toMatchObject({ state: 'Completed', restarts: 1, restartsCountTowardsMax: 0 });
+        }),
+      ),
+    TIMEOUT_MS,
+  );
+}

@@ -7,6 +7,7 @@ import { EXIT_ANNOTATION, IN_PLACE_ATTEMPT_ANNOTATION, IN_PLACE_DISABLED_ANNOTAT
 import { pods } from '../../model/api/resources.js';
 import { jobSet, runJobset, sharedSite, soloScenario } from '../support/harness.js';
 import { IN_PLACE_JOB } from '../support/manifests.js';
+import { setOptions } from '../support/recovery.js';
 import type { Run } from '../support/run.js';
 import type { Scene } from '../support/scene.js';
 
@@ -175,3 +176,64 @@ scenario('a restart in place of 60 pods adds no more to the history than one of 
   ] as const)
     expect(await signalsOf(name, count)).toBeLessThanOrEqual(4);
 });
+
+scenario('each restart in place has a number and a log', async (scene) => {
+  const run = await scene.submit(inPlace({ replicas: 2, simulate: { log: 'ValueError: first' } }));
+  await withAgents(scene, run, async ({ untilAllRun, exit }) => {
+    await untilAllRun(0);
+    exit(0, 1, 3);
+    await untilAllRun(1);
+    await run.simulate('w', { log: 'jobset agent: starting in-place attempt 1\nValueError: second' });
+    exit(1, 1, 3);
+    await untilAllRun(2);
+    const print = async (...args: string[]) => (await scene.jobset([...args, 'js', '-n', scene.namespace])).stdout;
+    expect(await print('history')).toMatch(/^0\.0 .*first\n0\.1 .*second\n0\.2 /m);
+    const logs = await Promise.all(
+      ['0.0', '0.1'].map((attempt) => print('logs', '--attempt', attempt, '--index', '1')),
+    );
+    expect(logs.map((text) => text.match(/first|second/g))).toEqual([['first'], ['second']]);
+  });
+});
+
+const PYTHON = `
+import os, signal, sitecustomize, sys, time
+os.makedirs('torch_extensions/fused', exist_ok=True)
+lock = os.open('torch_extensions/fused/lock', os.O_CREAT | os.O_EXCL)
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+print('attempt', os.environ['JOBSET_IN_PLACE_ATTEMPT'], 'has', sitecustomize.MARK, flush=True)
+while signal.SIGTERM not in signal.sigpending(): time.sleep(0.1)
+print('saved')`;
+
+scenario(
+  "the agent takes a Python stack, leaves the program's signals and start-up alone, and removes its build lock",
+  async (scene) => {
+    const run = await scene.submit(inPlace());
+    await run.untilReady();
+    const cwd = join(scene.site.folder, scene.namespace);
+    mkdirSync(cwd);
+    writeFileSync(join(cwd, 'sitecustomize.py'), "MARK = 'its own'");
+    writeFileSync(join(cwd, 'fit.py'), PYTHON);
+    const env = {
+      KUBECONFIG: scene.site.info.kubeconfig,
+      JOBSET_NAME: 'js',
+      POD_NAMESPACE: scene.namespace,
+      POD_NAME: run.pods()[0].metadata.name,
+      PYTHONPATH: cwd,
+    };
+    const agent = runJobset(['agent', '--', 'python3', 'fit.py'], { cwd, env });
+    let printed = '';
+    agent.child.stdout!.on('data', (chunk) => (printed += chunk));
+    try {
+      await scene.until('it runs', () => printed.includes('attempt 0 has its own'));
+      scene.harms.push({ reason: 'NoProgress', attempt: 0 });
+      await setOptions(run, { 'progress-timeout': '4s', 'progress-grace': '4s' });
+      await scene.until('it runs again', () => printed.includes('attempt 1 has its own'));
+      await setOptions(run, { 'progress-timeout': 'off' });
+    } finally {
+      agent.child.kill();
+    }
+    const { code, stdout, stderr } = await agent;
+    expect([code, stdout.endsWith('saved\n')]).toEqual([0, true]);
+    expect(stderr).toMatch(/jobset agent: stack .*"line":"[^"]*fit.py:7 in <module>"/);
+  },
+);

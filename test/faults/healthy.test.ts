@@ -2,8 +2,8 @@
 import { expect } from '@jest/globals';
 import { COMPLETION_INDEX } from '../../model/api/names.js';
 import { pods } from '../../model/api/resources.js';
+import { evict, failsOnDisruption, steer } from '../support/gang.js';
 import { jobSet, sharedSite } from '../support/harness.js';
-import { prefixed, SANDBOX } from '../support/manifests.js';
 import { isDeleting, stateOf } from '../support/objects.js';
 import { blocking, setOptions } from '../support/recovery.js';
 import { Run } from '../support/run.js';
@@ -17,9 +17,6 @@ const watched = (options = {}, more = {}) => ({
   options: { 'progress-timeout': `${TIMEOUT_MS}ms`, ...options },
 });
 const printing = (log: string) => ({ log, 'log-every': '500ms' });
-
-const steer = ({ scene }: Run, { metadata }, how: object) =>
-  scene.kube.patch(pods, metadata, 'merge', { metadata: { annotations: prefixed(SANDBOX, how) } });
 
 async function expectLeftAlone(run: Run) {
   await run.untilReady();
@@ -95,28 +92,35 @@ scenario('a log that comes back empty is unknown, and no hang', async ({ submit,
   await expectLeftAlone(run);
 });
 
+scenario('a log that floods hides neither progress nor a hang', async (scene) => {
+  const noise = `${'retrying '.repeat(1000)}\n`.repeat(25);
+  const simulate = { log: `step 1\n${noise}`, 'log-every': '50ms' };
+  const run = await scene.submit(jobSet({ w: { simulate } }, watched({ 'progress-pattern': '^step' })));
+  await expectLeftAlone(run);
+  scene.harms.push({ reason: 'NoProgress', attempt: 0 });
+  await run.simulate('w', { log: noise });
+  await run.untilAttempt(1);
+  await run.simulate('w', { 'log-every': 'never' });
+});
+
 scenario('a missing claim template is named', async ({ submit }) => {
   const pod = { resourceClaims: [{ name: 'nic', resourceClaimTemplateName: 'fast-nics' }] };
   const run = await submit(jobSet({ w: { pod } }));
   await run.until(() => run.condition('PodsNotReady')?.message.includes('fast-nics'));
 });
 
-const failsOnDisruption = {
-  podFailurePolicy: { rules: [{ action: 'FailJob', onPodConditions: [{ type: 'DisruptionTarget', status: 'True' }] }] },
-};
 const saves = { simulate: { 'stop-after': 'forever' }, pod: { terminationGracePeriodSeconds: 600 } };
 
 /** Tells the last pod to stop. It exits with 0, at once or when its Job has made another. */
-async function drain(run: Run, { evict = true, late = false } = {}) {
+async function drain(run: Run, { evicted = true, late = false } = {}) {
   await run.untilReady();
   const pod = run.pods().at(-1);
-  const { namespace, name } = pod.metadata;
-  const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } };
-  if (evict) await run.scene.kube.request('POST', `/api/v1/namespaces/${namespace}/pods/${name}/eviction`, eviction);
+  const { name } = pod.metadata;
+  if (evicted) await evict(run, pod);
   else await run.scene.kube.delete(pods, pod.metadata);
   const now = () => run.pods().find(({ metadata }) => metadata.name === name);
   await run.until(() => isDeleting(now()) && !(late && now().metadata.finalizers));
-  await steer(run, pod, { 'run-for': '0s', 'exit-code': 0 });
+  await steer(run, pod, { 'stop-after': '0s', 'stop-exit-code': 0 });
   await run.until(() => !now());
   return pod;
 }
@@ -154,7 +158,7 @@ for (const [count, reason] of [
 
 scenario('a run whose pod is deleted and exits with 0 has not completed', async ({ submit }) => {
   const run = await submit(jobSet({ w: { ...saves, podReplacementPolicy: 'Failed' } }));
-  await drain(run, { evict: false });
+  await drain(run, { evicted: false });
   expect(await run.result()).toMatchObject({ state: 'Failed', lastFailure: { reason: 'Disrupted' } });
 });
 
@@ -169,7 +173,7 @@ scenario('a pod that exits with 0 for a suspension runs again after the resume',
   const run = await submit(jobSet({ w: { ...saves, ...failsOnDisruption } }));
   await run.untilReady();
   await run.suspend();
-  await steer(run, await run.until(() => run.pods().find(isDeleting)), { 'run-for': '0s', 'exit-code': 0 });
+  await steer(run, await run.until(() => run.pods().find(isDeleting)), { 'stop-after': '0s', 'stop-exit-code': 0 });
   await run.untilSuspended();
   await run.resume();
   await run.until(() => run.pods().some(({ status }) => status.phase === 'Running'));

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { RESTARTED_AT_ANNOTATION } from '../../model/api/names.js';
 import { jobSet, POOL_LABEL, sharedSite, soloScenario } from '../support/harness.js';
 import { attemptOf, isDeleting } from '../support/objects.js';
-import { blocking, setOptions, STUCK } from '../support/recovery.js';
+import { HARDWARE_FAULT, blocking, setOptions, STUCK } from '../support/recovery.js';
 import type { Run } from '../support/run.js';
 
 const { scenario, throughEachDoor } = sharedSite();
@@ -151,25 +151,29 @@ soloScenario(
     };
     const run = await scene.submit(jobSet({ w: { pod: { affinity: { nodeAffinity } } } }, blocking));
     await setOptions(run, { 'avoid-node-after': '2' });
-    await run.fail('w');
+    scene.harms.push({ reason: 'BadNode', node: 'node-1' });
+    await run.fail('w', HARDWARE_FAULT);
     await run.untilAttempt(1);
     await run.untilReady();
     expect(run.pods()[0].spec.nodeName).toBe('node-1');
-    await scene.site.withoutWorkers(() => run.fail('w'));
+    await scene.site.withoutWorkers(() => run.fail('w', HARDWARE_FAULT));
     await run.untilAttempt(2);
     await run.untilReady();
     expect(run.pods()[0].spec.nodeName).toBe('node-2');
+    // An autoscaler must be able to serve the pod.
+    expect(JSON.stringify(run.pods()[0].spec.affinity)).not.toContain('matchFields');
     await run.untilEvent('NodeAvoided');
     expect((await scene.jobset(['describe', 'js', '-n', scene.namespace])).stdout).toMatch(/Avoiding: +node-1\n/);
   },
 );
 
-scenario('avoiding gives way when it leaves the pods nowhere to run', async ({ submit }) => {
+scenario('avoiding gives way when it leaves the pods nowhere to run', async ({ submit, harms }) => {
+  harms.push({ reason: 'BadNode', node: 'node-4' });
   const options = { 'avoid-node-after': '1', 'startup-timeout': '20s' };
   const run = await submit(
     jobSet({ w: { pod: { nodeSelector: { 'kubernetes.io/hostname': 'node-4' } } } }, budget(1, options)),
   );
-  await run.fail('w');
+  await run.fail('w', HARDWARE_FAULT);
   await run.untilAttempt(2);
   await run.succeed();
   const { attempts, restartsCountTowardsMax } = await run.result();

@@ -104,6 +104,29 @@ scenario(
   },
 );
 
+scenario(
+  'a crash beside a container that runs on is named with its error, and a success beside a proxy is one',
+  async ({ submit, jobset, namespace }) => {
+    const beside = (script: string, name = 'proxy') => {
+      const role = running(shell(script));
+      role.pod.containers.push(shell('sleep 1000 & wait', { name }));
+      return { w: role };
+    };
+    const crashed = await submit(jobSet(beside('sleep 2; echo "ValueError: bad shard"; exit 1')));
+    const options = { 'progress-timeout': '6s' };
+    const done = await submit(jobSet(beside('echo step 1; sleep 4'), { name: 'done', options }));
+    const busy = await submit(jobSet(beside('echo step 1; sleep 4', 'upload'), { name: 'busy', options }));
+    await untilWaiting(crashed, /container main has exited with code 1, and proxy keeps the pod running/);
+    await crashed.until(async () =>
+      (await jobset(['describe', 'js', '-n', namespace])).stdout.includes('| ValueError: bad shard'),
+    );
+    expect(await done.result()).toMatchObject({ state: 'Completed', restarts: 0 });
+    await untilWaiting(busy, /container main has exited with code 0/);
+    await busy.untilQuiet(12_000);
+    expect(busy.object.status.terminalState).toBeUndefined();
+  },
+);
+
 scenario('a missing image and a missing Secret are named', async ({ submit }) => {
   const roles = {
     image: running(shell('true', { image: 'missing.invalid/train:1' })),

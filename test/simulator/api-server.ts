@@ -34,7 +34,8 @@ export class ApiServer {
 
   private async log(_, { name }, { query }) {
     await sleep(between(1, 20));
-    const pod = now() >= this.downUntil && this.cluster.get('Pod', name);
+    // A log that is followed breaks at once.
+    const pod = !query.follow && now() >= this.downUntil && this.cluster.get('Pod', name);
     const text = pod ? this.cluster.nodes.read(pod, query) : undefined;
     if (text === undefined) throw failure(500);
     return Object.assign([text], { setEncoding: () => [text] });

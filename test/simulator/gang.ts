@@ -1,16 +1,11 @@
 /** Faults of one rank of a gang, in which the others notice and exit first. The model knows the true cause of each. */
 import { timestamp } from '../../model/state/status.js';
+import { LOST_PEER, TIMED_OUT, traceback } from '../support/gang.js';
 import { attemptOf, controllerOf, isDeleting } from '../support/objects.js';
 import type { Harm } from '../support/promises/world.js';
 import { after, between, now } from './clock.js';
 import type { Cluster } from './cluster.js';
 
-const traceback = (error: string) =>
-  `Traceback (most recent call last):\n  File "/app/fit.py", line 31, in <module>\n${error}\n`;
-const LOST_PEER = traceback('RuntimeError: [gloo/transport/tcp/pair.cc:544] Connection closed by peer [10.0.0.7]:4100');
-const TIMED_OUT = traceback(
-  'RuntimeError: [gloo/transport/tcp/unbound_buffer.cc:78] Timed out waiting 1800000ms for recv operation to complete',
-);
 export const HARDWARE_ERROR = traceback('RuntimeError: CUDA error: uncorrectable ECC error encountered');
 export const OWN_ERROR = traceback('ValueError: bad shard');
 

@@ -43,6 +43,9 @@ export async function withUnservedNode(kube: Kube, name: string, work: (role: ob
   }
 }
 
+/** For `run.fail`: a failure that points at the pod's node. */
+export const HARDWARE_FAULT = { log: 'RuntimeError: CUDA error: uncorrectable ECC error encountered' };
+
 const RESERVED = `${SANDBOX}reserved`;
 
 /** Lends `work` a node to kill, on which no other test's pods run, and brings it back afterwards. */

@@ -310,3 +310,22 @@ describe('8. silence', () => {
     expect(s.broken()).toEqual([]);
   });
 });
+
+test('10. a JobSet is not Completed by a pod that exited with 0 after it was told to stop', () => {
+  const broken = (deletionTimestamp?: string) => {
+    const s = story();
+    const job = s.job('a');
+    const metadata = {
+      name: 'p',
+      labels: job.metadata.labels,
+      finalizers: ['tracking'],
+      deletionTimestamp,
+      ownerReferences: [{ uid: job.metadata.uid, controller: true }],
+    };
+    s.change(s.add('Pod', metadata, { status: { phase: 'Running' } }), ({ status }) => (status.phase = 'Succeeded'));
+    s.succeed(job);
+    s.change(s.set, ({ status }) => (status.terminalState = 'Completed'));
+    return s.broken().includes(10);
+  };
+  expect([broken(), broken('2030-01-01T00:00:00Z')]).toEqual([false, true]);
+});

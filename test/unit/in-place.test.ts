@@ -65,6 +65,17 @@ describe('--agent', () => {
     expect(withAgent(manifest, { image: 'image', inPlace: true }).manifest).toEqual(manifest);
   });
 
+  test('with --no-in-place leaves the strategy and the Job as they are', () => {
+    const plain = given({ 'kubectl.kubernetes.io/default-container': 'main' });
+    const { spec } = withAgent(plain, { image: 'image', inPlace: false }).manifest;
+    const { backoffLimit, template } = spec.replicatedJobs![0]!.template.spec;
+    expect([spec.failurePolicy, backoffLimit, template.spec!.initContainers![0]!.name]).toEqual([
+      undefined,
+      0,
+      'jobset-agent',
+    ]);
+  });
+
   test('names a container whose command only its image knows', () => {
     expect(withAgent(given(), { image: 'image', inPlace: true }).problems).toMatchObject([
       { path: expect.stringMatching(/containers.0..command$/) },

@@ -14,6 +14,8 @@ const PLANTED: [promise: number, seed: number, ...changes: [file: string, from: 
   [7, 0, ['kube/client.ts', 'preconditions: { uid: address.uid }', 'preconditions: {}']],
   [8, 13, ['model/plan/record.ts', '!retry.failure || isLasting(retry)', '!retry.failure']],
   [9, 35, ['activities/progress.ts', '    call.signal?.throwIfAborted();', "    return { matched: false, rotated: false, head: before };"]],
+  [11, 7, ['model/verdict/verdict.ts', ': !onlyLostPeer(each);', ': true;']],
+  [11, 7, ['model/policy/bad-nodes.ts', "verdict.kind === 'node'", 'verdict.culprit']],
 ];
 
 test.each(PLANTED)('a fault that breaks promise %i is caught', async (promise, seed, ...changes) => {

@@ -1,6 +1,7 @@
 /** Each policy as a transcript, played in the simulator. A line with `>` is done to the JobSet; the rest follows. */
 import { describe, expect, test } from '@jest/globals';
 import { loadSimulator } from '../simulator/bundle.js';
+import { free } from '../support/gang.js';
 import { IN_PLACE_JOB, jobSet } from '../support/manifests.js';
 
 const simulator = await loadSimulator();
@@ -468,6 +469,35 @@ describe('a restart in place', () => {
     attempt 1: delete 2 old Jobs
     attempt 1: confirm that the old pods are gone
     attempt 1: create 2 Jobs`);
+});
+
+describe('the verdict', () => {
+  const gang = (maxRestarts: number) => jobSet({ a: { replicas: 3 } }, policy({ maxRestarts, rules: [free('NodeLost')] }));
+
+  scenario('is awaited where it decides between the end and a restart', gang(0), `
+    attempt 0: create 3 Jobs
+    > spread
+    > signal restart
+    record the restart into attempt 1
+    attempt 1: delete 3 old Jobs
+    attempt 1: confirm that the old pods are gone
+    attempt 1: create 3 Jobs
+    > strike kill-node 1
+    find the cause of the failure
+    > wait 45s
+    see whether a node was lost
+    record the restart into attempt 2
+    attempt 2: delete 3 old Jobs
+    attempt 2: see which old pods are left`);
+
+  scenario('is awaited for a moment only, if the failure is the program\'s', gang(0), `
+    attempt 0: create 3 Jobs
+    > fail a-0
+    find the cause of the failure
+    record the end: Failed, ReachedMaxRestarts
+    attempt 0: delete 2 Jobs
+    attempt 0: release 1 Job
+    = ReachedMaxRestarts`);
 });
 
 describe('a run that carries on from another', () => {

@@ -1,5 +1,6 @@
 /** Plays one fault on one rank, and sets the verdict beside the truth. */
 import { nodes } from '../../model/api/resources.js';
+import { evict } from '../support/gang.js';
 import { SANDBOX } from '../support/manifests.js';
 import type { Scene } from '../support/scene.js';
 import { type Play, startGang, untilTraining } from './gang.js';
@@ -48,10 +49,7 @@ export async function playFault(scene: Scene, play: Play) {
   const kind = FAULTS[play.name];
   if (kind === 'hang') harms.push({ reason: 'NoProgress', attempt: 0 });
   if (kind === 'node' || kind === 'disruption') await untilTraining(run);
-  if (kind === 'disruption') {
-    const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } };
-    await kube.request('POST', `/api/v1/namespaces/${namespace}/pods/${name}/eviction`, eviction);
-  }
+  if (kind === 'disruption') await evict(run, pod);
   if (kind === 'node') {
     harms.push({ reason: 'NodeLost', attempt: 0 });
     await setDown(play.name === 'dead node' ? 'true' : 'frozen');

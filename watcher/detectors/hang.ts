@@ -1,5 +1,5 @@
 /** Reads the logs of the JobSets that have a `progress-timeout`, and concludes when one has made no progress. */
-import { podsToRead } from '../../model/detectors/hang.js';
+import { finishedJobs, podsToRead } from '../../model/detectors/hang.js';
 import type { Health } from '../../model/detectors/symptom.js';
 import { digest } from '../../model/digest.js';
 import type { PodView } from '../../model/pods/pod-view.js';
@@ -16,12 +16,17 @@ export function hangObserver(watch: Watch): Observer {
   const known = new Map<string, Watched>();
   return {
     option: 'progressTimeout',
-    forget: (uid) => known.delete(uid),
+    forget(uid) {
+      known.get(uid)?.silence.end();
+      known.delete(uid);
+    },
     async look(subject) {
       const { ref, ledger, status: { currentInPlaceRestartAttempt: current } = {} } = subject;
       const { progressTimeout, progressGrace, progressPattern, progressRole } = subject.view.options;
       const pods = shouldProgress(subject) ? podsToRead(subject.pods, progressRole) : [];
-      if (!progressTimeout || pods.length === 0) return undefined;
+      const done = finishedJobs(subject.jobs, subject.pods);
+      const finished = done.length > 0 ? done : undefined;
+      if (!progressTimeout || pods.length === 0) return finished && { health: { finished }, againInMs: Infinity };
 
       const processes = digest([pods.map(({ uid, containerRestarts }) => [uid, containerRestarts]), current]);
       const sought = digest([progressPattern, progressRole]);
@@ -40,6 +45,7 @@ export function hangObserver(watch: Watch): Observer {
           sought,
           hasProgressed: ledger?.progressed === sought,
         };
+        entry?.silence.end();
         known.set(
           ref.uid,
           (entry = { key, processes, silence: new Silence(watch, ref, pods, settings), dueAt: 0, health: {} }),
@@ -49,7 +55,7 @@ export function hangObserver(watch: Watch): Observer {
         const { health, againInMs } = await entry.silence.look();
         Object.assign(entry, { health, dueAt: performance.now() + againInMs });
       }
-      return { health: entry.health, againInMs: entry.dueAt - performance.now() };
+      return { health: { ...entry.health, finished }, againInMs: entry.dueAt - performance.now() };
     },
   };
 }

@@ -78,7 +78,7 @@ export class HealthChecks {
     const blind = message && this.needsPods(ref) ? { reason: 'PodsUnreadable', message } : undefined;
     const symptom = concluded.find((each) => each.symptom)?.symptom;
     const paused = blind ?? concluded.find((each) => each.paused)?.paused;
-    const health = { symptom, paused, progressed: concluded.find((each) => each.progressed)?.progressed };
+    const health: Health = { ...concluded.find((each) => each.progressed ?? each.finished), symptom, paused };
     if (same(health, all.get(ref.uid) ?? {})) return;
     if (Object.values(health).some(Boolean)) all.set(ref.uid, health);
     else all.delete(ref.uid);

@@ -1,8 +1,8 @@
 /** Times the silence of one JobSet's pods, while they and the options stay the same. Times are by `performance.now()`. */
-import { readProgress, UnreadableLog } from '../../activities/progress.js';
+import { followProgress, readProgress, UnreadableLog } from '../../activities/progress.js';
 import type { Options } from '../../model/api/options.js';
 import type { JobSetRef } from '../../model/api/types.js';
-import type { Health } from '../../model/detectors/symptom.js';
+import type { Health, ReadLog } from '../../model/detectors/symptom.js';
 import type { PodView } from '../../model/pods/pod-view.js';
 import { clip } from '../../model/text.js';
 import type { Watch } from '../context.js';
@@ -13,6 +13,9 @@ const READS = { calm: 3, close: 20 };
 const LEAST_PAUSE_MS = 1000;
 /** So many logs are read each time. The others are read only before a hang is called. */
 const USUAL_LOGS = 8;
+
+/** Each is a connection to the API server. */
+const MOST_FOLLOWED = 8;
 
 const NONE_YET = {
   reason: 'NoProgressYet',
@@ -31,6 +34,9 @@ type Settings = Pick<Options, 'progressGrace' | 'progressPattern'> & {
 
 export class Silence {
   private readonly heads = new Map<string, string>();
+  /** The logs that rotate with no progress in sight. Since these are followed, no line of theirs is missed. */
+  private readonly followed = new Set<string>();
+  private readonly ended = new AbortController();
   /** The last progress came no earlier than this. */
   private quietSince = performance.now();
   private readUntil = performance.now();
@@ -93,12 +99,13 @@ export class Silence {
     const window = { namespace: this.jobSet.namespace, pattern: this.settings.progressPattern, ms };
     let unreadable: Error | undefined;
     for (const pod of pods) {
-      const log = { pod: pod.name, container: pod.container, head: this.heads.get(pod.name) };
+      const log = this.logOf(pod);
       const read = await readProgress(this.watch, window, log).catch((error: Error) => void (unreadable ??= error));
       if (!read) continue;
       this.heads.set(pod.name, read.head);
       // After a rotation nothing is known of the time before it.
       if (read.rotated) this.quietSince = performance.now();
+      if (read.rotated && !read.matched) this.follow(log);
       if (read.matched) [this.hasWriter, this.pods] = [true, [pod, ...this.pods.filter((each) => each !== pod)]];
       if (read.matched || read.rotated) return true;
     }
@@ -106,11 +113,30 @@ export class Silence {
     return false;
   }
 
+  private logOf({ name: pod, container }: PodView): ReadLog {
+    return { pod, container, head: this.followed.has(pod) ? undefined : this.heads.get(pod) };
+  }
+
+  private follow(log: ReadLog): void {
+    if (this.followed.size >= MOST_FOLLOWED) return;
+    this.followed.add(log.pod);
+    const window = { namespace: this.jobSet.namespace, pattern: this.settings.progressPattern };
+    void followProgress(this.watch, window, log, AbortSignal.any([this.watch.signal, this.ended.signal])).then(
+      (matched) => {
+        this.followed.delete(log.pod);
+        // A stream that broke may have missed a line, and the next read shows whether a rotation took it.
+        if (matched) [this.hasWriter, this.quietSince, this.concluded] = [true, performance.now(), {}];
+      },
+    );
+  }
+
+  end(): void {
+    this.ended.abort();
+  }
+
   /** It is the Job that last showed progress that fails, and not a quiet one beside it. */
   private symptom(): Health['symptom'] {
-    const logs = this.pods
-      .slice(0, USUAL_LOGS)
-      .map(({ name: pod, container }) => ({ pod, container, head: this.heads.get(pod) }));
+    const logs = this.pods.slice(0, USUAL_LOGS).map((pod) => this.logOf(pod));
     const { job = '', name: pod = '', inPlaceAttempt } = this.pods[0] ?? {};
     const [forMs, more] = [this.allowedMs, this.pods.length - logs.length || undefined];
     return { reason: 'NoProgress', job, pod, logs, more, inPlaceAttempt, forMs, since: Date.now() - forMs };

@@ -68,7 +68,7 @@ function* miscounts(world: World, jobSet: Life) {
   const before = previous(jobSet);
   for (const { name, succeeded, failed } of jobSet.object.status?.replicatedJobsStatus ?? []) {
     const jobs = present(world, jobSet, name);
-    const successes = distinct(jobs.filter((job) => hasSucceeded(job.object)));
+    const successes = distinct(jobs.filter((job) => hasSucceeded(job.object) || world.hasFinishedBesideProxy(job)));
     const failures = distinct(jobs.filter((job) => hasFailed(job.object) || world.mayHaveFailed(job)));
     const earlier = before && restartsOf(before) === restartsOf(jobSet.object) ? countersOf(before, name) : undefined;
     if (succeeded > successes && succeeded !== earlier?.succeeded) {

@@ -136,6 +136,14 @@ export class World {
     });
   }
 
+  hasFinishedBesideProxy({ object: job, jobSet }: Life) {
+    const hasFinished = ({ object: { status } }: Change) =>
+      status?.phase === 'Running' &&
+      status.containerStatuses?.every(({ name, state }) => name.endsWith('proxy') || state.terminated?.exitCode === 0);
+    const pods = this.all('Pod', jobSet).filter(({ object }) => controllerOf(object)?.uid === job.metadata.uid);
+    return pods.length > 0 && pods.every(({ past }) => past.some(hasFinished));
+  }
+
   harmsTo({ object }: Life) {
     const isMeant = ({ job, attempt }: Harm) => (job ? job === object.metadata.uid : attempt === attemptOf(object));
     return (this.context.harms ?? []).filter(isMeant).map(({ reason }) => reason);
