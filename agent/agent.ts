@@ -35,7 +35,7 @@ const isOff = ({ metadata, spec }: JobSet): boolean =>
 function endsForHang(before: JobSet, after: JobSet): boolean {
   const [was, is] = [before, after].map(storedLedger);
   const place = (ledger: typeof is): string =>
-    [ledger?.restarts, ledger?.round, ledger?.inPlace?.restarts ?? 0, ledger?.end].join();
+    [ledger?.restarts, ledger?.round, ledger?.inPlace?.restarts ?? 0, ledger?.end?.state].join();
   return is?.lastFailure?.reason === 'NoProgress' && is.lastFailure.kind === undefined && place(is) !== place(was);
 }
 

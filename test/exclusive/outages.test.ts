@@ -85,6 +85,19 @@ outage('a restart of the API server loses neither a restart under way nor a sign
   await restarting.untilQuiet(QUIET_MS);
 });
 
+outage('an outage of the API server is not counted against the start-up timeout', async ({ submit, stream }) => {
+  const run = await submit(
+    jobSet({ a: { simulate: { 'ready-after': '4s' } } }, { options: { 'startup-timeout': '8s' } }),
+  );
+  await run.until(() => run.pods().some(({ status }) => status.phase === 'Running'));
+  await sandbox().stopApiServer();
+  await sleep(9000).finally(() => sandbox().startApiServer());
+  await stream.catchUp();
+  await run.untilReady();
+  await run.succeed();
+  expect(await run.result()).toMatchObject({ state: 'Completed', restarts: 0 });
+});
+
 outage("JobSets are taken up from the cluster alone when Temporal's data is lost", async ({ submit, jobset, site }) => {
   const run = await submit(jobSet({ early: { ttlSecondsAfterFinished: 0 }, late: {} }, { failurePolicy }), 'client');
   const expiring = await submit(jobSet({ a: {} }, { name: 'expiring', ttlSecondsAfterFinished: 10 }));

@@ -222,7 +222,7 @@ scenario(
     };
     const agent = runJobset(['agent', '--', 'python3', 'fit.py'], { cwd, env });
     let printed = '';
-    agent.child.stdout!.on('data', (chunk) => (printed += chunk));
+    agent.child.stdout.on('data', (chunk) => (printed += chunk));
     try {
       await scene.until('it runs', () => printed.includes('attempt 0 has its own'));
       scene.harms.push({ reason: 'NoProgress', attempt: 0 });

@@ -115,3 +115,24 @@ disruption('a restart in place becomes a blocking one when a node dies', async (
   expect(report).toMatchObject({ state: 'Completed', restarts: 1, restartsUsed: 1 });
   expect(shared.lines('starts')).toEqual(['0 0', '0 0', '1 1', '1 1']);
 });
+
+disruption(
+  'a kill that takes the agent too, as running out of memory does under cgroup v2, is the cause',
+  async (scene) => {
+    const { shared, until } = scene;
+    const rank = shell(`
+    echo "$JOBSET_IN_PLACE_ATTEMPT" >> /shared/starts; [ $JOBSET_IN_PLACE_ATTEMPT = 0 ] || exit 0
+    ${awaitFile('kill')}; [ $JOB_COMPLETION_INDEX = 1 ] && kill -KILL -1; sleep 1000`);
+    const run = await submitWithAgent(
+      scene,
+      jobSet({ w: running(rank, { pods: 2 }) }, { failurePolicy: { maxRestarts: 1 } }),
+    );
+    await until('both run', () => shared.lines('starts').length === 2);
+    shared.write('kill');
+    const { state, attempts } = await run.result();
+    expect([state, attempts[0]]).toMatchObject([
+      'Completed',
+      { restartedInPlace: true, cause: { rank: 1, exitCode: 137 } },
+    ]);
+  },
+);

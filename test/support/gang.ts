@@ -42,8 +42,11 @@ export function failForPeer(run: Run, pod, log = LOST_PEER) {
 
 /** The verdict on the first attempt, once it passes `check`. */
 export function untilVerdict(run: Run, check: (cause) => unknown = ({ kind }) => kind) {
-  return run.until(async () => {
-    const cause = (await run.status()).attempts[0]?.cause;
-    return cause && check(cause) ? cause : undefined;
-  }, `the verdict passes ${check}`);
+  return run.until(
+    async () => {
+      const cause = (await run.status()).attempts[0]?.cause;
+      return cause && check(cause) ? cause : undefined;
+    },
+    `the verdict passes ${String(check)}`,
+  );
 }

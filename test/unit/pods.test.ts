@@ -95,3 +95,7 @@ test('logs are read for progress from the lowest ranks on, each role in its turn
   ).toEqual('w-0 x-0 w-1 x-1 w-2 w-3 w-4 w-5'.split(' '));
   expect(podsToRead(all, 'x').map(({ name }) => name)).toEqual(['x-0', 'x-1']);
 });
+
+test("a sidecar's restarts are not the program's", () => {
+  expect(viewPod(pod('p', { main: { restartCount: 1 }, sidecar: { restartCount: 9 } })).containerRestarts).toBe(1);
+});

@@ -490,6 +490,23 @@ describe('the verdict', () => {
     attempt 2: delete 3 old Jobs
     attempt 2: see which old pods are left`);
 
+  scenario('keeps pods off a faulty node, until one has had no room for a minute', jobSet({ a: { replicas: 3 } }, policy({}, { 'avoid-node-after': '1' })), `
+    attempt 0: create 3 Jobs
+    > strike break-gpu 0
+    record the restart into attempt 1
+    attempt 1: delete 3 old Jobs
+    attempt 1: confirm that the old pods are gone
+    attempt 1: create 3 Jobs
+    > wait 10m
+    > starve
+    > evict a-1
+    > wait 45s
+    > wait 10s
+    record the restart into attempt 2
+    attempt 2: delete 3 old Jobs
+    attempt 2: confirm that the old pods are gone
+    attempt 2: create 3 Jobs`);
+
   scenario('is awaited for a moment only, if the failure is the program\'s', gang(0), `
     attempt 0: create 3 Jobs
     > fail a-0

@@ -10,7 +10,11 @@ export const OUTAGES: Record<
   string,
   (sandbox: SandboxControls, scene: Scene, meanwhile: () => Promise<void>) => Promise<unknown>
 > = {
-  'API server down': (sandbox, _, meanwhile) => sandbox.stopApiServer().then(meanwhile).then(sandbox.startApiServer),
+  'API server down': (sandbox, _, meanwhile) =>
+    sandbox
+      .stopApiServer()
+      .then(meanwhile)
+      .then(() => sandbox.startApiServer()),
   'Temporal down': (sandbox, _, meanwhile) =>
     sandbox
       .stopTemporal()
