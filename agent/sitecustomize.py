@@ -1,6 +1,6 @@
 """Tells the agent where this process is, when it asks. The agent puts this file on PYTHONPATH.
 
-A thread looks for the agent's request five times a second. It uses no signal and holds no descriptor, since a program
+A thread looks for the agent's request ten times a second. It uses no signal and holds no descriptor, since a program
 may take over either, and it reads frames only under the interpreter's lock. So asking cannot harm the program.
 """
 import _signal
@@ -53,7 +53,7 @@ def answer(main):
 
 def serve(main, stop, stopped):
     try:
-        while not stop.acquire(timeout=0.2):
+        while not stop.acquire(timeout=0.1):
             if os.access(os.path.join(FOLDER, "%d.asked" % os.getpid()), os.F_OK):
                 os.unlink(os.path.join(FOLDER, "%d.asked" % os.getpid()))
                 answer(main)

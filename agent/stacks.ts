@@ -6,8 +6,8 @@ import { parseJson } from '../model/json.js';
 import type { Stack } from '../model/verdict/stacks.js';
 import { type Process, unlessGone, variableOf } from './processes.js';
 
-/** This is the most that a stop is put off by. */
-const ANSWER_MS = 600;
+/** A stop is put off by so long. The least is for the other pods' ranks, which leave their collective once these die. */
+const WAIT_MS = { least: 400, most: 600 };
 const MOST_STACKS = 16;
 /** The image may have no other folder that can be written. */
 const PARENT = '/dev/shm';
@@ -38,7 +38,8 @@ export class Stacks {
       rmSync(fileOf(pid, 'json'), { force: true });
       unlessGone(() => writeFileSync(fileOf(pid, 'asked'), ''));
     }
-    const until = performance.now() + ANSWER_MS;
+    const until = performance.now() + WAIT_MS.most;
+    if (ranks.length > 0) await sleep(WAIT_MS.least);
     while (asked.some(({ pid }) => !existsSync(fileOf(pid, 'json'))) && performance.now() < until) await sleep(10);
     return ranks.map(({ pid, isStopped, rank }) => {
       const answer = isStopped ? undefined : parseJson(unlessGone(() => readFileSync(fileOf(pid, 'json'), 'utf8')));

@@ -98,7 +98,7 @@ function causeOf({ ref, desired }: State, inquiry: Inquiry, verdict: Verdict): F
       container,
       exitCode,
     },
-    ...{ podReason, podMessage, terminationMessage, line, stacks: inquiry.stacks },
+    ...{ podReason, podMessage, terminationMessage, line: kind === 'hang' ? line : undefined, stacks: inquiry.stacks },
     peerFailed: (!culprit && speaker && onlyLostPeer(speaker)) || undefined,
     error: speaker?.error,
     lastLines: speaker?.lastLines && [...speaker.lastLines],
