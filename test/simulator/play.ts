@@ -195,7 +195,12 @@ export async function judge(script: Script) {
   const running = cluster.all('Pod').filter((pod) => pod.status.phase === 'Running' && !isDeleting(pod));
   const hangs =
     running.length > 0 && running.every(({ metadata }) => cluster.nodes.logs.get(metadata.uid)!.hungAt < now());
-  if (isLive() && hangs && jobSet().metadata.annotations?.[`${PREFIX}progress-timeout`])
+  // A rotation can take the only progress that there ever was.
+  const isUnproven =
+    script.actions.includes('rotate-logs') &&
+    isLive() &&
+    holds(jobSet(), 'DetectionPaused')?.reason === 'NoProgressYet';
+  if (isLive() && hangs && !isUnproven && jobSet().metadata.annotations?.[`${PREFIX}progress-timeout`])
     problems.push('a hang goes unnoticed');
   for (let rounds = 0; isLive() && rounds < 8; rounds++) {
     if (holds(jobSet(), 'Held')) await act('signal restart');
