@@ -66,7 +66,12 @@ function lostNode({ reason, at, witnesses }: Evidence, first?: Witness, told?: W
     (nodeLostAt !== undefined && (log === 'unanswered' || nodeLostAt <= at + NOT_READY_MS));
   const culprit = told && isLost(told) ? told : witnesses.find(isLost);
   const isBeside = (told && told !== culprit) || (!told && first && first !== culprit && isNoEcho(first));
-  if (!culprit || reason === 'DeadlineExceeded' || (isBeside && reason !== 'NodeLost')) return undefined;
+  // If the pods that failed are gone unheard, nothing ties their failure to the node.
+  const isTied =
+    TIMEOUTS.includes(reason) ||
+    told !== undefined ||
+    witnesses.some(({ fate }) => fate !== 'running' && fate !== 'waiting');
+  if (!culprit || !isTied || reason === 'DeadlineExceeded' || (isBeside && reason !== 'NodeLost')) return undefined;
   return { kind: 'node', reason: 'NodeLost', culprit, why: `the node ${culprit.node} of ${culprit.pod} was lost` };
 }
 

@@ -35,6 +35,7 @@ test.each([
   ['a kubelet that turns the pod down', [failed(0, { exitCode: undefined, podReason: 'UnexpectedAdmissionError' })], 'node p0'],
   ['a lost node, beside an error in words that we do not know', [failed(0), pod(1, { nodeLostAt: AT + 50_000 })], 'node p1'],
   ['a lost node, beside a typo', [failed(0, TYPO), pod(1, { nodeLostAt: AT })], 'program p0'],
+  ['a lost node, where the pod that failed is gone unheard', [pod(1, { nodeLostAt: AT })], 'unknown'],
   ['a node that was lost long after', [echo(0), pod(1, { nodeLostAt: AT + 100_000, log: 'nothing' })], 'unknown'],
   ['a node that did not answer, however late it is called lost', [echo(0), pod(1, { nodeLostAt: AT + 100_000, log: 'unanswered' })], 'node p1'],
   ['a node that did not answer, and is Ready', [echo(0), pod(1, { log: 'unanswered' })], 'unknown'],
