@@ -43,7 +43,7 @@ export class Installation implements Host {
   private life?: AbortController;
   private build = 0;
   private readonly runs = new Map<string, Execution>();
-  private terminated?: Execution;
+  terminated?: Execution;
   /** The attempts that runs had when they or their workers were cut off. */
   readonly handedOver: any[] = [];
   readonly client = {

@@ -150,10 +150,10 @@ function harmsIn({ nodes, changes }: Installation['cluster']): Harm[] {
 }
 
 /** What a run once reported of an attempt must be in the last report too, whatever came between. */
-function lostAttempts({ handedOver, execution }: Installation) {
+function lostAttempts({ handedOver, execution, terminated }: Installation) {
   const attempts = execution?.report?.attempts;
-  // Only the latest 20 are kept.
-  if (!attempts || attempts.length >= 20) return [];
+  // Only the latest 20 are kept. A deleted JobSet's last run may be terminated before it has any to report.
+  if (!attempts || (execution === terminated && attempts.length === 0) || attempts.length >= 20) return [];
   return handedOver.flatMap(({ attempt, startedAt, cause }) => {
     const kept = attempts.find((each) => each.attempt === attempt && each.startedAt === startedAt);
     return kept && (kept.cause || !cause)
@@ -195,11 +195,8 @@ export async function judge(script: Script) {
   const running = cluster.all('Pod').filter((pod) => pod.status.phase === 'Running' && !isDeleting(pod));
   const hangs =
     running.length > 0 && running.every(({ metadata }) => cluster.nodes.logs.get(metadata.uid)!.hungAt < now());
-  // A rotation can take the only progress that there ever was.
-  const isUnproven =
-    script.actions.includes('rotate-logs') &&
-    isLive() &&
-    holds(jobSet(), 'DetectionPaused')?.reason === 'NoProgressYet';
+  // A rotation can take the only progress that there ever was, or leave the log empty. The JobSet says so.
+  const isUnproven = script.actions.includes('rotate-logs') && isLive() && holds(jobSet(), 'DetectionPaused');
   if (isLive() && hangs && !isUnproven && jobSet().metadata.annotations?.[`${PREFIX}progress-timeout`])
     problems.push('a hang goes unnoticed');
   for (let rounds = 0; isLive() && rounds < 8; rounds++) {
