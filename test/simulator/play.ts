@@ -92,7 +92,10 @@ function actionsOn(site: Installation) {
       takeDown(name, ms(time))
     ),
     // Shorter than any timeout, unless it is down already.
-    'blip-node': (name) => now() > nodes.upAt(name) + 1000 && takeDown(name, 5000),
+    'blip-node': (node) => {
+      site.gang.harms.push({ reason: 'NotReady', node });
+      if (now() > nodes.upAt(node) + 1000) takeDown(node, 5000);
+    },
     'break-logs': (time) => (nodes.logsBrokenUntil = now() + ms(time)),
     'rotate-logs': () => nodes.logs.forEach((log) => (log.keptFrom = now() + 1)),
     'skew-clocks': (time) => (nodes.skewMs = ms(time)),

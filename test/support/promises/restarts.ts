@@ -3,6 +3,7 @@ import { restartsCounted } from '../../../model/state/ledger.js';
 import {
   attemptOf,
   countersOf,
+  holds,
   indexOf,
   inPlaceAttemptOf,
   jobAttemptOf,
@@ -88,11 +89,13 @@ function* wholeRestarts(world: World, jobSet: Life) {
 function restartsAskedOf(world: World, jobSet: Life) {
   const { name, past } = jobSet;
   const marks = past.map(({ object }) => object.metadata.annotations?.[RESTARTED_AT_ANNOTATION]);
-  const states = past.map(({ object }) => stateOf(object));
+  // While the annotation is refused, the status alone says why.
+  const whys = past.flatMap(({ object }) => [
+    [stateOf(object).restarts, stateOf(object).restarting?.reason],
+    [restartsOf(object), holds(object, 'RestartingJobSet')?.reason],
+  ]);
   const cramped = new Set(
-    states.flatMap(({ restarts, restarting }) =>
-      ['NoRoom', 'NewPodsNeeded'].includes(restarting?.reason) ? restarts : [],
-    ),
+    whys.flatMap(([restarts, why]) => (['NoRoom', 'NewPodsNeeded'].includes(why) ? restarts : [])),
   );
   // Agents cannot restart without the status, and while it is refused nothing shows why they got new pods.
   if (jobSet.object.spec.failurePolicy?.restartStrategy === 'InPlaceRestart') {

@@ -22,7 +22,7 @@ export interface Refusal extends Hold {
 
 /**
  * A hang (`NoProgress`) or a lost node (`NodeLost`) that a test brought on the Job with a UID, or on an attempt; a `node`
- * that it made faulty (`BadNode`); or a `pod` that it had fail only for the loss of a peer (`LostPeer`).
+ * that it made faulty (`BadNode`) or briefly `NotReady`; or a `pod` that it had fail only for the loss of a peer (`LostPeer`).
  */
 export interface Harm {
   reason: string;
