@@ -25,6 +25,7 @@ export class Gang {
     const pod = all[rank % all.length];
     const [name, node] = [pod.metadata.name, pod.spec.nodeName];
     const peers = all.filter((other) => other !== pod && (fault !== 'kill-node' || other.spec.nodeName !== node));
+    if (peers.length === 0) return;
     const kind = {
       raise: 'program',
       typo: 'program',
