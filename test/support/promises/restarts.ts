@@ -100,7 +100,9 @@ function restartsAskedOf(world: World, jobSet: Life) {
   // Agents cannot restart without the status, and while it is refused nothing shows why they got new pods.
   if (jobSet.object.spec.failurePolicy?.restartStrategy === 'InPlaceRestart') {
     const unseen = world.jobsOf(jobSet).filter((job) => attemptOf(job.object) > 0 && world.wasUnrecorded(job.past[0]!));
-    for (const attempt of unseen.map((job) => attemptOf(job.object))) {
+    // Nor does it if the JobSet ends in the same write.
+    const last = jobSet.object.status?.terminalState ? [restartsOf(jobSet.object)] : [];
+    for (const attempt of [...unseen.map((job) => attemptOf(job.object)), ...last]) {
       if (new Set(inPlaceAttemptsIn(world, jobSet, attempt - 1)).size > 1) cramped.add(attempt);
     }
   }
