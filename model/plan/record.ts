@@ -5,7 +5,7 @@ import { podsNewsOf, roleStatusesOf } from '../state/child-jobs.js';
 import { announce, eventOf, withDecided } from '../state/decided.js';
 import { statusOf, withRecorded, type Write } from '../state/recorded.js';
 import { preconditionsOf, type RecordInput } from '../state/replies.js';
-import { isLasting, mainCause } from '../state/retries.js';
+import { isLasting, lastingRefusal, mainCause } from '../state/retries.js';
 import { isBehind, isDismissed, type State } from '../state/state.js';
 import { nextStatus } from '../state/status.js';
 import { clip } from '../text.js';
@@ -93,4 +93,12 @@ export function planStatusAlone(state: State): Write {
   const status = statusOf(state);
   const input = inputOf(state, { status, milestones: state.decided.events });
   return { input: { ...input, regardless: true }, status, mayExpire: false };
+}
+
+/** Why the object lacks what the workflow knows. Nothing else can then show the other requests that are refused. */
+export function whyUnrecorded(state: State): string | undefined {
+  const { why } = state.recorded.unrecorded ?? {};
+  if (!why) return isBehind(state) ? lastingRefusal(state, 'read')?.message : undefined;
+  const others = mainCause(state.retries.filter((retry) => isLasting(retry) && retry.cause?.message !== why));
+  return others ? `${why}; ${others.message}` : why;
 }

@@ -1,11 +1,10 @@
 /** Puts the ledger and the status on the object, and the checkpoint in the history. */
 import { upsertMemo, workflowInfo } from '@temporalio/workflow';
 import { same } from '../../model/digest.js';
-import { goOnUnrecorded, mayRecord, planStatusAlone, planWrite } from '../../model/plan/record.js';
+import { goOnUnrecorded, mayRecord, planStatusAlone, planWrite, whyUnrecorded } from '../../model/plan/record.js';
 import { withDecided } from '../../model/state/decided.js';
 import { afterWrite, allRecorded, isStored } from '../../model/state/recorded.js';
 import { lastingRefusal } from '../../model/state/retries.js';
-import { isBehind } from '../../model/state/state.js';
 import { obstacleOf, runActivity, runLocally } from '../activities.js';
 import { UNRECORDED_MEMO } from '../messages.js';
 import { tryStep } from './perform.js';
@@ -34,8 +33,7 @@ export async function record(store: Store): Promise<boolean> {
   const refusal = lastingRefusal(store.state, 'record');
   if (refusal && mayRecord(store.state)) await recordWhatGetsThrough(store, refusal.message);
   // The memo shows it to whoever lists the workflows, with no worker asked.
-  const unreadable = isBehind(store.state) ? lastingRefusal(store.state, 'read') : undefined;
-  const whole = store.state.recorded.unrecorded?.why ?? unreadable?.message;
+  const whole = whyUnrecorded(store.state);
   // A memo is never sealed, and the API server may quote the object.
   const why = store.state.observed.view.closed ? whole?.split(':', 1)[0] : whole;
   if (why !== workflowInfo().memo?.[UNRECORDED_MEMO]) upsertMemo({ [UNRECORDED_MEMO]: why ?? null });
