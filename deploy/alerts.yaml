@@ -118,7 +118,7 @@ groups:
           severity: warning
         annotations:
           summary: A hang or a lost node of a JobSet would go unnoticed.
-          description: Its logs, its pods or the nodes cannot be read, or most nodes are down.
+          description: Its logs, its pods or the nodes cannot be read, most nodes are down, or it has never shown progress.
           action: The condition DetectionPaused has the cause, and `jobset doctor` names missing permissions.
 
       - alert: JobSetKubernetesErrors

@@ -4,7 +4,7 @@ import { isProgramsFault } from './signs.js';
 import { type Evidence, ownFailures, type Verdict } from './verdict.js';
 
 /** How seldom a fault that strikes any rank must give such a streak. */
-const CHANCE = 1 / 20;
+const CHANCE = 1 / 100;
 
 export function streakAfter(
   before: Streak | undefined,

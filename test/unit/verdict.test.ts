@@ -90,7 +90,7 @@ describe('failures that stay with a node', () => {
   const moving = [0, 1, 2].map((index) => ({ index }));
 
   test('blame it once chance cannot explain them', () => {
-    expect([blamed(20, ...moving), blamed(5, ...moving), blamed(1, ...moving)]).toEqual([
+    expect([blamed(200, ...moving), blamed(11, ...moving), blamed(1, ...moving)]).toEqual([
       [false, true, true],
       [false, false, true],
       [false, false, false],
@@ -99,9 +99,9 @@ describe('failures that stay with a node', () => {
 
   test('do not if they also stay with a rank, are typos, or are broken by one elsewhere', () => {
     const all = [
-      blamed(20, {}, {}, {}),
-      blamed(20, ...moving.map((each) => ({ ...each, ...TYPO }))),
-      blamed(20, {}, { node: 'n9' }, { index: 1 }),
+      blamed(200, {}, {}, {}),
+      blamed(200, ...moving.map((each) => ({ ...each, ...TYPO }))),
+      blamed(200, {}, { node: 'n9' }, { index: 1 }),
     ];
     expect(all.flat()).not.toContain(true);
   });
