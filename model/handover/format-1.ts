@@ -121,7 +121,7 @@ function stateOf(carried: Carried1): State {
   return {
     ref,
     observed: { view, jobs, knownSince, stale, pods, health, inPlace },
-    desired: { spec, specDigest, generation, refusedEdit, options, judgedWith, signals, neverWaits: true },
+    desired: { spec, specDigest, generation, refusedEdit, options, judgedWith, signals, format1: true },
     decided: { ledger: openLedger(ledger), attempts, events, culprit, time, logs, results, refusedSignal },
     recorded: { revision, status, statusDigest },
     retries: [],
@@ -209,7 +209,7 @@ function afterResult(run: Reading, name: string, output: unknown): Reading {
   const { now } = run;
   const { output: admission } = (output ?? {}) as { output?: Admission };
   if (name === 'admit' && admission)
-    return { ...run, state: withDesired(firstState(admission, now), { neverWaits: true }) };
+    return { ...run, state: withDesired(firstState(admission, now), { format1: true }) };
   if (!run.state || output === undefined) return run;
   let { state } = run;
   const { jobs, view } = state.observed;

@@ -72,7 +72,8 @@ export function givesWayAt(state: State): number {
   if (!ledger.avoiding || !podsNewsOf(state)?.waits.some(({ reason }) => reason === 'Unschedulable')) return Infinity;
   const { startupTimeout = 2 * ROOM_WAIT_MS } = state.desired.options;
   const starts = childJobsOf(state).slots.flatMap(({ live }) => (live && !live.ready ? (live.startedAt ?? []) : []));
-  const since = Math.max(startOfAttempt(attempts), state.observed.unschedulableSince ?? 0);
+  const { unschedulableSince = 0 } = state.desired.format1 ? {} : state.observed;
+  const since = Math.max(startOfAttempt(attempts), unschedulableSince);
   return starts.reduce((last, at) => Math.max(last, at), since) + startupTimeout / 2;
 }
 

@@ -57,8 +57,8 @@ export function handleFailures(before: State, now: number, timedOut?: FailedJob)
 }
 
 /** Whether a lost node or a disruption behind the failure would lead to something that cannot be made good later. */
-function turnsOnCause({ desired: { spec, neverWaits } }: State, { kind, culprit }: Ruling, used: number): boolean {
-  if (neverWaits ?? (!spec.failurePolicy?.rules.length || culprit.reason === 'Disrupted')) return false;
+function turnsOnCause({ desired: { spec, format1 } }: State, { kind, culprit }: Ruling, used: number): boolean {
+  if (format1 ?? (!spec.failurePolicy?.rules.length || culprit.reason === 'Disrupted')) return false;
   const causes = spec.replicatedJobs.flatMap(({ name: role }): FailedJob[] => [
     { ...culprit, role, message: '', reason: 'NodeLost' },
     {

@@ -60,8 +60,8 @@ export type Desired = Readonly<{
   signals: Signals;
   /** How long the history of this run was when a signal or a cancellation was last taken into `signals`. */
   heardUntil?: number;
-  /** For reading a history of format 1, whose runs decided on a failure without waiting for its cause. */
-  neverWaits?: true;
+  /** For reading a history of format 1. Its runs never waited for a failure's cause, and gave up on avoiding nodes sooner. */
+  format1?: true;
 }>;
 
 /** `logs` is as in a `Testimony`. */
