@@ -34,6 +34,18 @@ function* differences(was, is, path: string, partly: boolean): Iterable<string> 
     yield `${path} is ${JSON.stringify(is)} for ${JSON.stringify(was)}`.slice(0, 200);
 }
 
+/** The releases gave the starts in place of the same pods no numbers. */
+function numbered({ attempts, logs }) {
+  const all: any[] = [];
+  for (const entry of attempts) {
+    const last = all.at(-1);
+    all.push(
+      last?.restartedInPlace && last.attempt === entry.attempt ? { ...entry, inPlace: (last.inPlace ?? 0) + 1 } : entry,
+    );
+  }
+  return { attempts: all, logs };
+}
+
 /** Cuts each history after each of its workflow tasks, as an upgrade might, and gives what is read wrongly. */
 export async function misread(release: string) {
   const reports = readReports(release);
@@ -57,7 +69,7 @@ export async function misread(release: string) {
         () => Promise.resolve([]),
       );
       const { attempts = [], logs = [] } = JSON.parse(JSON.stringify(checkpoint ?? {}));
-      const differ = (from) => [...differences(from, { attempts, logs }, '', release === '43580ce')][0];
+      const differ = (from) => [...differences(numbered(from), { attempts, logs }, '', release === '43580ce')][0];
       // A task may end between a step and its conclusion, so the reader may be one task ahead or behind, but not at the end.
       const beside =
         i + 1 < tasks.length
