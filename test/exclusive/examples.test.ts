@@ -84,7 +84,7 @@ scenario('a lost node costs the gang no restart, nor does an eviction, but a cra
 
 scenario(
   'a lost node holds a restart, named in the status, until its pods are forced in any phase',
-  ({ submit, kube }) =>
+  ({ submit, kube, harms }) =>
     withOwnNode(kube, 'node-6', async (node) => {
       const pod = { ...node.placement, terminationGracePeriodSeconds: 2 };
       const pulling = { pod, simulate: { 'waiting-reason': 'ContainerCreating' } };
@@ -98,6 +98,7 @@ scenario(
       const theirs = 'example.com/audit';
       await kube.patch(pods, held, 'strategic', { metadata: { finalizers: [theirs] } });
 
+      harms.push({ reason: 'NodeLost', attempt: 0 });
       await node.kill();
       for (const pod of lost) await untilBlockedBy(run, pod);
       await run.untilQuiet(4000);

@@ -67,6 +67,7 @@ function withTimersRunning(scene: Scene, nodeName: string, disturb: (runs: Run[]
       }),
     );
     const begun = Date.now();
+    scene.harms.push({ reason: 'NodeLost', attempt: 0 });
     await Promise.all(cases.map(({ start, run }) => start(run)));
     const pending = () => cases.filter(({ fired, run }) => !fired(run)).map(({ name }) => name);
     expect(pending()).toHaveLength(cases.length);

@@ -19,7 +19,7 @@ test("a pattern that is slow on an endless log is given up, and a neighbour's is
   }
   const told: string[] = [];
   const slow = read('1.{200}[x-z]', endless()).catch(({ message }) => told.push(message));
-  for (const log of ['step 7\n', 'loading\n']) told.push(`${(await read('^step \\d+', [log])).progress}`);
+  for (const log of ['step 7\n', 'loading\n']) told.push(`${(await read('^step \\d+', [log])).matched}`);
   await slow;
   expect(told).toEqual(['true', 'false', 'the log of p cannot be read: progress-pattern takes over 5 s on it']);
 });
