@@ -4,7 +4,7 @@
  */
 import { Worker } from 'node:worker_threads';
 
-export type Match = Readonly<{ found: boolean; ms: number }>;
+export type Match = Readonly<{ found: { line: number; groups: { step?: string; loss?: string } }[]; ms: number }>;
 
 /** The thread answers in order. */
 const awaited: { resolve: (match: Match) => void; reject: (error: Error) => void }[] = [];
@@ -21,10 +21,10 @@ function start(): Worker {
   return started;
 }
 
-/** Whether any of the lines matches, and how long it took to tell. */
-export function match(pattern: string, lines: string[]): Promise<Match> {
+/** The first `most` of the lines that match, and how long it took to find them. */
+export function match(pattern: string, lines: string[], most = Infinity): Promise<Match> {
   return new Promise((resolve, reject) => {
     awaited.push({ resolve, reject });
-    (thread ??= start()).postMessage({ pattern, lines });
+    (thread ??= start()).postMessage({ pattern, lines, most });
   });
 }

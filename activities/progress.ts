@@ -9,9 +9,9 @@ import { match } from './matching.js';
 
 const SILENCE_MS = 10_000;
 /** For one read of one log. */
-const MATCHING_MS = 5000;
+export const MATCHING_MS = 5000;
 /** And for one that is followed, this share of the time besides. */
-const FOLLOWING_SHARE = 0.25;
+export const FOLLOWING_SHARE = 0.25;
 const LONGEST_LINE = 64 * 1024;
 
 export type LogWindow = Readonly<{ namespace: string; pattern?: string; ms: number }>;
@@ -77,9 +77,8 @@ async function hasMatch(chunks: AsyncIterable<string>, pattern: string, share = 
     const lines = (rest + chunk).split(/[\r\n]/);
     // The pattern is written for what a terminal shows.
     const filled = lines.map((line) => stripVTControlCharacters(line)).filter(Boolean);
-    const { found, ms } =
-      pattern && filled.length > 0 ? await match(pattern, filled) : { found: filled.length > 0, ms: 0 };
-    if (found) return true;
+    const { found, ms } = pattern && filled.length > 0 ? await match(pattern, filled, 1) : { found: filled, ms: 0 };
+    if (found.length > 0) return true;
     if ((spentMs += ms) > MATCHING_MS + share * (performance.now() - startedAt))
       throw new Error(`progress-pattern takes over ${MATCHING_MS / 1000} s on it`);
     rest = lines.at(-1)?.slice(-LONGEST_LINE) ?? '';

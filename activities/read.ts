@@ -19,16 +19,22 @@ import type { Found, JobPage } from '../model/state/replies.js';
 import { NO_STATUS } from '../model/state/status.js';
 import { otherTaskQueue, taskQueueOf } from './assignment.js';
 import type { Caller, Cluster, Task } from './context.js';
+import { hasBudget } from '../model/api/unattended.js';
 
 export function optionsOf(
   { settings: { defaults, hooks } }: Pick<Caller, 'settings'>,
   annotations: Record<string, string> | undefined,
   spec: Spec,
+  hasBudget = true,
 ): ReturnType<typeof readOptions> {
   const roles = spec.replicatedJobs.map(({ name }) => name);
   // A default for `progress-role` is for the JobSets that have such a role.
   const progressRole = roles.find((role) => role === defaults.progressRole);
-  return readOptions(annotations, { ...defaults, progressRole }, { roles, hooks: hooks.map(({ name }) => name) });
+  return readOptions(
+    annotations,
+    { ...defaults, progressRole },
+    { roles, hooks: hooks.map(({ name }) => name), hasBudget },
+  );
 }
 
 /** Another installation runs it, or is about to. */
@@ -41,7 +47,7 @@ export function inspect(cluster: Cluster, jobSet: JobSet): { view: JobSetView; s
   const { namespace, name, resourceVersion, generation = 1, annotations, deletionTimestamp } = jobSet.metadata;
   const spec = withDefaults(jobSet.spec, name);
   const ledger = storedLedger(jobSet);
-  const { options: written, problems } = optionsOf(cluster, annotations, spec);
+  const { options: written, problems } = optionsOf(cluster, annotations, spec, hasBudget(jobSet.spec));
   // A mistyped option must not bring in a default. But whoever turns off `keep-logs` is obeyed at once.
   const options =
     problems.length > 0 && ledger?.options
@@ -116,5 +122,9 @@ export async function readJobs({ kube, call }: Task, input: JobSetRef & { next?:
 
 export function reportOn(caller: Caller, jobSet: JobSet): JobSetReport {
   const { name, annotations } = jobSet.metadata;
-  return reportFromObject(jobSet, optionsOf(caller, annotations, withDefaults(jobSet.spec, name)).options, Date.now());
+  return reportFromObject(
+    jobSet,
+    optionsOf(caller, annotations, withDefaults(jobSet.spec, name), hasBudget(jobSet.spec)).options,
+    Date.now(),
+  );
 }

@@ -16,7 +16,7 @@ export async function rendererFor(fenced: FencedTask, positions: Position[]): Pr
   for (const role of fenced.spec.replicatedJobs) {
     if (wanted.has(role.name)) priorities.set(role.name, await fenced.priorities.of(fenced, role));
   }
-  const render = jobRenderer(fenced.owner, fenced.spec);
+  const render = jobRenderer(fenced.owner, fenced.spec, fenced.view.options);
   return (job) => render({ ...job, round: job.round ?? 0, priority: priorities.get(job.role) ?? 0 });
 }
 

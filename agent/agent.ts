@@ -99,6 +99,7 @@ export class Agent {
           ? null
           : formatExit({ container: this.containerIn(pod), exitCode: code, at: new Date().toISOString() });
       if (code === undefined) await this.logStacks();
+      if (code === undefined) await this.letSave(pod);
       await this.workload?.kill();
       this.workload = undefined;
       if (this.stopping) return code ?? exitCodeOf('SIGKILL');
@@ -143,6 +144,14 @@ export class Agent {
     return workload;
   }
 
+  /** Under `unattended` the ranks get what a deletion of the pod would give them, unless they hang. */
+  private async letSave({ spec }: Pod): Promise<void> {
+    const jobSet = await this.cluster.until(() => true);
+    const { options, lastFailure } = storedLedger(jobSet) ?? {};
+    if (!options?.unattended || lastFailure?.reason === 'NoProgress') return;
+    await this.workload?.stop('SIGTERM', AbortSignal.timeout(1000 * (spec.terminationGracePeriodSeconds ?? 0)));
+  }
+
   private logStacks(): Promise<void> {
     return (this.stacksLogged ??= this.stacks.gather(this.workload?.processes() ?? []).then((all) => {
       console.error([...all.map((stack) => STACK_LINE + JSON.stringify(stack)), END_OF_STACKS].join('\n'));
@@ -160,7 +169,7 @@ export class Agent {
 
   private stop(signal: NodeJS.Signals): void {
     this.stopping = true;
-    if (this.workload) void this.logStacks().finally(() => this.workload?.signal(signal));
+    if (this.workload) void this.logStacks().finally(() => this.workload?.stop(signal));
     else process.exit(this.lastExitCode ?? exitCodeOf(signal));
   }
 }

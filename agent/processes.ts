@@ -44,3 +44,10 @@ export function unlessGone<T>(act: () => T): T | undefined {
     return undefined;
   }
 }
+
+/** A launcher gives LOCAL_RANK to the processes that train, and those hand it down to their loaders. */
+export function ranksAmong(candidates: readonly Process[]): Process[] {
+  const launched = candidates.filter(({ pid }) => variableOf(pid, 'LOCAL_RANK') !== undefined);
+  const chosen = launched.length > 0 ? launched : candidates;
+  return chosen.filter(({ parent }) => !chosen.some(({ pid }) => pid === parent));
+}

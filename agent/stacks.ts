@@ -4,7 +4,7 @@ import { delimiter, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseJson } from '../model/json.js';
 import type { Stack } from '../model/verdict/stacks.js';
-import { type Process, unlessGone, variableOf } from './processes.js';
+import { type Process, ranksAmong, unlessGone, variableOf } from './processes.js';
 
 /** A stop is put off by so long. The least is for the other pods' ranks, which leave their collective once these die. */
 const WAIT_MS = { least: 400, most: 600 };
@@ -32,7 +32,7 @@ export class Stacks {
   async gather(all: readonly Process[]): Promise<Stack[]> {
     const fileOf = (pid: number, kind: string): string => join(this.folder ?? PARENT, `${pid}.${kind}`);
     const listens = ({ pid }: Process): boolean => existsSync(fileOf(pid, 'listens'));
-    const ranks = ranksAmong(all.filter((each) => each.isStopped || listens(each)));
+    const ranks = ranksAmong(all.filter((each) => each.isStopped || listens(each))).slice(0, MOST_STACKS);
     const asked = ranks.filter(({ isStopped }) => !isStopped);
     for (const { pid } of asked) {
       rmSync(fileOf(pid, 'json'), { force: true });
@@ -41,24 +41,11 @@ export class Stacks {
     const until = performance.now() + WAIT_MS.most;
     if (ranks.length > 0) await sleep(WAIT_MS.least);
     while (asked.some(({ pid }) => !existsSync(fileOf(pid, 'json'))) && performance.now() < until) await sleep(10);
-    return ranks.map(({ pid, isStopped, rank }) => {
+    return ranks.map(({ pid, isStopped }) => {
+      const given = variableOf(pid, 'RANK') ?? '';
+      const rank = /^\d{1,9}$/.test(given) ? Number(given) : undefined;
       const answer = isStopped ? undefined : parseJson(unlessGone(() => readFileSync(fileOf(pid, 'json'), 'utf8')));
       return { rank, state: isStopped ? 'stopped' : answer ? 'answered' : 'silent', ...(answer as object) };
     });
   }
-}
-
-/** A launcher gives RANK to the processes that train, and those hand it down to their loaders. */
-function ranksAmong(candidates: readonly Process[]): (Process & { rank?: number })[] {
-  const all = candidates.map((each) => {
-    const rank = variableOf(each.pid, 'RANK') ?? '';
-    return {
-      ...each,
-      rank: /^\d{1,9}$/.test(rank) ? Number(rank) : undefined,
-      local: variableOf(each.pid, 'LOCAL_RANK'),
-    };
-  });
-  const launched = all.filter(({ local }) => local !== undefined);
-  const chosen = launched.length > 0 ? launched : all;
-  return chosen.filter(({ parent }) => !chosen.some(({ pid }) => pid === parent)).slice(0, MOST_STACKS);
 }

@@ -6,10 +6,12 @@ import { existsSync, rmSync } from 'node:fs';
 import { constants } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { allProcesses, openFilesOf, type Process, unlessGone, variableOf } from './processes.js';
+import { allProcesses, openFilesOf, type Process, ranksAmong, unlessGone, variableOf } from './processes.js';
 
 /** Inherited, so that it also tells a process that has left the tree. */
 const MARK = 'JOBSET_AGENT_RUN';
+
+const POLL_MS = 50;
 
 export class Workload {
   /** As a shell gives it: 128 and the signal's number, or 127 if the command cannot be run. */
@@ -32,6 +34,23 @@ export class Workload {
 
   signal(name: NodeJS.Signals): void {
     this.child.kill(name);
+  }
+
+  /**
+   * Tells the ranks, and their launcher once they have exited. torchrun would signal whole process groups, and a save
+   * fails when the rank's loaders die. Resolves once the command has exited.
+   */
+  async stop(name: NodeJS.Signals, until?: AbortSignal): Promise<void> {
+    const isLaunched = ({ pid }: Process): boolean =>
+      pid !== this.child.pid && variableOf(pid, 'LOCAL_RANK') !== undefined;
+    const ranks = ranksAmong(this.processes()).filter(isLaunched);
+    for (const { pid } of ranks) unlessGone(() => process.kill(pid, name));
+    // One that is stopped would not act on the signal.
+    const isSaving = ({ pid, runs, isStopped }: Process): boolean =>
+      runs && !isStopped && ranks.some((rank) => rank.pid === pid);
+    while (ranks.length > 0 && !until?.aborted && allProcesses().some(isSaving)) await sleep(POLL_MS);
+    this.signal(name);
+    if (!until?.aborted) await Promise.race([this.exited, ...(until ? [once(until, 'abort')] : [])]);
   }
 
   /** Resolves once no process is left, which a device driver can put off for ever. */

@@ -19,6 +19,9 @@ import { hasEnded, Observer, type Sighting, type Subject } from './observer.js';
 import { request } from './request.js';
 import { Outage, type Temporal } from './temporal.js';
 import { errorOf } from './worker-request.js';
+import type { Requests } from '../model/api/requests.js';
+import { withSteps } from '../model/training/goodput.js';
+import { seriesOn } from '../model/training/series.js';
 
 export interface WaitOptions extends Abortable {
   /** After this long the call throws `JobSetTimeoutError`. The JobSet is left as it is. */
@@ -60,13 +63,26 @@ export class JobSetHandle {
   async status({ signal }: Abortable = {}): Promise<JobSetReport> {
     const { report } = await this.#observer(signal).look();
     // Kueue's reason is on its Workload, which no workflow follows.
-    const queued = report.waitingFor === AWAITING_KUEUE && (await request(this.#temporal, 'get', this.#target, signal));
-    const { waitingFor = report.waitingFor } = queued ? queued.report : report;
-    return {
+    const isQueued = report.waitingFor === AWAITING_KUEUE;
+    // The workflow hears of steps once an hour, and the object has the latest.
+    const trains = report.progress && !hasEnded(report);
+    const found = isQueued || trains ? await this.#liveObject(report, signal) : undefined;
+    const { waitingFor = report.waitingFor } = isQueued && found ? found.report : report;
+    const current = {
       ...report,
       ...(waitingFor && { waitingFor }),
       ...(report.time && { time: spentUntil(report.time, Date.now()) }),
     };
+    const series = found && seriesOn(found.jobSet);
+    return (series?.at ?? 0) > Date.parse(report.progress?.at ?? '') ? withSteps(current, series) : current;
+  }
+
+  /** The workflow's answer stands without it, as when the cluster is down. */
+  #liveObject({ uid }: JobSetReport, signal?: AbortSignal): Promise<Requests['get']['output'] | undefined> {
+    return request(this.#temporal, 'get', { ...this.#target, uid }, signal).catch((error: unknown) => {
+      if (error instanceof Outage || error instanceof JobSetNotFoundError) return undefined;
+      throw error;
+    });
   }
 
   /** The latest attempts, oldest first, each with the cause of its failure. They outlast the JobSet. */

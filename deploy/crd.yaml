@@ -1170,6 +1170,7 @@ spec:
                                 - Disrupted
                                 - NoProgress
                                 - NodeLost
+                                - NodeWarning
                           onJobFailureMessagePatterns:
                             description: Unanchored RE2 patterns for the message of the Job's failure. Empty matches all.
                             type: array

@@ -4,11 +4,13 @@ import { KubeError } from './errors.js';
 /** A container that never writes a line end must not fill our memory. */
 const LONGEST_LINE = 1 << 20;
 
+export const STAMP = /^(\d{4}-\d\d-\d\dT[\d:]{8})(?:\.(\d{1,9}))?(Z|[+-][\d:]{5}) /;
+
 /** Times get nine decimals, so that they compare as text. */
 export async function* stampedLines(chunks: AsyncIterable<string>): AsyncGenerator<{ time: string; text: string }> {
   let time = '';
   const parse = (line: string): { time: string; text: string } => {
-    const stamp = /^(\d{4}-\d\d-\d\dT[\d:]{8})(?:\.(\d{1,9}))?(Z|[+-][\d:]{5}) /.exec(line);
+    const stamp = STAMP.exec(line);
     if (stamp) time = `${stamp[1]}.${(stamp[2] ?? '').padEnd(9, '0')}${stamp[3]}`;
     // A kubelet that has lost the container says so in the body of a success.
     if (!time) throw new KubeError({ code: 400, message: line.slice(0, 500) });

@@ -5,7 +5,7 @@ import { expiresAt } from '../activities/expire.js';
 import { inspect, isAnothers } from '../activities/read.js';
 import { retentionOf } from '../model/api/edits.js';
 import type { Job } from '../model/api/kubernetes.js';
-import { APPLIED_ANNOTATION, PLACEMENT_ANNOTATION } from '../model/api/names.js';
+import { APPLIED_ANNOTATION, PLACEMENT_ANNOTATION, STEPS_ANNOTATION } from '../model/api/names.js';
 import type { JobSet, JobSetRef, JobSetStatus } from '../model/api/types.js';
 import type { Version } from '../model/api/versions.js';
 import type { Health } from '../model/detectors/symptom.js';
@@ -22,8 +22,10 @@ export interface CachedJobSet {
   ref: JobSetRef;
   view: JobSetView;
   status?: Partial<JobSetStatus>;
-  /** Only for those that look out for hangs. */
+  /** Only for those that look out for hangs or warnings. */
   ledger?: StoredLedger;
+  /** The annotation that holds its series of steps. */
+  steps?: string;
   service?: string;
   expiresAt?: number;
   /** Some role waits for another to be ready, or a restart for all of them, so that readiness is pressing news. */
@@ -72,7 +74,8 @@ export function cachedJobSet(cluster: Cluster, jobSet: JobSet): CachedJobSet {
     ref: { namespace, name, uid },
     view,
     status: jobSet.status,
-    ledger: view.options.progressTimeout ? ledger : undefined,
+    ledger: (view.options.progressTimeout ?? view.options.nodeWarnings) ? ledger : undefined,
+    steps: jobSet.status?.terminalState ? undefined : annotations?.[STEPS_ANNOTATION],
     service: spec.network.enableDNSHostnames ? spec.network.subdomain : undefined,
     expiresAt: expiresAt(jobSet),
     awaitsReadiness: ordered || holds(jobSet.status, 'RestartingJobSet') !== undefined,

@@ -51,6 +51,7 @@ export class Departures {
     };
     const wasRunning = before.phase === 'Running' || before.phase === 'Pending';
     const isDeleted = wasRunning && pod.deleted === true;
+    const stopsAll = owner.view.options.unattended !== undefined && !owner.view.suspend && !job.view.deleting;
     const troubledAt = this.cache.troubledAt.get(owner.ref.uid);
     const isCalm = troubledAt?.attempt !== pod.attempt || performance.now() - troubledAt.at > AFTERMATH_MS;
     const hasCrashed = crash !== undefined && crash.at !== before.crash?.at;
@@ -67,6 +68,8 @@ export class Departures {
       const toldAt = (earlier ?? podReason) ? told.toldAt : undefined;
       if (!job.departures?.some(({ cutShort }) => cutShort))
         this.note(job, { ...told, toldAt, at: Date.now(), exitCode: 0, cutShort: true }, 'now');
+    } else if (isDeleted && podReason && stopsAll) {
+      this.note(job, { ...told, podReason, evicted: true, stopsAll }, 'now');
     } else if (
       (podReason && !before.disruption && wasRunning) ||
       (isDeleted && isCalm && !earlier && !job.view.deleting && !job.view.suspended)

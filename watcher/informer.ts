@@ -25,6 +25,7 @@ import { Workloads } from './kueue.js';
 import type { NodeCache } from './nodes.js';
 import { PodCache } from './pods.js';
 import { needsWorkflow, SignalSender, type Urgency } from './signals.js';
+import { Trainings } from './training/index.js';
 import { Waits } from './waits.js';
 import { WorkQueue } from './work-queue.js';
 
@@ -43,6 +44,7 @@ export class Informer implements Listener {
   readonly brokenWatches = new Map<string, { error: Error; since: number }>();
   readonly pods: PodCache;
   private readonly waits: Waits;
+  private readonly trainings: Trainings;
   private readonly health: HealthChecks;
   private readonly inPlace: InPlaceRestarts;
   readonly workloads: Workloads;
@@ -55,7 +57,7 @@ export class Informer implements Listener {
     readonly namespace: string | undefined,
     nodes: NodeCache,
   ) {
-    this.signals = new SignalSender(watch, this.cache);
+    this.signals = new SignalSender(watch, this.cache, (uid, regardless) => this.trainings.takeNews(uid, regardless));
     this.cleanup = new JobCleanup(watch, this.cache);
     const failed = warner(watch, 'cannot start the TTL; trying again');
     this.ttls = new WorkQueue<JobSetRef>((ref) => this.startTtl(ref), failed, watch.signal);
@@ -78,7 +80,10 @@ export class Informer implements Listener {
     this.waits = new Waits(watch, this.cache, this.pods, (ref) => this.signals.add(ref, 'later', { pods: true }));
     const tell = (ref: JobSetRef): void =>
       this.signals.add(ref, this.cache.health.get(ref.uid)?.symptom ? 'now' : 'later', { health: true });
-    this.health = new HealthChecks(watch, this.cache, this.pods, nodes, tell);
+    this.trainings = new Trainings(watch, this.cache, this.pods, (ref, what) =>
+      what === 'steps' ? this.signals.add(ref, 'later', { series: true }) : this.health.tell(ref),
+    );
+    this.health = new HealthChecks(watch, this.cache, this.pods, nodes, this.trainings, tell);
     this.inPlace = new InPlaceRestarts(watch, this.cache, this.pods, (ref, urgency) =>
       this.signals.add(ref, urgency, { inPlace: true }),
     );
@@ -186,6 +191,7 @@ export class Informer implements Listener {
   }
 
   private consider(ref: JobSetRef): void {
+    this.trainings.consider(ref);
     this.health.consider(ref);
     this.inPlace.consider(ref);
   }

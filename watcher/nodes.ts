@@ -1,12 +1,13 @@
-/** Knows which nodes are down, and since when. It watches them only while some JobSet asks. */
+/** Knows which nodes are down, since when, and what they report. It watches them only while some JobSet asks. */
 import { follow } from '../kube/watch.js';
 import type { Node } from '../model/api/kubernetes.js';
 import { nodes } from '../model/api/resources.js';
 import { isMassOutage, isNodeReady } from '../model/detectors/lost-node.js';
 import type { Cause } from '../model/schemas.js';
 import { explanationOf, type Watch } from './context.js';
+import { isWidespread, signsOf } from '../model/api/node-warnings.js';
 
-type NodeView = Readonly<{ name: string; ready: boolean }>;
+type NodeView = Readonly<{ name: string; ready: boolean; signs: string[] }>;
 
 /** Times are this worker's own, by `performance.now()`: only what it has seen without a gap counts. */
 export class NodeCache {
@@ -14,7 +15,10 @@ export class NodeCache {
   private readonly notReady = new Map<string, number>();
   /** Those that a pod names and the cluster does not have. */
   private readonly missing = new Map<string, number>();
-  private readonly users = new Map<string, () => void>();
+  private readonly signs = new Map<string, string[]>();
+  /** How many nodes have each sign. */
+  private readonly counts = new Map<string, number>();
+  private readonly users = new Map<string, { changed: () => void; signs: readonly string[] }>();
   private stop?: AbortController;
   /** Since when nodes have been heard of, and few enough have been down. Infinity if that is not so now. */
   private trustedSince = Infinity;
@@ -25,18 +29,23 @@ export class NodeCache {
     watch.signal.addEventListener('abort', () => this.stop?.abort());
   }
 
-  /** Calls `changed` whenever a node goes down or comes back. */
-  use(user: string, changed: () => void): void {
-    this.users.set(user, changed);
+  /** Calls `changed` whenever a node goes down or comes back, and when one gains or loses any of `signs`. */
+  use(user: string, changed: () => void, signs: readonly string[] = []): void {
+    this.users.set(user, { changed, signs });
     if (this.stop) return;
     this.stop = new AbortController();
     const follower = {
-      keep: (node: Node): NodeView => ({ name: node.metadata.name, ready: isNodeReady(node) }),
+      keep: (node: Node): NodeView => ({ name: node.metadata.name, ready: isNodeReady(node), signs: signsOf(node) }),
       listed: (all: NodeView[]): void => {
-        for (const known of [this.ready, this.notReady, this.missing]) known.clear();
+        for (const known of [this.ready, this.notReady, this.missing, this.signs, this.counts]) known.clear();
         for (const node of all) this.see(node, false);
+        for (const node of all) this.seeSigns(node, false);
       },
-      changed: (node: NodeView, deleted: boolean): void => void (this.see(node, deleted) && this.judge()),
+      changed: (node: NodeView, deleted: boolean): void => {
+        const news = this.seeSigns(node, deleted);
+        if (this.see(node, deleted)) return this.judge();
+        for (const { changed, signs } of this.users.values()) if (news.some((sign) => signs.includes(sign))) changed();
+      },
       failed: (error: Error): void => {
         const message = explanationOf(error);
         this.conclude(Infinity, message ? { reason: 'NodesUnreadable', message } : undefined);
@@ -60,6 +69,30 @@ export class NodeCache {
     return Math.max(since, this.trustedSince);
   }
 
+  signsAmong(node: string, wanted: readonly string[]): string[] {
+    const signs = this.trustedSince < Infinity ? this.signs.get(node) : undefined;
+    return signs?.filter((sign) => wanted.includes(sign)) ?? [];
+  }
+
+  isWidespread(sign: string): boolean {
+    return isWidespread(sign, (each) => this.counts.get(each) ?? 0, this.signs.size);
+  }
+
+  /** Gives those that it has gained or lost. */
+  private seeSigns({ name, signs }: NodeView, deleted: boolean): string[] {
+    const [before, after] = [this.signs.get(name) ?? [], deleted ? [] : signs];
+    if (deleted) this.signs.delete(name);
+    else this.signs.set(name, signs);
+    const lost = before.filter((sign) => !after.includes(sign));
+    const news = [...new Set([...lost, ...after.filter((sign) => !before.includes(sign))])];
+    for (const sign of news) {
+      const count = (this.counts.get(sign) ?? 0) + (lost.includes(sign) ? -1 : 1);
+      if (count > 0) this.counts.set(sign, count);
+      else this.counts.delete(sign);
+    }
+    return news;
+  }
+
   /** Gives whether it is news. */
   private see({ name, ready }: NodeView, deleted: boolean): boolean {
     if (!deleted && (ready ? this.ready : this.notReady).has(name)) return false;
@@ -80,6 +113,6 @@ export class NodeCache {
 
   private conclude(trustedSince: number, paused: Cause | undefined): void {
     [this.trustedSince, this.paused] = [trustedSince, paused];
-    for (const changed of this.users.values()) changed();
+    for (const { changed } of this.users.values()) changed();
   }
 }

@@ -33,6 +33,7 @@ interface UnsentNews {
   pods?: boolean;
   health?: boolean;
   inPlace?: boolean;
+  series?: boolean;
   killed?: KilledPod[];
   /** The workflow's next task would first wait for the worker that has it cached, which may be the one that died. */
   resetSticky?: boolean;
@@ -65,6 +66,8 @@ export class SignalSender {
   constructor(
     private readonly watch: Watch,
     private readonly cache: Cache,
+    /** Gives the series of steps if the workflow lacks it, or `regardless`. */
+    private readonly seriesFor: (uid: string, regardless: boolean) => News['series'],
   ) {
     this.burst = new StartBurst(cache);
     this.routine = new RoutineNews(watch, (ref) => this.add(ref, 'soon', { census: true }));
@@ -198,10 +201,14 @@ export class SignalSender {
     const health = this.cache.health.get(uid) ?? null;
     const inPlace = this.cache.inPlace.get(uid) ?? null;
     const noService = pending.noService ?? (pending.census && this.cache.lacksService(known));
+    // The steps go along with what may end an attempt. So does the object's version, which storing them has changed.
+    const mayEnd = pending.pressing ?? pending.health ?? pending.series ?? pending.census;
+    const series = mayEnd && this.seriesFor(uid, pending.census === true);
     return Array.from({ length: count }, (_, i) => ({
       uid,
       jobs: jobs.slice(i * JOBS_PER_SIGNAL, (i + 1) * JOBS_PER_SIGNAL),
-      ...(i === 0 && (pending.jobSet ?? pending.census) && { jobSet: known.view }),
+      ...(i === 0 && (pending.jobSet ?? pending.census ?? series) && { jobSet: known.view }),
+      ...(i === 0 && series && { series }),
       ...(i === 0 && departures.length > 0 && { departures }),
       ...(i === 0 && pending.outage && { outage: pending.outage }),
       ...(i === 0 && noService && { noService }),

@@ -6,7 +6,7 @@ import type { ActivitySettings } from '../activities/context.js';
 import type { KubeOptions } from '../kube/client.js';
 import type { KubeSource } from '../kube/config.js';
 import { PREFIX } from '../model/api/names.js';
-import { OPTION_NAMES, type Options, readOptions } from '../model/api/options.js';
+import { OPTION_NAMES, type Options, writtenOptions } from '../model/api/options.js';
 import type { HookTarget } from '../model/api/types.js';
 import { parseDuration } from '../model/duration.js';
 import { didYouMean } from '../model/validation/near-miss.js';
@@ -123,11 +123,9 @@ function defaults(pairs: string[], hooks: HookTarget[]): Options {
       }
       return [PREFIX + name, value ?? ''] as const;
     });
-  const { options, problems } = readOptions(
-    Object.fromEntries(annotations),
-    {},
-    { hooks: hooks.map(({ name }) => name) },
-  );
+  const { options, problems } = writtenOptions(Object.fromEntries(annotations), {
+    hooks: hooks.map(({ name }) => name),
+  });
   if (problems.length === 0) return options;
   const optionAt = (path: string): string => path.slice(path.indexOf(PREFIX) + PREFIX.length).replace(/"]$/, '');
   throw new SettingsError(problems.map(({ path, message }) => `--default ${optionAt(path)}: ${message}`).join('\n'));

@@ -7,12 +7,14 @@ import { type FencedTask, withFence } from '../fence.js';
 import { confirmHang } from './hang.js';
 import { confirmLateStart } from './late-start.js';
 import { confirmLostNode } from './lost-node.js';
+import { confirmNodeWarning } from './node-warning.js';
 
 type Confirm<R extends Reason> = (fenced: FencedTask, symptom: SymptomOf<R>) => Promise<Confirmation | undefined>;
 
 const CONFIRM: { [R in Reason]: Confirm<R> } = {
   StartupTimeout: confirmLateStart,
   NodeLost: confirmLostNode,
+  NodeWarning: confirmNodeWarning,
   NoProgress: confirmHang,
 };
 

@@ -5,17 +5,17 @@ import { jobs } from '../../model/api/resources.js';
 import type { Confirmation } from '../../model/detectors/detector.js';
 import type { SymptomOf } from '../../model/detectors/symptom.js';
 import { viewPod } from '../../model/pods/pod-view.js';
-import { describeWait, waitsOf, warningIn } from '../../model/pods/waits.js';
+import { describeWait, isFault, waitsOf, warningIn } from '../../model/pods/waits.js';
 import { clip } from '../../model/text.js';
 import { outcomeOf } from '../batch.js';
-import type { Task } from '../context.js';
 import type { FencedTask } from '../fence.js';
 import { eventsOf, listPods } from '../pods.js';
 import { addressOf, type JobAddress } from '../release.js';
 import { roleOf } from '../renderer.js';
+import { isUnwritten } from '../../model/api/options.js';
 
-/** Undefined if its pods are ready, and only the Job's status is behind, as it is after an outage. */
-async function whyNotReady(task: Task, job: JobAddress, wanted: number): Promise<string | undefined> {
+/** Undefined if its pods are ready, and only the Job's status is behind, as it is after an outage, or if it may wait on. */
+async function whyNotReady(task: FencedTask, job: JobAddress, wanted: number): Promise<string | undefined> {
   const { namespace } = job;
   const pods = (await listPods(task, { namespace, labelSelector: `${JOB_UID_LABEL}=${job.uid}` })).map(viewPod);
   if (
@@ -23,10 +23,12 @@ async function whyNotReady(task: Task, job: JobAddress, wanted: number): Promise
       .length >= wanted
   )
     return undefined;
-  const { uid } = pods.find(({ wait }) => wait) ?? job;
+  const { uid } = pods.find(({ wait }) => wait && isFault(wait)) ?? pods.find(({ wait }) => wait) ?? job;
   const warning = (await eventsOf(task, { namespace, uid })).map(warningIn).findLast(Boolean);
-  const [wait] = waitsOf([{ ...job, parallelism: Infinity, pods }], (each) => (each === uid ? warning : undefined));
-  return wait ? describeWait(wait) : 'its pods have not all been created';
+  const waits = waitsOf([{ ...job, parallelism: Infinity, pods }], (each) => (each === uid ? warning : undefined));
+  const wait = waits.find(isFault);
+  if (wait ?? isUnwritten(task.view.options, 'startupTimeout')) return wait && describeWait(wait);
+  return waits[0] ? describeWait(waits[0]) : 'its pods have not all been created';
 }
 
 export async function confirmLateStart(

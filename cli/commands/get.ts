@@ -4,7 +4,7 @@ import { forEach } from '../bulk.js';
 import { CommandError, Exit } from '../errors.js';
 import { clientCommand, type ClientFlags, withExamples } from '../flags.js';
 import { dataWriter, printObjects } from '../format/data.js';
-import { header, type ListStyle, row, standingOf, STATES } from '../format/list.js';
+import { hasSteps, header, type ListStyle, row, standingOf, STATES } from '../format/list.js';
 import { Table } from '../format/table.js';
 import { nameOf, reference, type Session, withSession } from '../session.js';
 import { note, print } from '../terminal.js';
@@ -74,7 +74,7 @@ async function show(items: JobSet[], single: boolean, flags: Flags): Promise<voi
     return printObjects(items, single, flags.output);
   }
   if (flags.output === 'name') return print(items.map(({ metadata }) => reference(metadata)));
-  const style = styleOf(flags);
+  const style = { ...styleOf(flags), steps: items.some(hasSteps) };
   const rows = items.map((jobSet) => row(jobSet, style, Date.now()));
   print(new Table().lines(flags.headers && rows.length > 0 ? [header(style), ...rows] : rows));
 }
@@ -94,19 +94,29 @@ async function watch({ client, signal }: Session, selection: ListOptions, flags:
 
 /** Leaves out a row that tells nothing new, and prints together those that came together, so that they line up. */
 function rowPrinter(flags: Flags): (jobSet: JobSet, deleted: boolean) => void {
-  const style = styleOf(flags);
+  let style: ListStyle | undefined;
   const table = new Table();
   const shown = new Map<string, string>();
-  const pending = flags.headers ? [header(style)] : [];
-  // Room for the longest state, so that later rows keep to the columns.
-  table.lines([header(style).map((title) => (title === 'STATE' ? 'Restarting' : title))]);
+  const pending: [jobSet: JobSet, deleted: boolean][] = [];
+  const printPending = (): void => {
+    const rows: string[][] = [];
+    if (!style) {
+      style = { ...styleOf(flags), steps: pending.some(([jobSet]) => hasSteps(jobSet)) };
+      // Room for the longest state, so that later rows keep to the columns.
+      table.lines([header(style).map((title) => (title === 'STATE' ? 'Restarting' : title))]);
+      if (flags.headers) rows.push(header(style));
+    }
+    for (const [jobSet, deleted] of pending.splice(0)) {
+      const ageless = row(jobSet, style, 0, deleted).join('\n');
+      if (shown.get(jobSet.metadata.uid) === ageless) continue;
+      if (deleted) shown.delete(jobSet.metadata.uid);
+      else shown.set(jobSet.metadata.uid, ageless);
+      rows.push(row(jobSet, style, Date.now(), deleted));
+    }
+    print(table.lines(rows));
+  };
   return (jobSet, deleted) => {
-    const ageless = row(jobSet, style, 0, deleted).join('\n');
-    if (shown.get(jobSet.metadata.uid) === ageless) return;
-    if (deleted) shown.delete(jobSet.metadata.uid);
-    else shown.set(jobSet.metadata.uid, ageless);
-    pending.push(row(jobSet, style, Date.now(), deleted));
-    setImmediate(() => print(table.lines(pending.splice(0))));
+    if (pending.push([jobSet, deleted]) === 1) setImmediate(printPending);
   };
 }
 

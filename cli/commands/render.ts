@@ -33,7 +33,7 @@ export function register(program: Command): void {
 
 async function render(flags: Flags): Promise<void> {
   const { ManifestError, readManifests } = await import('../../client/manifests/read.js');
-  const { firstAttempt, listText } = await import('../../client/manifests/preview.js');
+  const { firstAttempt, listText, unattendedNote } = await import('../../client/manifests/preview.js');
   const { dnsLabel } = await import('../../model/validation/formats.js');
   const { validate } = await import('../../model/validation/validate.js');
   const { placementOf, withAgents } = await import('../inputs.js');
@@ -57,7 +57,7 @@ async function render(flags: Flags): Promise<void> {
   });
   if (faults.length > 0) throw new ManifestError(faults);
 
-  for (const line of [...skipped, ...warnings]) note(line);
+  for (const line of [...skipped, ...warnings, ...manifests.flatMap((each) => unattendedNote(each) ?? [])]) note(line);
   for (const text of listText(firstAttempt(manifests), flags.output)) {
     if (!process.stdout.write(text)) await once(process.stdout, 'drain');
   }

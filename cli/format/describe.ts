@@ -11,6 +11,9 @@ import { labelOf, timeLine } from './history.js';
 import { groupsOf, type JobGroup, sizeOf } from './roles.js';
 import { Table } from './table.js';
 import { age, paint } from './words.js';
+import { formatOptions } from '../../model/api/options.js';
+import { storedLedger } from '../../model/state/annotation.js';
+import { goodputLines, progressLine } from './steps.js';
 
 const MOST_RANGES = 8;
 const MOST_ROLES = 50;
@@ -20,6 +23,8 @@ export function describe(jobSet: JobSet, report: JobSetReport, colors: Colors, n
   const { labels = {}, annotations = {}, creationTimestamp, deletionTimestamp } = jobSet.metadata;
   const ending = holds(report, report.state);
   const options = Object.entries(annotations).filter(([key]) => key.startsWith(PREFIX) && !BOOKKEEPING.includes(key));
+  const stored = storedLedger(jobSet)?.options ?? {};
+  const implied = formatOptions(stored).filter((each) => !(PREFIX + each.split('=')[0] in annotations));
   const failed = report.attempts.findLast(({ cause }) => cause);
   const cause = failed?.cause ?? report.lastFailure;
   const when = failed?.endedAt ? [`in attempt ${labelOf(failed)}, ${age(failed.endedAt, now)} ago`] : [];
@@ -30,6 +35,7 @@ export function describe(jobSet: JobSet, report: JobSetReport, colors: Colors, n
     Namespace: [report.namespace],
     Labels: Object.entries(labels).map(([key, value]) => text(`${key}=${value}`)),
     Options: options.map(([key, value]) => text(`${key.slice(PREFIX.length)}=${value}`)),
+    'In force too': implied.map(text),
     'Managed by': [jobSet.spec.managedBy && text(jobSet.spec.managedBy)],
     Age: [age(creationTimestamp, now) + (deletionTimestamp ? `, deleting for ${age(deletionTimestamp, now)}` : '')],
     State: [paint(colors, report.state) + (ending ? text(` (${ending.reason}): ${ending.message}`) : '')],
@@ -43,7 +49,9 @@ export function describe(jobSet: JobSet, report: JobSetReport, colors: Colors, n
     Restarts: [restartsOf(report)],
     Avoiding: [report.avoidedNodes && text(report.avoidedNodes.join(', '))],
     'Reused claims': [report.reusedClaims && text(report.reusedClaims.join(', '))],
-    Time: [report.time && timeLine(report.time)],
+    Progress: [report.progress && progressLine(report.progress, now)],
+    Goodput: report.time ? goodputLines(report.time, report.progress) : [],
+    Time: [report.time && !report.time.split ? timeLine(report.time) : undefined],
     'Last failure': cause ? [headline, ...when, ...details, ...(failed ? aftermathLines(failed) : [])] : [],
     Results: results.slice(0, MOST_ROLES).map(({ pod, message }) => text(`${pod}: ${message.trim()}`)),
   };

@@ -1,10 +1,11 @@
 /** The page of `jobset history`: a row for each attempt, where the time went, then each attempt's story in full. */
 import type { Attempt, JobSetReport, TimeSpent } from '../../model/api/report.js';
 import { briefCause } from '../../model/api/words.js';
-import { clip } from '../../model/text.js';
+import { clip, count } from '../../model/text.js';
 import { aftermathLines, causeLines } from './failure.js';
 import { Table } from './table.js';
 import { span } from './words.js';
+import { goodputLines } from './steps.js';
 
 const HEADER = ['ATTEMPT', 'STARTED', 'READY-AFTER', 'DURATION', 'OUTCOME', 'TIME-LOST', 'CAUSE'];
 
@@ -14,11 +15,15 @@ const toSecond = (time: string): string => time.replace(/\.\d+/, '');
 export const labelOf = ({ attempt, inPlace, restartedInPlace }: Attempt): string =>
   (inPlace ?? restartedInPlace) ? `${attempt}.${inPlace ?? 0}` : String(attempt);
 
-export function history({ attempts, time }: Pick<JobSetReport, 'attempts' | 'time'>, now: number): string[] {
+export function history(
+  { attempts, time, progress }: Pick<JobSetReport, 'attempts' | 'time' | 'progress'>,
+  now: number,
+): string[] {
   const stories = attempts.flatMap((attempt) => {
     const lines = [
       ...(attempt.cause ? causeLines(attempt.cause) : []),
       ...aftermathLines(attempt),
+      ...(attempt.stepsRedone ? [`${count(attempt.stepsRedone, 'step')} had to be done again`] : []),
       ...suspensionLines(attempt),
     ];
     // A resume that makes the Jobs anew keeps the number.
@@ -27,7 +32,9 @@ export function history({ attempts, time }: Pick<JobSetReport, 'attempts' | 'tim
     return lines.length > 0 ? ['', title, ...lines.map((line) => `  ${line}`)] : [];
   });
   const table = new Table().lines([HEADER, ...attempts.map((attempt) => row(attempt, now))]);
-  return [...table, ...(time ? ['', `Time: ${timeLine(time)}`] : []), ...stories];
+  const [goodput, ...advice] = time ? goodputLines(time, progress) : [];
+  const spent = time ? ['', ...(time.split ? [] : [`Time: ${timeLine(time)}`]), `Goodput: ${goodput}`, ...advice] : [];
+  return [...table, ...spent, ...stories];
 }
 
 export function timeLine({ seconds, shareRunning }: TimeSpent): string {

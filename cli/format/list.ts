@@ -7,6 +7,10 @@ import { reportFromObject } from '../../model/state/progress.js';
 import { holds } from '../../model/state/status.js';
 import { clip } from '../../model/text.js';
 import { age } from './words.js';
+import { readOptions } from '../../model/api/options.js';
+import { progressOf } from '../../model/training/goodput.js';
+import { countsSteps, seriesOn } from '../../model/training/series.js';
+import { lossOf, rateOf } from './steps.js';
 
 export const STATES = [
   'Pending',
@@ -23,18 +27,21 @@ export const STATES = [
 export interface ListStyle {
   allNamespaces?: boolean;
   wide?: boolean;
+  /** With the step, the rate and the loss. */
+  steps?: boolean;
 }
 
-export function header({ allNamespaces, wide }: ListStyle): string[] {
+export function header({ allNamespaces, wide, steps }: ListStyle): string[] {
   const columns = ['NAME', 'STATE', 'READY', 'SUCCEEDED', 'RESTARTS', 'AGE'];
   return [
     ...(allNamespaces ? ['NAMESPACE'] : []),
     ...columns,
+    ...(steps ? ['STEP', 'RATE', 'LOSS'] : []),
     ...(wide ? ['ROLES', 'MANAGED-BY', 'MESSAGE'] : ['REASON']),
   ];
 }
 
-export function row(jobSet: JobSet, { allNamespaces, wide }: ListStyle, now: number, deleted = false): string[] {
+export function row(jobSet: JobSet, { allNamespaces, wide, steps }: ListStyle, now: number, deleted = false): string[] {
   const { metadata, spec, status } = jobSet;
   const roles = spec.replicatedJobs ?? [];
   const total = roles.reduce((sum, { replicas = 1 }) => sum + replicas, 0);
@@ -54,8 +61,22 @@ export function row(jobSet: JobSet, { allNamespaces, wide }: ListStyle, now: num
     share('succeeded'),
     String((status?.restarts ?? 0) + (storedLedger(jobSet)?.inPlace?.restarts ?? 0)),
     age(metadata.creationTimestamp, now),
+    ...(steps ? stepCells(jobSet) : []),
     ...(wide ? more : [deleted ? '' : clip(reason, 100)]),
   ];
+}
+
+/** Whether its steps are counted. Until the worker has taken it up, the annotations say. */
+export function hasSteps(jobSet: JobSet): boolean {
+  return countsSteps(storedLedger(jobSet)?.options ?? readOptions(jobSet.metadata.annotations).options);
+}
+
+function stepCells(jobSet: JobSet): string[] {
+  const series = seriesOn(jobSet);
+  const progress = series && progressOf(series);
+  return [progress?.step?.toString(), progress && rateOf(progress), progress && lossOf(progress)].map(
+    (cell) => cell ?? '-',
+  );
 }
 
 /** The report's state or one of two that a list has room for, and why: in brief, and at length. */
@@ -68,8 +89,8 @@ export function standingOf(jobSet: JobSet): [state: string, reason?: string, mes
   if (blocked) return ['Blocked', blocked.reason, blocked.message];
   const held = holds(report, 'Held');
   if (held) return [state, held.reason, held.message];
-  const unready = holds(report, 'PodsNotReady');
-  if (unready) return [state, unready.reason, unready.message];
+  const trouble = holds(report, 'PodsNotReady') ?? holds(report, 'Stalled') ?? holds(report, 'Slow');
+  if (trouble) return [state, trouble.type === 'PodsNotReady' ? trouble.reason : trouble.type, trouble.message];
   const { reason, message } = holds(report, state === 'Restarting' ? 'RestartingJobSet' : state) ?? {};
   const cause = fatalCause(report);
   return [

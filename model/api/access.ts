@@ -27,6 +27,7 @@ const PUBLIC = new Set(
 );
 
 export function withoutText(value: unknown, field = ''): unknown {
+  if (field === 'loss') return undefined;
   if (typeof value === 'string') return PUBLIC.has(field) ? value : SEALED;
   if (Array.isArray(value))
     return ['lastLines', 'frames'].includes(field) ? [SEALED] : value.map((item) => withoutText(item, field));

@@ -32,8 +32,16 @@ export const APPLIED_ANNOTATION = `${PREFIX}applied`;
 export const REQUEST_ANNOTATION = `${PREFIX}request`;
 /** Under Kueue: the scheduling that a mend has asked for, until the Workload has it too. */
 export const PLACEMENT_ANNOTATION = `${PREFIX}placement`;
+/** The series of steps. It has a prefix of its own, since releases that do not know it would take it for an option. */
+export const STEPS_ANNOTATION = `steps.${PREFIX}series`;
 /** These are no part of a manifest. */
-export const BOOKKEEPING = [STATE_ANNOTATION, APPLIED_ANNOTATION, REQUEST_ANNOTATION, PLACEMENT_ANNOTATION];
+export const BOOKKEEPING = [
+  STATE_ANNOTATION,
+  APPLIED_ANNOTATION,
+  REQUEST_ANNOTATION,
+  PLACEMENT_ANNOTATION,
+  STEPS_ANNOTATION,
+];
 
 /** On a namespace: the task queue that it is open to. */
 export const OPEN_LABEL = `${PREFIX}open-to`;

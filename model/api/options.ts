@@ -1,21 +1,23 @@
 /** Our own options, which a JobSet carries as annotations. */
 import * as v from 'valibot';
-import { parseDuration } from '../duration.js';
-import { filterFields } from '../json.js';
+import { formatDuration, parseDuration } from '../duration.js';
+import { filterFields, without } from '../json.js';
 import { AMOUNT, TEXT } from '../schemas.js';
 import { didYouMean } from '../validation/near-miss.js';
 import { compiledSize } from '../validation/pattern-rules.js';
 import { fieldPath, quote } from '../validation/problems.js';
 import { BOOKKEEPING, PREFIX, RESTARTED_AT_ANNOTATION } from './names.js';
+import { readWarningRules } from './node-warnings.js';
 import type { Problem } from './types.js';
 
-/** The names that an option may give, as far as the caller knows them. */
-export type Known = Readonly<{ roles?: readonly string[]; hooks?: readonly string[] }>;
+/** The names that an option may give, as far as the caller knows them, and whether the spec has `maxRestarts`. */
+export type Known = Readonly<{ roles?: readonly string[]; hooks?: readonly string[]; hasBudget?: boolean }>;
 
 type Option<Value> = Readonly<{
   schema: v.GenericSchema<Value>;
   /** Gives what is wrong with the text, or the value. */
   parse(text: string, known: Known): string | { value: Value };
+  format?: (value: number) => string;
 }>;
 
 const OFF = 'off';
@@ -26,13 +28,15 @@ const MAX_PROGRESS_INSTRUCTIONS = 1000;
 const amount = (parse: Option<number>['parse']): Option<number> => ({ schema: AMOUNT, parse });
 const words = (parse: Option<string>['parse']): Option<string> => ({ schema: TEXT, parse });
 
-const duration = (leastMs = 0, tooShort = 'must be more than zero'): Option<number> =>
-  amount((text) => {
+const duration = (leastMs = 0, tooShort = 'must be more than zero'): Option<number> => ({
+  ...amount((text) => {
     const value = parseDuration(text);
     if (value === undefined) return `must be a duration such as 90s or 1h30m, or "off", not ${quote(text)}`;
     if (value < 0) return 'must not be negative';
     return value < leastMs ? `${tooShort}; "off" turns it off` : { value };
-  });
+  }),
+  format: formatDuration,
+});
 
 const timeout = duration(Number.MIN_VALUE);
 /** Logs are asked for by the second. */
@@ -57,8 +61,14 @@ const hook = words((text, { hooks = [text] }) =>
   oneOf(text, hooks, `a hook that the workers allow with --recovery-hook (${hooks.join(', ') || 'they allow none'})`),
 );
 
+const warningRules = words((text) => {
+  const rules = readWarningRules(text);
+  return typeof rules === 'string' ? rules : { value: text };
+});
+
 /** The one declaration of each option. Its annotation, type, schema, `--default` and chart value follow from it. */
 const OPTIONS = {
+  unattended: words((text) => oneOf(text, ['true', 'false'], '"true", "false" or "off"')),
   forceDeleteAfter: duration(),
   restartBackoff: duration(),
   restartBackoffMax: duration(),
@@ -72,6 +82,7 @@ const OPTIONS = {
   progressGrace: logTimeout,
   progressRole: words((text, { roles = [text] }) => oneOf(text, roles, 'the name of a role')),
   nodeFailureTimeout: timeout,
+  nodeWarnings: warningRules,
   avoidNodeAfter: count,
   restartWindow: timeout,
   holdOnFailure: timeout,
@@ -82,31 +93,54 @@ const OPTIONS = {
 
 type Key = keyof typeof OPTIONS;
 
+type Values = { readonly [K in Key]?: v.InferOutput<(typeof OPTIONS)[K]['schema']> };
+
 /** Durations are in milliseconds; absent means off. */
-export type Options = { readonly [K in Key]?: v.InferOutput<(typeof OPTIONS)[K]['schema']> };
+export type Options = Values &
+  Readonly<{
+    /** Under `unattended`: the options that the JobSet does not write. Such a timeout acts only on more evidence. */
+    unwritten?: readonly string[];
+    /** Under `unattended`: the budget, if the spec has none. */
+    maxRestarts?: number;
+  }>;
+
+/** docs/unattended.md gives the reason for each. */
+const UNATTENDED: Values = {
+  progressTimeout: 30 * 60_000,
+  startupTimeout: 10 * 60_000,
+  nodeFailureTimeout: 2 * 60_000,
+  nodeWarnings: 'on',
+  forceDeleteAfter: 2 * 60_000,
+  avoidNodeAfter: 1,
+  restartBackoff: 5000,
+  restartWindow: 24 * 3_600_000,
+  holdOnFailure: 72 * 3_600_000,
+};
+const UNATTENDED_RESTARTS = 10;
 
 const KEYS = Object.keys(OPTIONS) as Key[];
 
 export const OPTION_NAMES: readonly string[] = KEYS.map((key) => key.replace(/[A-Z]/g, '-$&').toLowerCase());
 
-export const OPTION_VALUES = v.object(
-  Object.fromEntries(KEYS.map((key) => [key, v.optional(OPTIONS[key].schema)])),
-) as v.GenericSchema<Options>;
+export const OPTION_VALUES = v.object({
+  ...Object.fromEntries(KEYS.map((key) => [key, v.optional(OPTIONS[key].schema)])),
+  unwritten: v.optional(v.array(TEXT)),
+  maxRestarts: v.optional(AMOUNT),
+}) as v.GenericSchema<Options>;
 
 /** What the annotation sets, or what is wrong with it. */
 function readOption(name: string, text: string, known: Known): Options | string {
   const key = KEYS[OPTION_NAMES.indexOf(name)];
   if (!key) return `unknown annotation${didYouMean(name, OPTION_NAMES) || `; known are ${OPTION_NAMES.join(', ')}`}`;
-  if (text === OFF && key !== 'keepLogs') return { [key]: undefined };
+  if ((text === OFF && key !== 'keepLogs') || (text === 'false' && key === 'unattended')) return { [key]: undefined };
   const parsed = OPTIONS[key].parse(text, known);
   return typeof parsed === 'string' ? parsed : { [key]: parsed.value };
 }
 
-/** An option with a bad value keeps its default. */
-export function readOptions(
+/** An option that is `off` is there, and undefined. One with a bad value is left out. */
+export function writtenOptions(
   annotations: Record<string, string> | undefined,
-  defaults: Options = {},
-  known: Known = {},
+  known: Known,
 ): { options: Options; problems: Problem[] } {
   let given: Options = {};
   const problems: Problem[] = [];
@@ -122,7 +156,36 @@ export function readOptions(
   }
   if ((given.restartBackoffMax ?? Infinity) < (given.restartBackoff ?? 0)) {
     refuse(`${PREFIX}restart-backoff-max`, 'must not be less than restart-backoff');
-    given = { ...given, restartBackoffMax: defaults.restartBackoffMax };
+    given = without(given, ['restartBackoffMax']);
   }
-  return { options: filterFields({ ...defaults, ...given }, (value) => value !== undefined), problems };
+  return { options: given, problems };
+}
+
+/** Those in force. An annotation wins over a worker's default, and that over what `unattended` stands for. */
+export function readOptions(
+  annotations: Record<string, string> | undefined,
+  defaults: Options = {},
+  known: Known = {},
+): { options: Options; problems: Problem[] } {
+  const { options: written, problems } = writtenOptions(annotations, known);
+  const given = { ...defaults, ...written };
+  const implied = given.unattended && {
+    ...UNATTENDED,
+    unwritten: Object.keys(UNATTENDED).filter((key) => !(key in written)),
+    maxRestarts: known.hasBudget ? undefined : UNATTENDED_RESTARTS,
+  };
+  return { options: filterFields({ ...implied, ...given }, (value) => value !== undefined), problems };
+}
+
+export function isUnwritten({ unwritten = [] }: Options, key: Key): boolean {
+  return unwritten.includes(key);
+}
+
+/** Each as `name=value`, the way an annotation would have it. */
+export function formatOptions(options: Options): string[] {
+  return KEYS.flatMap((key, i) => {
+    const value = options[key];
+    const { format = String } = OPTIONS[key];
+    return value === undefined ? [] : `${OPTION_NAMES[i]}=${typeof value === 'number' ? format(value) : value}`;
+  });
 }

@@ -50,6 +50,26 @@ export interface TimeSpent {
   asOf: string;
   /** What the time since then counts as; absent once the JobSet has ended. */
   period?: Period;
+  /** The share of the time that went to steps which were kept, from 0 to 1. Absent where the steps are not known. */
+  goodput?: number;
+  split?: TimeSplit;
+  /** If steps done again are the largest loss: how often to save, if a save takes `saveSeconds`. */
+  checkpoint?: { everySeconds: number; saveSeconds: number };
+}
+
+/** In seconds. `training` is that of the steps which were kept, and `redone` that of those which were not. */
+export type TimeSplit = Record<'training' | 'startUp' | 'redone' | 'stalls' | 'recovery' | 'waiting', number>;
+
+/** As read from the logs. */
+export interface Progress {
+  step?: number;
+  /** After a restart, `step` may be behind it. */
+  bestStep?: number;
+  /** JSON has no number for one that is not finite. */
+  loss?: number | 'NaN';
+  stepsPerSecond?: number;
+  /** When the last line of progress came. */
+  at: string;
 }
 
 /** `hang` and `unknown` may have no culprit. */
@@ -121,8 +141,9 @@ export interface Attempt {
   /** Why the restart in place that followed it became a blocking one. */
   newPodsFor?: string;
   cause?: FailureCause;
-  /** From the failure until all Jobs were ready again. */
+  /** From its last kept step to the next step. Where steps are not known, from the failure until all Jobs were ready. */
   secondsLost?: number;
+  stepsRedone?: number;
   /** Why it was restarted by hand; empty if no reason was given. */
   restartReason?: string;
   /** The first few of its pods that outlasted their grace period, and how many more did. */
@@ -177,6 +198,7 @@ export interface JobSetReport extends JobSetName, JobSetStatus {
   reusedClaims?: string[];
   /** Since the workflow took the JobSet up. */
   time?: TimeSpent;
+  progress?: Progress;
   roles: RoleReport[];
   /** The latest attempts, oldest first. */
   attempts: Attempt[];

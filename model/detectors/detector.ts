@@ -21,4 +21,6 @@ export interface Detector<R extends Reason> {
   standsUnconfirmed?: true;
   /** The message of the Job's failure. */
   describe(symptom: SymptomOf<R>, finding: Finding): string;
+  /** What else is decided along with that failure. */
+  prepare?(state: State, symptom: SymptomOf<R>, now: number): State;
 }

@@ -34,14 +34,18 @@ export function finishedJobs(jobs: readonly JobView[], pods: readonly PodView[])
   return jobs.flatMap(({ uid, parallelism }) => ((done.get(uid) ?? 0) >= Math.max(1, parallelism) ? uid : []));
 }
 
-/** The pods in which the program runs: the lowest ranks first, each role in its turn. */
+/** The pods in which the program runs. */
 export function podsToRead(pods: readonly PodView[], wanted: string | undefined): PodView[] {
-  const running = pods.filter(
-    ({ phase, role, finished }) => phase === 'Running' && !finished && (wanted ?? role) === role,
+  return inTurns(
+    pods.filter(({ phase, role, finished }) => phase === 'Running' && !finished && (wanted ?? role) === role),
   );
+}
+
+/** The lowest ranks first, each role in its turn. */
+export function inTurns(pods: readonly PodView[]): PodView[] {
   const turns = new Map<string, number>();
-  return running
-    .sort((a, b) => compareNames(a.name, b.name))
+  return pods
+    .toSorted((a, b) => compareNames(a.name, b.name))
     .map((pod) => ({ pod, turn: turns.set(pod.role, (turns.get(pod.role) ?? 0) + 1).get(pod.role) ?? 0 }))
     .sort((a, b) => a.turn - b.turn)
     .map(({ pod }) => pod);

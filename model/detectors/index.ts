@@ -8,10 +8,16 @@ import type { Detector, Finding } from './detector.js';
 import { hang } from './hang.js';
 import { lateStart } from './late-start.js';
 import { lostNode } from './lost-node.js';
+import { nodeWarning } from './node-warning.js';
 import type { Reason, Symptom } from './symptom.js';
 
 /** In the order in which they are consulted. */
-const DETECTORS: { [R in Reason]: Detector<R> } = { StartupTimeout: lateStart, NodeLost: lostNode, NoProgress: hang };
+const DETECTORS: { [R in Reason]: Detector<R> } = {
+  StartupTimeout: lateStart,
+  NodeLost: lostNode,
+  NodeWarning: nodeWarning,
+  NoProgress: hang,
+};
 
 export const detectors = Object.entries(DETECTORS) as [Reason, Detector<Reason>][];
 
@@ -34,7 +40,13 @@ export function failForSymptom(
   if (!job || present?.job !== symptom.job || present.since !== symptom.since) return before;
   const message = detector.describe(symptom, finding);
   const began = symptom.reason === 'StartupTimeout' ? undefined : symptom.since;
-  const state = decide(before, now, { ...refOf(job), reason: symptom.reason, message, at: now, began });
+  const state = decide(detector.prepare?.(before, symptom, now) ?? before, now, {
+    ...refOf(job),
+    reason: symptom.reason,
+    message,
+    at: now,
+    began,
+  });
   // Another Job may have failed meanwhile, and be the one to explain.
   const { witnesses } = finding;
   return witnesses && state.decided.culprit?.uid === job.uid ? hear(state, { witnesses }, now) : state;

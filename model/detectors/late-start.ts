@@ -1,14 +1,17 @@
 /** `startup-timeout`: a Job has not become ready. The workflow's own timer notices that, and not the watcher. */
 import { formatDuration } from '../duration.js';
-import { childJobsOf } from '../state/child-jobs.js';
+import { childJobsOf, podsNewsOf } from '../state/child-jobs.js';
 import { refOf } from '../state/job-view.js';
 import type { State } from '../state/state.js';
 import type { Detector } from './detector.js';
 import type { SymptomOf } from './symptom.js';
+import { isUnwritten } from '../api/options.js';
+import { isFault } from '../pods/waits.js';
 
 function startsOf(state: State): SymptomOf<'StartupTimeout'>[] {
   const { startupTimeout: forMs } = state.desired.options;
   if (forMs === undefined) return [];
+  if (isUnwritten(state.desired.options, 'startupTimeout') && !podsNewsOf(state)?.waits.some(isFault)) return [];
   return childJobsOf(state).slots.flatMap(({ live, wasReady }) => {
     if (live?.startedAt === undefined || live.suspended || wasReady) return [];
     // The start is rounded down to a whole second. Nor does time count before we followed the Job, or before an outage.

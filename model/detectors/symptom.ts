@@ -2,6 +2,7 @@
 import * as v from 'valibot';
 import { AMOUNT, CAUSE, type Infer, TEXT } from '../schemas.js';
 import { JOB_REF } from '../state/job-view.js';
+import { SICKNESS } from '../training/sickness.js';
 
 /** `job` is the UID of the Job to fail. It has been so for `forMs`, from `since` on, which stays the same while it lasts. */
 const COMMON = { job: TEXT, forMs: AMOUNT, since: AMOUNT };
@@ -21,10 +22,13 @@ const SYMPTOM = v.variant('reason', [
     inPlaceAttempt: v.optional(AMOUNT),
   }),
   v.object({ reason: v.literal('NodeLost'), ...COMMON, pod: TEXT, node: TEXT }),
+  // `others` are the other nodes of the attempt that warn.
+  v.object({ reason: v.literal('NodeWarning'), ...COMMON, pod: TEXT, node: TEXT, sign: TEXT, others: v.array(TEXT) }),
 ]);
 
 /** What the watcher concludes of a JobSet. `paused` is why a symptom would go unnoticed, and `progressed` is for the ledger. */
 export const HEALTH = v.object({
+  ...SICKNESS.entries,
   symptom: v.optional(SYMPTOM),
   paused: v.optional(CAUSE),
   progressed: v.optional(TEXT),

@@ -11,10 +11,11 @@ import { withEntry } from '../state/attempts.js';
 import { withLogs } from '../state/evidence.js';
 import { reportFromLedger } from '../state/progress.js';
 import type { Decided, Desired, State } from '../state/state.js';
+import { withSteps } from '../training/goodput.js';
 
 export type Checkpoint = Pick<
   Decided,
-  'attempts' | 'logs' | 'time' | 'results' | 'culprit' | 'inquiry' | 'refusedSignal' | 'hook'
+  'attempts' | 'logs' | 'time' | 'series' | 'results' | 'culprit' | 'inquiry' | 'refusedSignal' | 'hook'
 > &
   Pick<Desired, 'signals' | 'heardUntil'> &
   Readonly<{
@@ -39,13 +40,13 @@ export type CheckpointChange = { [Key in keyof Checkpoint]?: Checkpoint[Key] | n
 /** `status` is the one that is being recorded. */
 export function checkpointOf(state: State, status: JobSetStatus, now: number): Checkpoint {
   const { ref, observed, recorded } = state;
-  const { attempts, logs, time, results, culprit, inquiry, refusedSignal, hook, ledger, unstored, events } =
+  const { attempts, logs, time, series, results, culprit, inquiry, refusedSignal, hook, ledger, unstored, events } =
     state.decided;
   const { spec, options, generation, refusedEdit, judgedWith, signals, heardUntil } = state.desired;
   const isAhead = unstored === 'decision' || recorded.unrecorded;
   return {
     ...{ format: 2, uid: ref.uid, knownSince: observed.knownSince, restarts: ledger.restarts },
-    ...{ attempts, logs, time, results, culprit, inquiry, refusedSignal, hook, heardUntil },
+    ...{ attempts, logs, time, series, results, culprit, inquiry, refusedSignal, hook, heardUntil },
     signals: without(signals, ['cancelSpent']),
     ...(isAhead && { unstored: { ledger: storeLedger(ledger), revision: recorded.revision, events } }),
     ...(refusedEdit.length > 0 && { spec, refused: { generation, refusedEdit, judgedWith } }),
@@ -75,6 +76,6 @@ export function applyChange(saved: Checkpoint | undefined, change: CheckpointCha
 }
 
 /** Undefined if the JobSet has not ended. */
-export function finalReportOf({ report, attempts, time }: Checkpoint): JobSetReport | undefined {
-  return report && { ...report, attempts: [...attempts], time };
+export function finalReportOf({ report, attempts, time, series }: Checkpoint): JobSetReport | undefined {
+  return report && withSteps({ ...report, attempts: [...attempts], time }, series);
 }

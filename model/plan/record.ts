@@ -25,6 +25,7 @@ function statusDue(state: State, now: number): ReturnType<typeof nextStatus> {
   const roles = roleStatusesOf(state);
   // A request that fails for a moment is not worth a write.
   const stuck = mainCause(state.retries.filter((retry) => !retry.failure || isLasting(retry)));
+  const { paused, slow, stalled } = state.observed.health ?? {};
   const situation = {
     spec: state.desired.spec,
     ledger: state.decided.ledger,
@@ -32,7 +33,9 @@ function statusDue(state: State, now: number): ReturnType<typeof nextStatus> {
     blocked: stuck ?? (watchFailure ? { reason: 'WatchFailed', message: watchFailure } : undefined),
     refusedEdit: problems.length > 0 ? clip(describeProblems(problems), 2000) : undefined,
     waits: podsNewsOf(state)?.waits,
-    paused: state.observed.health?.paused,
+    paused,
+    slow,
+    stalled,
     underKueue: view.underKueue && roles.some(({ succeeded }) => succeeded > 0),
   };
   return nextStatus(statusOf(state), situation, now);

@@ -26,11 +26,13 @@ export type PodView = Readonly<{
   inPlaceAttempt?: number;
   /** Of `container`. A sidecar's restarts say nothing of the program. */
   containerRestarts?: number;
+  startedAt?: number;
   /** `container` has exited with 0, and another keeps the pod running. */
   finished?: boolean;
   /** And those others are proxies, which have no work of their own to finish. */
   onlyProxies?: boolean;
-  /** Its completion index. */
+  /** Its Job's index, and its own completion index. */
+  jobIndex: number;
   index: number;
   /** Why Kubernetes stops it, if that is an eviction, a preemption or the like. */
   disruption?: string;
@@ -70,10 +72,12 @@ export function viewPod(pod: Pod): PodView {
     killed: wasKilled(pod),
     inPlaceAttempt: inPlaceAttemptOf(pod),
     containerRestarts: main?.restartCount ?? 0,
+    startedAt: Date.parse((main?.state?.running ?? main?.state?.terminated)?.startedAt ?? '') || undefined,
     finished: phase === 'Running' && main?.state?.terminated?.exitCode === 0,
     onlyProxies: pod.status?.containerStatuses?.every(
       ({ name, state }) => state?.terminated?.exitCode === 0 || PROXY.test(name),
     ),
+    jobIndex: Number(labels[Label.jobIndex]) || 0,
     index: Number(labels[COMPLETION_INDEX]) || 0,
     disruption: pod.status?.conditions?.find(({ type, status }) => type === 'DisruptionTarget' && status === 'True')
       ?.reason,

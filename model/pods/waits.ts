@@ -19,6 +19,7 @@ export type UnreadyJob = Readonly<{ uid: string; name: string; parallelism: numb
 export type WarningOf = (uid: string) => Cause | undefined;
 
 const WAITS_KEPT = 5;
+const LONG_WAITS = ['Unschedulable', 'SchedulingGated', 'FailedCreate', 'Unhealthy', 'ContainerExited'];
 
 /** The reasons of the Events that tell more than the object does. */
 const TELLING =
@@ -36,6 +37,11 @@ export function lacksPods({ parallelism, pods }: UnreadyJob): boolean {
 
 export function isOrdinary({ reason }: Cause): boolean {
   return ORDINARY_WAITS.includes(reason);
+}
+
+/** A pod may wait for hours for room, a quota, an image, an init container or a probe, and be healthy. Not for these. */
+export function isFault({ reason }: Cause): boolean {
+  return !ORDINARY_WAITS.includes(reason) && !LONG_WAITS.includes(reason);
 }
 
 /** Troubles come first, and then the most common. */

@@ -7,13 +7,14 @@ import { withEntry } from '../state/attempts.js';
 import { announce, note, withDecided } from '../state/decided.js';
 import { bookLoss, withoutOutput } from '../state/evidence.js';
 import { recounted } from '../state/ledger.js';
-import type { State } from '../state/state.js';
+import type { Desired, State } from '../state/state.js';
 import type { Inquiry } from '../verdict/inquiry.js';
 import { onlyLostPeer } from '../verdict/signs.js';
 import { evidenceLines, type Verdict, verdictOf } from '../verdict/verdict.js';
 import { rankOf, type Witness } from '../verdict/witness.js';
 import { blameNode } from './bad-nodes.js';
 import { type FailedJob, judgeByReason, type Ruling } from './failure-policy.js';
+import { failurePolicyOf } from '../api/unattended.js';
 
 /** The reasons by which a rule may know a pod that was evicted. Its Job would have failed with the second. */
 export function reasonsOfEviction(
@@ -32,7 +33,7 @@ export function reasonsOfEviction(
 export function rulingOn(
   { job, at, reason: given }: Inquiry,
   verdict: Verdict,
-  spec: Spec,
+  desired: Desired,
   used: number,
 ): Ruling | undefined {
   const { reason, culprit, why } = verdict;
@@ -43,9 +44,9 @@ export function rulingOn(
     reason,
     message: why,
     at,
-    alsoReasons: reasonsOfEviction(culprit, spec),
+    alsoReasons: reasonsOfEviction(culprit, desired.spec),
   };
-  return judgeByReason(spec.failurePolicy, failed, used);
+  return judgeByReason(failurePolicyOf(desired), failed, used);
 }
 
 export function applyVerdict(before: State, now: number): State {
@@ -55,7 +56,7 @@ export function applyVerdict(before: State, now: number): State {
   const { budget } = inquiry.decision;
   const verdict = verdictOf(inquiry);
   // A restart that has begun is not made into another kind. Where the kind depends on the cause, the decision waits.
-  const ruling = budget && rulingOn(inquiry, verdict, before.desired.spec, -Infinity);
+  const ruling = budget && rulingOn(inquiry, verdict, before.desired, -Infinity);
   const { action, rule } =
     ruling?.kind === (budget === 'job' ? 'restartJob' : 'restartAll') ? ruling : inquiry.decision.cause;
   const cause = { ...causeOf(before, inquiry, verdict), action, rule };

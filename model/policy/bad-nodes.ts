@@ -15,6 +15,7 @@ import { leaveAttempt } from './endings.js';
 type BadNodes = NonNullable<Ledger['badNodes']>;
 
 export const MOST_BAD_NODES = 10;
+const MOST_LEFT_NODES = 50;
 const EXPIRY_MS = 24 * 3_600_000;
 /** Without a start-up timeout to go by. */
 const ROOM_WAIT_MS = 60_000;
@@ -46,6 +47,16 @@ export function markNodes(before: State, nodes: readonly string[], byHook: true 
   const fresh = avoidedNodes(state.decided.ledger, options, now).filter((node) => !earlier.includes(node));
   const message = `later pods keep off ${listSome(fresh, MOST_BAD_NODES)}`;
   return fresh.length > 0 ? announce(state, { type: 'Warning', reason: 'NodeAvoided', message }, now) : state;
+}
+
+/** A run leaves a node for a warning once in a day. If it had to come back for lack of room, it stays. */
+export function leftNodes({ warned = [] }: Pick<Ledger, 'warned'>, now: number): NonNullable<Ledger['warned']> {
+  return warned.filter(({ at }) => now - at < EXPIRY_MS);
+}
+
+export function noteLeftNodes(state: State, nodes: readonly string[], now: number): State {
+  const warned = [...leftNodes(state.decided.ledger, now), ...nodes.map((node) => ({ node, at: now }))];
+  return note(state, { warned: warned.slice(-MOST_LEFT_NODES) });
 }
 
 /** Puts on a node's record what the verdict holds against it, in place of what an earlier verdict on that failure did. */

@@ -10,11 +10,12 @@ import { dropStep } from '../state/retries.js';
 import { isRecovery } from '../state/stage.js';
 import { isAskedToStop, isBehind, lastReadFailed, stageOf, type State } from '../state/state.js';
 import { giveWayIfNoRoom } from './bad-nodes.js';
-import { cutShortJobs } from './cut-short.js';
+import { disruptedJobs } from './disruptions.js';
 import { endJobSet } from './endings.js';
 import { activeDeadlineAt, countExecution } from './executions.js';
 import type { FailedJob } from './failure-policy.js';
 import { handleFailures } from './failures.js';
+import { holdIfDiverged, holdIfNoNewSteps } from './futility.js';
 import { failIfUnanswered } from './hold.js';
 import { followInPlace } from './in-place.js';
 import { followInquiry, undecidedInquiry } from './inquiry.js';
@@ -44,6 +45,8 @@ export function decide(before: State, now: number, timedOut?: FailedJob): State 
     stopIfAsked,
     restartIfAnnotated,
     restartIfAsked,
+    holdIfDiverged,
+    holdIfNoNewSteps,
     failIfUnanswered,
     giveWayIfNoRoom,
     followInPlace,
@@ -62,7 +65,7 @@ export function decide(before: State, now: number, timedOut?: FailedJob): State 
 }
 
 function countSuccesses(state: State, now: number): State {
-  const cutShort = new Set(cutShortJobs(state, now).map(({ uid }) => uid));
+  const cutShort = new Set(disruptedJobs(state, now).map(({ uid }) => uid));
   const finished = new Set(state.observed.health?.finished);
   // Where pods run in turns, those that have finished are not all.
   const isFinished = ({ uid, parallelism, failure }: JobView, { template: { spec } }: Role): boolean =>

@@ -9,7 +9,7 @@ import { afterJobRestart, afterRestart, hasBarrier, withOutcomes } from '../stat
 import { stageOf, type State } from '../state/state.js';
 import { verdictOf } from '../verdict/verdict.js';
 import { applyVerdict, reasonsOfEviction, rulingOn } from './apply-verdict.js';
-import { cutShortJobs } from './cut-short.js';
+import { disruptedJobs } from './disruptions.js';
 import { leaveAttempt } from './endings.js';
 import { type FailedJob, type FailureReason, judgeByReason, judgeFailure, type Ruling } from './failure-policy.js';
 import { failOrHold } from './hold.js';
@@ -17,6 +17,7 @@ import { restartHungPods } from './in-place-start.js';
 import { awaitsEvidence, openInquiry, undecidedInquiry, withDecision, withoutPastDepartures } from './inquiry.js';
 import { restartsUsed } from './restart-window.js';
 import { withBackoff } from './timeouts.js';
+import { failurePolicyOf } from '../api/unattended.js';
 
 const WHY: Record<FailureReason, string> = {
   FailedJobs: 'a Job failed, and there is no failure policy',
@@ -31,11 +32,11 @@ export function handleFailures(before: State, now: number, timedOut?: FailedJob)
     .slots.flatMap(({ job, outcome }): FailedJob | [] =>
       job?.failure && !outcome ? { ...refOf(job), ...job.failure } : [],
     )
-    .concat(cutShortJobs(state, now), timedOut ?? []);
+    .concat(disruptedJobs(state, now), timedOut ?? []);
   for (let first = true; ; first = false) {
-    const { spec, options } = state.desired;
+    const { options } = state.desired;
     const used = restartsUsed(state.decided.ledger, options, now) - Number(isCounted(state));
-    const byJob = judgeFailure(spec.failurePolicy, failed, used);
+    const byJob = judgeFailure(failurePolicyOf(state.desired), failed, used);
     if (!byJob) return state;
     if (first) state = withoutPastDepartures(state);
     const inquiry = first ? undecidedInquiry(state) : undefined;
@@ -43,7 +44,7 @@ export function handleFailures(before: State, now: number, timedOut?: FailedJob)
       return openInquiry(state, byJob.culprit, now);
     if (inquiry && !timedOut && awaitsEvidence(state, now)) return state;
 
-    const byCause = inquiry && rulingOn(inquiry, verdictOf(inquiry), spec, used);
+    const byCause = inquiry && rulingOn(inquiry, verdictOf(inquiry), state.desired, used);
     const ruling = byCause ? { ...byCause, culprit: byJob.culprit } : byJob;
     const isBlamed = first || ruling.kind !== 'restartJob';
     if (isBlamed) state = blame(state, ruling, now);
@@ -57,8 +58,10 @@ export function handleFailures(before: State, now: number, timedOut?: FailedJob)
 }
 
 /** Whether a lost node or a disruption behind the failure would lead to something that cannot be made good later. */
-function turnsOnCause({ desired: { spec, format1 } }: State, { kind, culprit }: Ruling, used: number): boolean {
-  if (format1 ?? (!spec.failurePolicy?.rules.length || culprit.reason === 'Disrupted')) return false;
+function turnsOnCause({ desired }: State, { kind, culprit }: Ruling, used: number): boolean {
+  const { spec, format1 } = desired;
+  const policy = failurePolicyOf(desired);
+  if (format1 ?? (!policy?.rules.length || culprit.reason === 'Disrupted')) return false;
   const causes = spec.replicatedJobs.flatMap(({ name: role }): FailedJob[] => [
     { ...culprit, role, message: '', reason: 'NodeLost' },
     {
@@ -69,7 +72,7 @@ function turnsOnCause({ desired: { spec, format1 } }: State, { kind, culprit }: 
       alsoReasons: reasonsOfEviction({ role, evicted: true }, spec),
     },
   ]);
-  return causes.some((cause) => (judgeByReason(spec.failurePolicy, cause, used)?.kind ?? kind) !== kind);
+  return causes.some((cause) => (judgeByReason(policy, cause, used)?.kind ?? kind) !== kind);
 }
 
 function withBudget(state: State, { kind }: Ruling): State {

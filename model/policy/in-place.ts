@@ -16,13 +16,13 @@ import { afterInPlaceRestart, NO_RESTARTS, restartInPlace } from './in-place-sta
 import { restartsUsed } from './restart-window.js';
 import { unmetDependencies } from './startup-order.js';
 import { backoffEndsAt, withBackoff } from './timeouts.js';
+import { maxRestartsOf } from '../api/unattended.js';
 
 const DEFAULT_TIMEOUT_MS = 600_000;
 
 const inPlaceOf = ({ decided }: State): InPlaceLedger => decided.ledger.inPlace ?? NO_RESTARTS;
-const maxRestartsOf = ({ desired }: State): number => desired.spec.failurePolicy?.maxRestarts ?? 0;
 const isSpent = (state: State, now: number): boolean =>
-  restartsUsed(state.decided.ledger, state.desired.options, now) >= maxRestartsOf(state);
+  restartsUsed(state.decided.ledger, state.desired.options, now) >= maxRestartsOf(state.desired);
 
 export function followInPlace(before: State, now: number): State {
   const { spec } = before.desired;
@@ -111,7 +111,8 @@ function failIfCrashLooping(state: State, now: number): State {
   const { restarts, counted } = inPlaceOf(state);
   const forgiven = restarts - counted + restartsCounted(ledger) - restartsUsed(ledger, state.desired.options, now);
   const { most = 0, job: uid } = state.observed.inPlace?.containerRestarts ?? {};
-  const job = most > maxRestartsOf(state) + forgiven ? liveJobsOf(state).find((each) => each.uid === uid) : undefined;
+  const job =
+    most > maxRestartsOf(state.desired) + forgiven ? liveJobsOf(state).find((each) => each.uid === uid) : undefined;
   if (!job) return state;
   const name = jobName(state.ref.name, job.role, job.index);
   const why = { reason: 'PodFailed', message: `a container of ${name} has restarted ${most} times` };

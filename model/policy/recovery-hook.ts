@@ -15,6 +15,7 @@ import { avoidedNodes, markNodes, MOST_BAD_NODES } from './bad-nodes.js';
 import { endJobSet } from './endings.js';
 import { hold } from './hold.js';
 import { restartsUsed } from './restart-window.js';
+import { maxRestartsOf } from '../api/unattended.js';
 
 export type HookCall = HookTarget & Readonly<{ timeoutMs: number; input: RecoveryHookInput }>;
 
@@ -51,7 +52,7 @@ export function dueHook({ ref, observed, desired, decided }: State, now: number)
     ...ref,
     attempt: attempts.findLast(({ attempt }) => attempt === known.attempt) ?? known,
     restartsUsed: restartsUsed(ledger, desired.options, now),
-    maxRestarts: desired.spec.failurePolicy?.maxRestarts ?? 0,
+    maxRestarts: maxRestartsOf(desired),
     avoidedNodes: avoidedNodes(ledger, desired.options, now),
   };
   return { ...hook, timeoutMs: desired.options.recoveryHookTimeout ?? DEFAULT_TIMEOUT_MS, input };

@@ -20,6 +20,8 @@ import { type Avoided, keepingOff, place, placementAnnotations } from './placeme
 import { servicePorts } from './ports.js';
 import { resourcesDigest } from './resources.js';
 import { schedulingDigest, schedulingKeys } from './scheduling.js';
+import type { Options } from '../api/options.js';
+import { jobSpecOf } from '../api/unattended.js';
 
 /** Without a `uid`, as before the JobSet exists, nothing is tied to it. */
 export type Owner = Target & Pick<Metadata, 'annotations'>;
@@ -38,8 +40,8 @@ interface JobToRender {
 type RenderJob = (job: JobToRender) => Draft<JobSpec>;
 
 /** The Jobs share parts with `spec` and with each other, so they are not to be changed in place. */
-export function jobRenderer(owner: Owner, spec: Spec): RenderJob {
-  const renderers = new Map(spec.replicatedJobs.map((role) => [role.name, roleRenderer(owner, spec, role)]));
+export function jobRenderer(owner: Owner, spec: Spec, options: Options = {}): RenderJob {
+  const renderers = new Map(spec.replicatedJobs.map((role) => [role.name, roleRenderer(owner, spec, options, role)]));
   return (job) => {
     const render = renderers.get(job.role);
     if (!render) throw new Error(`JobSet ${owner.name} has no role called ${job.role}`);
@@ -53,13 +55,14 @@ function positionAmong(roles: readonly Role[], role: Role): { first: number; tot
   return { first: jobsIn(roles.slice(0, roles.indexOf(role))), total: jobsIn(roles) };
 }
 
-function roleRenderer(owner: Owner, spec: Spec, role: Role): RenderJob {
+function roleRenderer(owner: Owner, spec: Spec, options: Options, role: Role): RenderJob {
   const peers = spec.replicatedJobs.filter(({ groupName }) => groupName === role.groupName);
   const [global, group] = [positionAmong(spec.replicatedJobs, role), positionAmong(peers, role)];
   const { namespace, uid } = owner;
-  const { metadata, spec: jobSpec } = role.template;
+  const { metadata } = role.template;
+  const jobSpec = jobSpecOf({ spec, options }, role);
   const pod = jobSpec.template;
-  const podSpec = connectedPod(owner, spec, role);
+  const podSpec = connectedPod(owner, spec, pod.spec as PodSpec);
   const placement = placementAnnotations(owner.annotations, metadata?.annotations);
   const coordinator = coordinatorAddress(owner.name, spec);
   const template = schedulingDigest(role);
@@ -120,9 +123,8 @@ function roleRenderer(owner: Owner, spec: Spec, role: Role): RenderJob {
   };
 }
 
-/** The role's pod, joined to the JobSet's Service and claims. */
-function connectedPod(owner: Owner, { network, volumeClaimPolicies }: Spec, role: Role): PodSpec {
-  const pod = role.template.spec.template.spec as PodSpec;
+/** A role's pod, joined to the JobSet's Service and claims. */
+function connectedPod(owner: Owner, { network, volumeClaimPolicies }: Spec, pod: PodSpec): PodSpec {
   const mounted = mountedNames(pod);
   const volumes = volumeClaimPolicies
     .flatMap(({ templates = [] }) => templates.map(({ metadata }) => metadata.name))

@@ -77,8 +77,10 @@ export type Ledger = Immutable<{
   restartedAt?: string;
   /** For `restart-window`, oldest first: by `at`, so many restarts had been counted in all. */
   counted?: { at: number; restarts: number }[];
-  /** The nodes that were at fault or that a hook named, the latest last. */
+  /** The nodes that were at fault, the latest last. `byHook`: a hook named it or it warned, so it is avoided at once. */
   badNodes?: { node: string; failures: number; at: number; byHook?: true }[];
+  /** The nodes that were left for a warning. */
+  warned?: { node: string; at: number }[];
   streak?: Streak;
   /** Some Job of this attempt keeps off a node. */
   avoiding?: true;

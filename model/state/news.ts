@@ -7,6 +7,7 @@ import { FLAG, type Infer, TEXT, VERSION } from '../schemas.js';
 import { WITNESS } from '../verdict/witness.js';
 import { JOB_REF, JOB_VIEW } from './job-view.js';
 import { JOB_SET_VIEW } from './jobset-view.js';
+import { SERIES } from '../training/series.js';
 
 export const NEWS = v.object({
   uid: TEXT,
@@ -26,6 +27,7 @@ export const NEWS = v.object({
   /** The API server has just come back. */
   outage: FLAG,
   departures: v.optional(v.array(WITNESS)),
+  series: v.optional(SERIES),
   /** The old pods that outlasted their grace period. */
   killed: v.optional(v.array(v.object({ attempt: v.number(), pod: TEXT, node: v.optional(TEXT) }))),
   /** Each of these three is null once there is nothing more to say. */

@@ -7,6 +7,7 @@ import { changedUnedited, type JobSetView, jobSetWentBack } from './jobset-view.
 import type { News } from './news.js';
 import { retryDelay, retryNow } from './retries.js';
 import type { Observed, State } from './state.js';
+import { withDecided } from './decided.js';
 
 const DEPARTURES_KEPT = 50;
 const CONTEST_FORGOTTEN_MS = 60_000;
@@ -63,6 +64,7 @@ export function observe(before: State, news: Omit<News, 'uid'>, now: number): St
   // A census is from a watcher that may be new, and then has yet to conclude anything.
   if (health !== undefined || census !== undefined) state = withObserved(state, { health: health ?? undefined });
   if (inPlace !== undefined || census !== undefined) state = withObserved(state, { inPlace: inPlace ?? undefined });
+  if (news.series) state = withDecided(state, { series: news.series });
   if (killed) state = noteKilled(state, killed);
   const disagrees = census !== undefined && census !== censusOf(state.observed.jobs.values());
   if (disagrees) state = withObserved(state, { stale: true });
@@ -80,7 +82,7 @@ function seeDepartures(state: State, seen: readonly Witness[]): State {
   const departures = all.filter(({ cutShort }, i) => cutShort ?? i >= all.length - DEPARTURES_KEPT);
   return withObserved(state, {
     departures,
-    newFailure: state.observed.newFailure || seen.some(({ cutShort }) => cutShort),
+    newFailure: state.observed.newFailure || seen.some(({ cutShort, stopsAll }) => cutShort ?? stopsAll),
   });
 }
 

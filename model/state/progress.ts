@@ -24,7 +24,10 @@ import { statusOf } from './recorded.js';
 import { isRecovery } from './stage.js';
 import { isDeleted, type Result, type State } from './state.js';
 import { holds, NO_STATUS } from './status.js';
-import { withPeriod } from './time-spent.js';
+import { spentUntil, withPeriod } from './time-spent.js';
+import { maxRestartsOf } from '../api/unattended.js';
+import { withSteps } from '../training/goodput.js';
+import { seriesOn } from '../training/series.js';
 
 /** What both the workflow and the object alone can tell. */
 interface Facts {
@@ -45,7 +48,7 @@ export function reportOf(state: State, now: number): JobSetReport {
   const { underKueue } = observed.view;
   const isOver = status.terminalState !== undefined || deleted;
   const { waits = [] } = (!isOver && podsNewsOf(state)) || {};
-  return {
+  const report = {
     ...reportFacts({ ref, spec, options, ledger: decided.ledger, status, deleted, underKueue }, now),
     waitingFor: isOver ? undefined : awaited(state, now),
     notReady: waits.length > 0 ? waits.map((wait) => withError(wait, observed.departures)) : undefined,
@@ -55,6 +58,8 @@ export function reportOf(state: State, now: number): JobSetReport {
     attempts: [...(deleted ? withDeletion(decided.attempts, now) : decided.attempts)],
     ...(recorded.unrecorded && !deleted && { unrecorded: recorded.unrecorded.why }),
   };
+  const time = decided.series && report.time ? spentUntil(report.time, now) : report.time;
+  return withSteps({ ...report, time }, decided.series);
 }
 
 function withError(wait: Wait, departures: readonly Witness[] = []): Wait {
@@ -69,7 +74,8 @@ export function reportFromObject(jobSet: JobSet, options: Options, now: number):
   const ledger = openLedger(ledgerOf(jobSet, spec));
   const status = { ...NO_STATUS, ...jobSet.status };
   const underKueue = isUnderKueue(jobSet.metadata, spec);
-  return reportFromLedger({ ref: { namespace, name, uid }, spec, options, ledger, status, underKueue }, now);
+  const report = reportFromLedger({ ref: { namespace, name, uid }, spec, options, ledger, status, underKueue }, now);
+  return withSteps(report, seriesOn(jobSet));
 }
 
 export function reportFromLedger(facts: Facts, now: number): JobSetReport {
@@ -87,7 +93,7 @@ function reportFacts(facts: Facts, now: number): Omit<JobSetReport, 'roles' | 'a
   const { ref, spec, options, ledger, status, deleted } = facts;
   const { inPlace, lastFailure, reusedClaims } = ledger;
   const avoided = (status.terminalState ?? deleted) ? [] : avoidedNodes(ledger, options, now);
-  const maxRestarts = spec.failurePolicy?.maxRestarts ?? 0;
+  const maxRestarts = maxRestartsOf({ spec, options });
   const claims = reusedClaims && { reusedClaims: [...reusedClaims] };
   return {
     ...ref,

@@ -14,6 +14,7 @@ import type { Ledger } from './ledger.js';
 import type { Stage } from './stage.js';
 import type { Notice } from './status.js';
 import type { Retry } from './steps.js';
+import type { KnownSeries } from '../training/series.js';
 
 export type Observed = Readonly<{
   /** The object as last seen. */
@@ -82,6 +83,8 @@ export type Decided = Readonly<{
   culprit?: Culprit;
   inquiry?: Inquiry;
   time?: TimeSpent;
+  /** As the watcher last sent it. The one on the object is newer. */
+  series?: KnownSeries;
   /** Of the latest attempts that failed. */
   logs?: readonly AttemptLogs[];
   /** Of the present attempt. */

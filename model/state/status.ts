@@ -23,6 +23,8 @@ export interface Situation {
   waits?: readonly Wait[];
   /** Why a hang or a lost node would go unnoticed. */
   paused?: Cause;
+  slow?: Cause;
+  stalled?: Cause;
   /** Kueue reads the status. */
   underKueue?: boolean;
 }
@@ -99,10 +101,13 @@ export function holds(status: Partial<JobSetStatus> | undefined, type: string): 
 
 function isTrouble(type: string, reason: string): boolean {
   const isPassing = reason === 'WaitingForPods' || ORDINARY_WAITS.includes(reason);
-  return ['Failed', 'EditRefused', 'Blocked', 'PodsNotReady', 'Held', 'DetectionPaused'].includes(type) && !isPassing;
+  return (
+    ['Failed', 'EditRefused', 'Blocked', 'PodsNotReady', 'Held', 'DetectionPaused', 'Slow', 'Stalled'].includes(type) &&
+    !isPassing
+  );
 }
 
-function claims({ spec, ledger, blocked, refusedEdit, waits = [], paused }: Situation): Claim[] {
+function claims({ spec, ledger, blocked, refusedEdit, waits = [], paused, slow, stalled }: Situation): Claim[] {
   const { end, hold: held } = ledger.stage;
   const claim = (type: string, cause: Cause | undefined | false, otherwise: Cause): Claim =>
     cause ? { type, holds: true, ...cause } : { type, holds: false, ...otherwise };
@@ -132,6 +137,8 @@ function claims({ spec, ledger, blocked, refusedEdit, waits = [], paused }: Situ
       !end && paused && { reason: asReason(paused.reason), message: paused.message },
       ended ?? { reason: 'DetectionResumed', message: 'nothing keeps a hang or a lost node from being noticed' },
     ),
+    claim('Slow', !end && slow, ended ?? { reason: 'NotSlow', message: 'no steps are known to be slow' }),
+    claim('Stalled', !end && stalled, ended ?? { reason: 'NotStalled', message: 'no progress is overdue' }),
     claim('Blocked', !end && blocked, ended ?? { reason: 'Unblocked', message: 'no step is stuck' }),
     claim(
       'PodsNotReady',

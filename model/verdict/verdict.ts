@@ -39,6 +39,7 @@ export function verdictOf(evidence: Evidence): Verdict {
   const failed = ownFailures(evidence);
   const disrupted = disruption(evidence, failed[0]);
   return (
+    warnedNode(evidence) ??
     lostNode(evidence, failed[0], disrupted?.culprit) ??
     (evidence.reason === 'NoProgress' ? unstarted(evidence) : undefined) ??
     disrupted ??
@@ -56,6 +57,17 @@ export function ownFailures({ witnesses }: Evidence): Witness[] {
       return false;
     return ['running', 'waiting', 'stopped'].includes(each.fate) ? each.log === 'own' : !onlyLostPeer(each);
   });
+}
+
+function warnedNode({ witnesses }: Evidence): Verdict | undefined {
+  const culprit = witnesses.find(({ nodeWarning }) => nodeWarning);
+  return (
+    culprit && {
+      kind: 'node',
+      culprit,
+      why: `the node ${culprit.node} of ${culprit.pod} reported ${culprit.nodeWarning}`,
+    }
+  );
 }
 
 /** A node that is lost beside a failure or an eviction which cannot have followed from that is not the cause. */

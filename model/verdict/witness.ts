@@ -22,12 +22,16 @@ export const WITNESS = v.object({
   /** When another party told it to stop. `evicted`: Kubernetes calls that a disruption, and not a plain deletion. */
   toldAt: v.optional(AMOUNT),
   evicted: FLAG,
+  /** Its JobSet is unattended, so the other ranks are told to stop too. */
+  stopsAll: FLAG,
   /** It then exited with 0, which its Job counts as a success. */
   cutShort: FLAG,
   /** It outlasted its grace period. */
   killed: FLAG,
   /** Since when its node has been NotReady, or known to be gone. */
   nodeLostAt: v.optional(AMOUNT),
+  /** What its node warns of. */
+  nodeWarning: v.optional(TEXT),
   /** The share of the attempt's pods that were on its node. */
   nodeShare: v.optional(AMOUNT),
   /**

@@ -6,10 +6,11 @@ export function simulate({ live, kind, log, startedAt }: Launch): Task {
   const signalled: { SIGTERM?: number; SIGKILL?: number } = {};
   let written = '';
   let writtenAt = Date.now();
+  let times = 1;
 
   const writeLog = (): void => {
-    const text = live.script.log.replace(/(?<=[^\n])$/, '\n');
-    if (Date.now() >= writtenAt + live.script.logEveryMs) [written, writtenAt] = ['', Date.now()];
+    if (Date.now() >= writtenAt + live.script.logEveryMs) [written, writtenAt, times] = ['', Date.now(), times + 1];
+    const text = live.script.log.replace(/(?<=[^\n])$/, '\n').replaceAll('{n}', String(times));
     log.write(text.startsWith(written) ? text.slice(written.length) : text);
     written = text;
   };

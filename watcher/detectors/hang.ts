@@ -9,20 +9,33 @@ import { isCurrent, roleLedger } from '../../model/state/ledger.js';
 import type { Watch } from '../context.js';
 import type { Observer, Subject } from './observer.js';
 import { Silence } from './silence.js';
+import { isUnwritten } from '../../model/api/options.js';
+import { expectsProgress, hangsAfter } from '../../model/training/sickness.js';
+import type { Trainings } from '../training/index.js';
 
 type Watched = { key: string; processes: string; silence: Silence; dueAt: number; health: Health };
 
-export function hangObserver(watch: Watch): Observer {
+const NO_STEPS = {
+  reason: 'NoStepsExpected',
+  message:
+    'the logs are silent, but have shown too few steps, or the last of all, so that is not taken for a hang. Set ' +
+    'progress-pattern if the steps have another form, or set progress-timeout',
+};
+
+export function hangObserver(watch: Watch, trainings: Trainings): Observer {
   const known = new Map<string, Watched>();
   return {
-    option: 'progressTimeout',
+    isOn: ({ progressTimeout }) => progressTimeout !== undefined,
     forget(uid) {
       known.get(uid)?.silence.end();
       known.delete(uid);
     },
     async look(subject) {
       const { ref, ledger, status: { currentInPlaceRestartAttempt: current } = {} } = subject;
-      const { progressTimeout, progressGrace, progressPattern, progressRole } = subject.view.options;
+      const { options } = subject.view;
+      const { progressGrace, progressPattern, progressRole } = options;
+      const series = trainings.seriesOf(ref.uid);
+      const progressTimeout = hangsAfter(options, series);
       const pods = shouldProgress(subject) ? podsToRead(subject.pods, progressRole) : [];
       const done = finishedJobs(subject.jobs, subject.pods);
       const finished = done.length > 0 ? done : undefined;
@@ -55,7 +68,10 @@ export function hangObserver(watch: Watch): Observer {
         const { health, againInMs } = await entry.silence.look();
         Object.assign(entry, { health, dueAt: performance.now() + againInMs });
       }
-      return { health: { ...entry.health, finished }, againInMs: entry.dueAt - performance.now() };
+      const isSure =
+        !isUnwritten(options, 'progressTimeout') || progressGrace !== undefined || (series && expectsProgress(series));
+      const doubt = entry.health.symptom && !isSure && { symptom: undefined, paused: NO_STEPS };
+      return { health: { ...entry.health, ...doubt, finished }, againInMs: entry.dueAt - performance.now() };
     },
   };
 }

@@ -7,9 +7,11 @@ import { warner, type Watch } from '../context.js';
 import { NodeCache } from '../nodes.js';
 import { PodCache } from '../pods.js';
 import { needsWorkflow } from '../signals.js';
+import type { Trainings } from '../training/index.js';
 import { WorkQueue } from '../work-queue.js';
 import { hangObserver } from './hang.js';
 import { lostNodeObserver } from './lost-node.js';
+import { nodeWarningObserver } from './node-warning.js';
 import type { Observer } from './observer.js';
 
 /** Changes of pods come in bursts. */
@@ -26,13 +28,15 @@ export class HealthChecks {
     private readonly cache: Cache,
     private readonly pods: PodCache,
     nodes: NodeCache,
+    private readonly trainings: Trainings,
     /** Called when `cache.health` has changed. */
     private readonly changed: (jobSet: JobSetRef) => void,
   ) {
     // The workflow hears the symptom of the first that has one. It notices a late start by itself.
     const observers: Record<Exclude<Reason, 'StartupTimeout'>, Observer> = {
-      NodeLost: lostNodeObserver(nodes),
-      NoProgress: hangObserver(watch),
+      NodeLost: lostNodeObserver(nodes, trainings),
+      NodeWarning: nodeWarningObserver(nodes),
+      NoProgress: hangObserver(watch, trainings),
     };
     this.lanes = Object.values(observers).map((observer) => {
       const queue = new WorkQueue<JobSetRef>(
@@ -53,13 +57,15 @@ export class HealthChecks {
 
   private needsPods({ uid }: JobSetRef): boolean {
     const known = this.cache.jobSets.get(uid);
-    return Boolean(known?.restartsInPlace || this.lanes.some(({ observer }) => known?.view.options[observer.option]));
+    return Boolean(
+      known?.restartsInPlace || this.lanes.some(({ observer }) => known && observer.isOn(known.view.options)),
+    );
   }
 
   private async look({ observer, queue, concluded }: Lane, ref: JobSetRef): Promise<void> {
     const { uid } = ref;
     const known = this.cache.jobSets.get(uid);
-    const jobs = known?.view.options[observer.option] ? this.cache.liveJobsOf(uid).map(({ view }) => view) : [];
+    const jobs = known && observer.isOn(known.view.options) ? this.cache.liveJobsOf(uid).map(({ view }) => view) : [];
     const live = new Set(jobs.map((job) => job.uid));
     const pods = this.pods.failure ? [] : this.pods.of(uid).filter(({ job }) => live.has(job));
     const seen =
@@ -70,7 +76,7 @@ export class HealthChecks {
     this.tell(ref);
   }
 
-  private tell(ref: JobSetRef): void {
+  tell(ref: JobSetRef): void {
     const { health: all, jobSets } = this.cache;
     const { view } = jobSets.get(ref.uid) ?? {};
     const concluded = this.lanes.flatMap((lane) => lane.concluded.get(ref.uid) ?? []);
@@ -78,7 +84,12 @@ export class HealthChecks {
     const blind = message && this.needsPods(ref) ? { reason: 'PodsUnreadable', message } : undefined;
     const symptom = concluded.find((each) => each.symptom)?.symptom;
     const paused = blind ?? concluded.find((each) => each.paused)?.paused;
-    const health: Health = { ...concluded.find((each) => each.progressed ?? each.finished), symptom, paused };
+    const health: Health = {
+      ...concluded.find((each) => each.progressed ?? each.finished),
+      ...this.trainings.sicknessOf(ref.uid),
+      symptom,
+      paused,
+    };
     if (same(health, all.get(ref.uid) ?? {})) return;
     if (Object.values(health).some(Boolean)) all.set(ref.uid, health);
     else all.delete(ref.uid);

@@ -2,8 +2,10 @@
 import type { SymptomOf } from '../../model/detectors/symptom.js';
 import type { NodeCache } from '../nodes.js';
 import type { Observation, Observer, Subject } from './observer.js';
+import { isUnwritten } from '../../model/api/options.js';
+import type { Trainings } from '../training/index.js';
 
-export function lostNodeObserver(nodes: NodeCache): Observer {
+export function lostNodeObserver(nodes: NodeCache, trainings: Trainings): Observer {
   const said = new Map<string, SymptomOf<'NodeLost'> | undefined>();
 
   function look({ ref, view, jobs, pods }: Subject, wake: () => void): Observation {
@@ -18,7 +20,9 @@ export function lostNodeObserver(nodes: NodeCache): Observer {
       .flatMap(({ name: pod, job, node }) => (node ? { lost: { pod, job, node }, at: nodes.downSince(node) } : []))
       .filter(({ at }) => at < Infinity)
       .sort((a, b) => a.at - b.at || (a.lost.pod < b.lost.pod ? -1 : 1));
-    const leftMs = (first?.at ?? Infinity) + forMs - performance.now();
+    // While the run makes progress, it is only the node's kubelet that is not heard.
+    const aliveAt = isUnwritten(view.options, 'nodeFailureTimeout') ? trainings.progressedAt(ref.uid) : -Infinity;
+    const leftMs = Math.max(first?.at ?? Infinity, aliveAt) + forMs - performance.now();
     const known = said.get(ref.uid);
     const since = known && known.pod === first?.lost.pod ? known.since : Math.round(Date.now() + leftMs - forMs);
     const symptom = first && leftMs <= 0 ? ({ ...first.lost, reason: 'NodeLost', forMs, since } as const) : undefined;
@@ -31,5 +35,9 @@ export function lostNodeObserver(nodes: NodeCache): Observer {
     said.delete(uid);
   }
 
-  return { option: 'nodeFailureTimeout', look: (subject, wake) => Promise.resolve(look(subject, wake)), forget };
+  return {
+    isOn: ({ nodeFailureTimeout }) => nodeFailureTimeout !== undefined,
+    look: (subject, wake) => Promise.resolve(look(subject, wake)),
+    forget,
+  };
 }

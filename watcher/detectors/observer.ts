@@ -12,8 +12,7 @@ export type Subject = CachedJobSet & Readonly<{ jobs: JobView[]; pods: PodView[]
 export type Observation = Readonly<{ health: Health; againInMs: number }>;
 
 export interface Observer {
-  /** The option that turns it on. */
-  option: keyof Options;
+  isOn(options: Options): boolean;
   /** Undefined if there is nothing to look at. `wake` asks for another look at once. */
   look(subject: Subject, wake: () => void): Promise<Observation | undefined>;
   /** Drops what it keeps for the JobSet with that UID. */

@@ -1,7 +1,7 @@
 import { attemptOf, stateOf } from '../objects.js';
 import { previous, type Rule } from './world.js';
 
-/** No Job fails for a hang or a lost node that the test did not bring on it, nor as late if it started in time. */
+/** No Job fails for a hang, a NaN, a warning or a lost node that the test did not bring on it, nor as late if it started in time. */
 export const health: Rule = {
   promise: 9,
 
@@ -10,7 +10,7 @@ export const health: Rule = {
     const [before, after] = [previous(life) ?? {}, life.object].map(stateOf);
     const { reason, job: name, message, node } = after.lastFailure ?? {};
     const isNew = reason !== before.lastFailure?.reason || name !== before.lastFailure?.job;
-    if (!isNew || !['NoProgress', 'NodeLost', 'StartupTimeout'].includes(reason)) return;
+    if (!isNew || !['NoProgress', 'NodeLost', 'StartupTimeout', 'NodeWarning', 'Diverged'].includes(reason)) return;
     // The verdict on another failure may name a node that was NotReady just then, however briefly.
     const wasNotReady = world.context.harms?.some((harm) => harm.reason === 'NotReady' && harm.node === node);
     if (wasNotReady && message.endsWith('was lost')) return;

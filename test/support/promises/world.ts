@@ -1,7 +1,17 @@
 /** The cluster as it stood at one point of the stream, with what the promises need of its past. */
 import { Label, PREFIX, STATE_ANNOTATION } from '../../../model/api/names.js';
 import { parseDuration } from '../../../model/duration.js';
-import { attemptOf, controllerOf, hasFailed, hasSucceeded, holds, isDeleting, isReady, isTracked } from '../objects.js';
+import {
+  attemptOf,
+  controllerOf,
+  hasFailed,
+  hasSucceeded,
+  holds,
+  isDeleting,
+  isReady,
+  isTracked,
+  stateOf,
+} from '../objects.js';
 import type { Change, Kind } from '../stream.js';
 
 /** A time during which a test held back requests that a worker had decided on: in a proxy, or by freezing it. */
@@ -123,7 +133,14 @@ export class World {
   /** A Job that is late, hangs or has lost a node fails in the workflow alone, with nothing to show for it on the Job. */
   mayHaveFailed(job: Life) {
     if (job.outcome === 'failed' || failedBeforeDeletion(job.object) || this.wasCutShort(job)) return true;
+    if (this.wasEvictedUnattended(job)) return true;
     return this.wasLate(job) || this.harmsTo(job).length > 0;
+  }
+
+  wasEvictedUnattended({ object: job, jobSet }: Life) {
+    const isEvicted = ({ object }: Life) =>
+      controllerOf(object)?.uid === job.metadata.uid && isDeleting(object) && holds(object, 'DisruptionTarget');
+    return Boolean(jobSet && stateOf(jobSet.object).options?.unattended) && this.all('Pod', jobSet).some(isEvicted);
   }
 
   /** Whether it has counted, or is about to count, the success of a pod that had been told to stop. */
