@@ -31,6 +31,7 @@ const DEBIAN_PACKAGES = {
 };
 const PACKAGES = { ...CONDA_PACKAGES, ...DEBIAN_PACKAGES };
 const PROGRAM_FOLDERS = ['bin', 'Library/bin', 'lib/cni', 'usr/bin', 'usr/sbin'];
+export const CONDA_INSTALLERS = ['micromamba', 'mamba', 'conda'];
 const PROGRESS_MS = 5000;
 
 export type Program = keyof typeof PACKAGES;
@@ -56,7 +57,7 @@ const SOURCES: Source[] = [
   {
     name: 'conda-forge',
     programs: CONDA_PACKAGES,
-    installers: ['micromamba', 'mamba', 'conda'],
+    installers: CONDA_INSTALLERS,
     advice: (packages) => [
       `Put them there, or install micromamba, mamba or conda, and it fetches ${packages} from conda-forge.`,
       'With a cluster of your own, such as kind, `jobset sandbox --context NAME` needs only temporal, and on Linux bwrap.',

@@ -18,20 +18,34 @@ import { shellWord } from '../shell.js';
 import { note, print, printable } from '../terminal.js';
 import { Narrator } from './narrator.js';
 import { findStage, type Stage } from './stage.js';
+import { HOST_PATHS, installTorch, TORCH, withTorch } from '../../sandbox/pytorch.js';
+import { goodputLines } from '../format/steps.js';
 
 const EXAMPLE_NAMESPACE = 'jobset-demo';
 /** On a JobSet that a demo made, and that the next demo may therefore replace. */
 const MADE_BY_DEMO = `${SANDBOX_PREFIX}demo`;
 const INTERRUPTED = 130;
 
-export async function demo(file: string | undefined, dir: string | undefined, realNodes?: RealNodes): Promise<void> {
+type Choices = Readonly<{ dir?: string; realNodes?: RealNodes; pytorch?: boolean }>;
+
+export async function demo(given: string | undefined, { dir, pytorch, ...choices }: Choices): Promise<void> {
   // The user's settings name their own servers, task queue and codec.
   process.env = withoutSettings(process.env);
+  const file = given ?? (pytorch ? packageFile('examples/training/jobset.yaml') : undefined);
   const example = file === undefined;
+  const realNodes = choices.realNodes && {
+    ...choices.realNodes,
+    ...(pytorch && { hostPaths: [...(choices.realNodes.hostPaths ?? []), ...HOST_PATHS] }),
+  };
   const { jobSets, others, warnings } = await readManifests([file ?? packageFile('examples/demo.yaml')]);
   for (const line of warnings) note(line);
   const inputs = await inputsOf(jobSets, { defaultNamespace: example ? EXAMPLE_NAMESPACE : 'default' }, false);
   if (example && realNodes) inputs.forEach(useOwnNode);
+  if (pytorch) {
+    note(`PyTorch comes from conda-forge, into ${TORCH} (once)`);
+    installTorch();
+    inputs.forEach(useOwnTorch);
+  }
   const namespaces = [...new Set(inputs.map(({ manifest }) => manifest.metadata.namespace))];
   const signal = untilInterrupted();
   let stage: Stage | undefined;
@@ -53,6 +67,13 @@ function useOwnNode({ manifest }: Input): void {
     ({ template }) => template.spec?.template.spec?.containers ?? [],
   );
   for (const container of containers) container.image = NODE_IMAGE;
+}
+
+function useOwnTorch({ manifest }: Input): void {
+  for (const { template } of manifest.spec.replicatedJobs ?? []) {
+    const pod = template.spec.template;
+    pod.spec &&= withTorch(pod.spec);
+  }
 }
 
 async function perform(stage: Stage, inputs: Input[], example: boolean, interrupted: AbortSignal): Promise<void> {
@@ -102,8 +123,9 @@ async function narrate(handles: JobSetHandle[], { kubeconfig }: SandboxInfo, sig
   ]);
   print('');
   for (const [i, handle] of handles.entries()) {
-    const { name, state, restarts } = await handle.result({ signal });
+    const { name, state, restarts, time, progress } = await handle.result({ signal });
     print(`${name}: ${state} after ${count(restarts, 'restart')}`);
+    if (time?.split) print(`Goodput: ${goodputLines(time, progress).join('; ')}`);
     const result = outputs[i]?.findLast(({ text }) => text.startsWith('result: '));
     if (result) print(printable(result.text));
   }

@@ -1,29 +1,28 @@
-# Data-parallel training under torchrun, on CPUs, with checkpoints and the settings for a long run. Its times are
-# seconds where a real run's would be minutes: see docs/recovery.md.
+# Data-parallel training under torchrun, on CPUs, that needs nobody to watch it. See docs/unattended.md.
 #
-# With torchrun on PATH (conda-forge has pytorch-cpu), the sandbox runs it. torchrun listens on every interface.
+#   jobset demo --pytorch
 #
-#   jobset sandbox --run-commands
-#   kubectl apply -f examples/training/jobset.yaml
-#   jobset logs training -f
-#
-# `npm run long-run` kills a rank, freezes one and takes a node away under it.
+# That needs root. Without it, and with torchrun on PATH, `jobset sandbox --run-commands` runs this file as local
+# processes, of which torchrun listens on every interface.
 apiVersion: v1
 kind: ConfigMap
 metadata:
   name: training
 data:
   train.py: |
-    import hashlib, os, time, traceback
+    import hashlib, os, signal, sys, time
     import torch
     import torch.distributed as dist
     from torch import nn
 
-    STEPS, CHECKPOINT = 200, 'checkpoints/latest.pt'
+    STEPS, SAVE_EVERY, CHECKPOINT = int(os.environ.get('STEPS', 300)), 50, 'checkpoints/latest.pt'
+
+    # A handler only takes note. The ranks agree between two steps, and save together.
+    told_to_stop = []
+    signal.signal(signal.SIGTERM, lambda *_: told_to_stop.append(True))
 
     dist.init_process_group('gloo')
     rank = dist.get_rank()
-    print(f'rank {rank} is process {os.getpid()}')
     torch.manual_seed(0)
     model = nn.Sequential(nn.Linear(8, 64), nn.Tanh(), nn.Linear(64, 1))
     optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
@@ -34,7 +33,6 @@ data:
         optimizer.load_state_dict(moments)
     parallel = nn.parallel.DistributedDataParallel(model)
 
-
     def train(step):
         # A batch depends on the step and the rank alone, so a step that is done again gives the same weights.
         x = torch.randn(256, 8, generator=torch.Generator().manual_seed(step * 1000 + rank))
@@ -43,20 +41,27 @@ data:
         loss.backward()
         optimizer.step()
         time.sleep(0.1)  # Stands for a larger model.
-        if rank == 0 and step % 10 == 0:
+        return loss.item()
+
+    def save(step):
+        # Weights that have diverged must not replace good ones.
+        if rank == 0 and all(each.isfinite().all() for each in model.parameters()):
             torch.save((step, model.state_dict(), optimizer.state_dict()), f'{CHECKPOINT}.new')
             os.replace(f'{CHECKPOINT}.new', CHECKPOINT)
-            print(f'step {step} loss {loss.item():.4f}')
+        dist.barrier()
 
+    for step in range(done + 1, STEPS + 1):
+        began = time.time()
+        loss = train(step)
+        stops = torch.tensor(len(told_to_stop))
+        dist.all_reduce(stops)
+        if rank == 0:
+            print(f'step {step}/{STEPS} loss {loss:.4f} in {time.time() - began:.4f} s')
+        if stops or step % SAVE_EVERY == 0:
+            save(step)
+        if stops:
+            sys.exit(143)  # An exit with 0 would say that training is done.
 
-    try:
-        for step in range(done + 1, STEPS + 1):
-            train(step)
-    except RuntimeError:
-        # In the sandbox a lost node closes its connections, and a real one does not. Wait, as this rank would there.
-        traceback.print_exc()
-        time.sleep(60)
-        raise
     flat = nn.utils.parameters_to_vector(model.parameters()).tolist()
     print('weights', hashlib.sha256(repr(flat).encode()).hexdigest())
     dist.destroy_process_group()
@@ -66,18 +71,8 @@ kind: JobSet
 metadata:
   name: training
   annotations:
-    temporal-jobset.dev/progress-pattern: '^step \d+'
-    temporal-jobset.dev/progress-timeout: 15s
-    temporal-jobset.dev/progress-grace: 2m
-    temporal-jobset.dev/node-failure-timeout: 5s
-    temporal-jobset.dev/force-delete-after: 2s
-    temporal-jobset.dev/avoid-node-after: '2'
-    temporal-jobset.dev/restart-window: 1h
-    temporal-jobset.dev/hold-on-failure: 10m
+    temporal-jobset.dev/unattended: 'true'
 spec:
-  failurePolicy:
-    maxRestarts: 3
-    restartStrategy: BlockingRestart
   volumeClaimPolicies:
     - templates:
         - metadata:
@@ -93,14 +88,12 @@ spec:
         spec:
           parallelism: 2
           completions: 2
-          backoffLimit: 0
           template:
             metadata:
               labels:
                 app: training
             spec:
-              restartPolicy: Never
-              terminationGracePeriodSeconds: 8
+              terminationGracePeriodSeconds: 8 # Longer than a step and a save.
               # What a real cluster adds by itself.
               tolerations:
                 - { key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 300 }

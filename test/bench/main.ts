@@ -14,6 +14,7 @@ import { Stage } from './stage.js';
 import { takeover } from './takeover.js';
 import { watching } from './watching.js';
 import { median, type Samples, STOP_SECONDS, workloads as ofJobs } from './workloads.js';
+import { steps } from './steps.js';
 
 const workloads = { ...ofJobs, ...latency, barrier };
 /** The others run in a closed namespace. */
@@ -36,6 +37,7 @@ const scales = {
   queue,
   load,
   upgrade,
+  steps,
 };
 
 const TARGETS = {

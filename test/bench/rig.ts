@@ -68,17 +68,17 @@ export class Ours {
     while ((await this.temporal.workflow.count(query)).count > 0) await sleep(250);
   }
 
+  cpuMs() {
+    const fields = readFileSync(`/proc/${this.worker!.pid}/stat`, 'utf8').split(' ');
+    return 10 * (Number(fields[13]) + Number(fields[14]));
+  }
+
   /** Stops the worker for as long as it has used more, as a container's CPU limit does. Gives what ends that. */
   holdToHalfACore() {
     const { pid } = this.worker!;
-    const usedMs = () =>
-      readFileSync(`/proc/${pid}/stat`, 'utf8')
-        .split(' ')
-        .slice(13, 15)
-        .reduce((sum, ticks) => sum + 10 * Number(ticks), 0);
-    let [at, used, credit] = [performance.now(), usedMs(), 0];
+    let [at, used, credit] = [performance.now(), this.cpuMs(), 0];
     const timer = setInterval(() => {
-      const [now, usedNow] = [performance.now(), usedMs()];
+      const [now, usedNow] = [performance.now(), this.cpuMs()];
       credit = Math.min(50, credit + (now - at) / 2 - (usedNow - used));
       [at, used] = [now, usedNow];
       process.kill(pid, credit < 0 ? 'SIGSTOP' : 'SIGCONT');

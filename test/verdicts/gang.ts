@@ -6,7 +6,7 @@ import { withAgent } from '../../model/render/agent.js';
 import { packageFile } from '../../sandbox/paths.js';
 import { WORKER_IMAGE } from '../nodes/worker-image.js';
 import { jobSet } from '../support/manifests.js';
-import { TORCH, withTorch } from '../support/pytorch.js';
+import { TORCH, withTorch } from '../../sandbox/pytorch.js';
 import type { Run } from '../support/run.js';
 import type { Scene } from '../support/scene.js';
 

@@ -6,7 +6,7 @@ import { parseArgs } from 'node:util';
 import pLimit from 'p-limit';
 import { Table } from '../../cli/format/table.js';
 import { workerImage } from '../nodes/worker-image.js';
-import { HOST_PATHS, installTorch } from '../support/pytorch.js';
+import { HOST_PATHS, installTorch } from '../../sandbox/pytorch.js';
 import { Random } from '../support/random.js';
 import { Site } from '../support/site.js';
 import { FAULTS, playFault, playOf } from './faults.js';
