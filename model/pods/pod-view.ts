@@ -57,6 +57,7 @@ export function viewPod(pod: Pod): PodView {
   const wait = phase === 'Pending' || phase === 'Running' ? waitOf(pod) : undefined;
   const container = defaultContainerOf(pod.spec, annotations);
   const main = containersOf(pod).find(({ name }) => name === container);
+  const unfinished = pod.status?.containerStatuses?.filter(({ state }) => state?.terminated?.exitCode !== 0) ?? [];
   return {
     uid,
     name,
@@ -74,9 +75,8 @@ export function viewPod(pod: Pod): PodView {
     containerRestarts: main?.restartCount ?? 0,
     startedAt: Date.parse((main?.state?.running ?? main?.state?.terminated)?.startedAt ?? '') || undefined,
     finished: phase === 'Running' && main?.state?.terminated?.exitCode === 0,
-    onlyProxies: pod.status?.containerStatuses?.every(
-      ({ name, state }) => state?.terminated?.exitCode === 0 || PROXY.test(name),
-    ),
+    // The kubelet reports the last exit a moment before it ends the pod, and then nothing keeps that running.
+    onlyProxies: unfinished.length > 0 && unfinished.every(({ name }) => PROXY.test(name)),
     jobIndex: Number(labels[Label.jobIndex]) || 0,
     index: Number(labels[COMPLETION_INDEX]) || 0,
     disruption: pod.status?.conditions?.find(({ type, status }) => type === 'DisruptionTarget' && status === 'True')

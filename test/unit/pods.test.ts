@@ -99,3 +99,18 @@ test('logs are read for progress from the lowest ranks on, each role in its turn
 test("a sidecar's restarts are not the program's", () => {
   expect(viewPod(pod('p', { main: { restartCount: 1 }, sidecar: { restartCount: 9 } })).containerRestarts).toBe(1);
 });
+
+test('a pod whose containers have all exited is left to end by itself, so that its log stays', () => {
+  const exited = { name: 'main', state: { terminated: { exitCode: 0 } } };
+  const viewOf = (...containerStatuses: object[]) =>
+    viewPod({
+      metadata: { name: 'p' },
+      spec: { nodeName: 'n', containers: [{ name: 'main' }] },
+      status: { phase: 'Running', containerStatuses },
+    } as any);
+  expect(viewOf(exited)).toMatchObject({ finished: true, onlyProxies: false });
+  expect(viewOf(exited, { name: 'istio-proxy', state: { running: {} } })).toMatchObject({
+    finished: true,
+    onlyProxies: true,
+  });
+});
