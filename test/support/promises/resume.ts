@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { PREFIX } from '../../../model/api/names.js';
 import { hasEnded, holds, isDeleting, isSuperseded, isTracked, roleOf } from '../objects.js';
 import type { Change } from '../stream.js';
 import { firstChange, isLive, type Life, previous, type Rule } from './world.js';
@@ -6,6 +7,11 @@ import { firstChange, isLive, type Life, previous, type Rule } from './world.js'
 /** The keys that we, the Job API and the tests' webhooks add to a pod template. */
 const ADDED =
   /^(job-name$|controller-uid$|(batch\.kubernetes\.io|(alpha\.)?jobset\.sigs\.k8s\.io|temporal-jobset\.dev|webhook\.example\.com)\/)/;
+
+const NO_EVICTION = {
+  'karpenter.sh/do-not-disrupt': 'true',
+  'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
+};
 
 /** A Job that starts or resumes has the JobSet's template, and nothing of an earlier one. */
 export const resume: Rule = {
@@ -42,6 +48,8 @@ function differences(job: Life, { object: jobSet }: Change) {
   const role = jobSet.spec.replicatedJobs.find(({ name }) => name === roleOf(job.object));
   if (!role) return [];
   const [actual, wanted] = [changeable(job.object.spec.template), changeable(role.template.spec.template)];
+  if (jobSet.metadata.annotations?.[`${PREFIX}unattended`] === 'true')
+    wanted.annotations = { ...NO_EVICTION, ...wanted.annotations };
   return Object.keys(wanted)
     .filter((field) => !isDeepStrictEqual(actual[field], wanted[field]))
     .map((field) => `${field} ${JSON.stringify(actual[field])} in place of ${JSON.stringify(wanted[field])}`);
