@@ -34,14 +34,14 @@ export async function answer(task: Task, request: Request): Promise<AnyAnswer> {
 }
 
 async function describeInstallation(task: Task, namespace: string): Promise<Requests['installation']['output']> {
-  const { taskQueue, namespaces, defaultController, defaults, hooks } = task.settings;
+  const { taskQueue, namespaces, defaultController, defaults, hooks, receivers } = task.settings;
   // A client with a kubeconfig can do without the namespace's UID.
   const found = await task.openness.check(namespace, task.call).catch((error: unknown) => {
     if (!(error instanceof KubeError)) throw error;
     return { closed: { kind: 'cluster', message: error.explanation } as const };
   });
   return {
-    settings: { taskQueue, namespaces, defaultController, defaults, hooks },
+    settings: { taskQueue, namespaces, defaultController, defaults, hooks, receivers },
     crdIsOurs: task.ownership.crdIsOurs,
     ...found,
     closed: refuseNamespace(task, namespace) ?? found.closed,

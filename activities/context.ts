@@ -8,6 +8,7 @@ import type { Ownership } from './ownership.js';
 import { Priorities } from './priorities.js';
 
 export interface ActivitySettings extends Installation {
+  ownNamespace: string;
   maxHistoryEvents: number;
   /** Run only the JobSets whose label names this task queue. */
   assignedOnly: boolean;
@@ -19,6 +20,7 @@ export interface Observer {
   finished(jobSet: JobSetName, state: 'Completed' | 'Failed'): void;
   restarted(jobSet: JobSetName): void;
   recovered(jobSet: JobSetName, seconds: number): void;
+  undelivered(receiver: string): void;
 }
 
 export interface Cluster {
@@ -28,6 +30,8 @@ export interface Cluster {
   openness: Openness;
   keys: Keys;
   observer: Observer;
+  /** By the name of each receiver. They are secrets, and never leave the worker. */
+  urls: ReadonlyMap<string, string>;
 }
 
 /** The cluster, for one run of one activity. Every request is made with `call`, so that it ends with that run. */

@@ -1,4 +1,4 @@
-import { unless } from '../kube/errors.js';
+import { orNothing, unless } from '../kube/errors.js';
 import { holdsRefusedEdit, REFUSED_EDIT } from '../model/api/edits.js';
 import type { Draft, JobSpec } from '../model/api/kubernetes.js';
 import { jobs } from '../model/api/resources.js';
@@ -13,11 +13,13 @@ import { labelNodes } from './nodes.js';
 import { oldPods, positionOf } from './old-pods.js';
 import { prepare } from './prepare.js';
 import { rendererFor } from './renderer.js';
+import { nodesToAvoid } from '../model/policy/shared-nodes.js';
+import { readNodeRecord } from './node-record.js';
 
 export function createJobs(
   task: Task,
   input: CreateJobs,
-): Promise<Reply & { prepared?: boolean; reusedClaims?: string[] }> {
+): Promise<Reply & { prepared?: boolean; reusedClaims?: string[]; sharedNodes?: string[] }> {
   return withFence(task, input, async (fenced) => {
     const refuse = (message: string): Reply => ({ obstacles: [{ cause: causeFrom('JobCreationFailed', message) }] });
     if (input.spec && input.spec !== fenced.spec) {
@@ -35,14 +37,26 @@ export function createJobs(
       input.replacing && input.jobs.length > 0 ? await oldPods(fenced, { ledger: input.ledger, near: input.jobs }) : [];
     const waiting = new Set(lingering.map((pod) => keyOf(positionOf(pod))));
     const { attempt, round, executionAttempt } = input;
-    const avoid = await labelNodes(fenced, input.avoid ?? []);
+    const sharedNodes = (await foundBadByOthers(fenced, input)).filter((node) => !input.avoid?.includes(node));
+    const avoid = await labelNodes(fenced, [...(input.avoid ?? []), ...sharedNodes]);
     const reply = await forEachJob(input, 'JobCreationFailed', async (job) =>
       waiting.has(keyOf(job))
         ? { stuck: true }
         : create(fenced, render({ ...job, attempt, round, avoid, executionAttempt })),
     );
-    return { ...reply, prepared: input.prepare, reusedClaims };
+    return { ...reply, prepared: input.prepare, reusedClaims, ...(sharedNodes.length > 0 && { sharedNodes }) };
   });
+}
+
+/** No Job waits for a record that cannot be read. */
+async function foundBadByOthers(
+  { kube, call, settings, view, owner }: FencedTask,
+  input: CreateJobs,
+): Promise<string[]> {
+  if (!input.avoidShared || input.jobs.length === 0) return [];
+  const place = { ...settings, kube, call: { ...call, timeoutMs: 2000, tries: 1 } };
+  const record = await orNothing(readNodeRecord(place));
+  return record ? nodesToAvoid(record, owner.namespace, view.options.avoidNodeAfter ?? Infinity) : [];
 }
 
 async function create({ kube, call, owner }: FencedTask, draft: Draft<JobSpec>): Promise<Outcome> {

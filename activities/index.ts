@@ -16,6 +16,7 @@ import { expire } from './expire.js';
 import { kindOf } from './failures.js';
 import { awaitHook, readHandover, requestCancel } from './handover.js';
 import { withHeartbeat } from './heartbeat.js';
+import { deliverMessage, sendMessage } from './messages.js';
 import { checkOldPods, confirmBarrier } from './old-pods.js';
 import { checkNodes, findCause } from './diagnose.js';
 import { refuseNamespace } from './permission.js';
@@ -78,6 +79,8 @@ const implementations = {
   record: forItsWorkflow(record),
   obeySignal: forItsWorkflow(obeySignal),
   expire: confined(expire),
+  sendMessage: forItsWorkflow(sendMessage),
+  deliverMessage,
 };
 
 type Bound<Work> = Work extends Implementation<infer Input, infer Output> ? (input: Input) => Promise<Output> : never;

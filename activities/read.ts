@@ -4,7 +4,7 @@ import { commandOn } from '../model/api/commands.js';
 import { withDefaults } from '../model/api/defaults.js';
 import { fixedDigest } from '../model/api/edits.js';
 import { isMultiKueueCopy, isPinnedByKueue, isUnderKueue } from '../model/api/kueue.js';
-import { Label, RESTARTED_AT_ANNOTATION } from '../model/api/names.js';
+import { PREFIX, TASK_QUEUE_LABEL, Label, RESTARTED_AT_ANNOTATION } from '../model/api/names.js';
 import { readOptions } from '../model/api/options.js';
 import type { JobSetReport } from '../model/api/report.js';
 import type { Target } from '../model/api/requests.js';
@@ -20,9 +20,12 @@ import { NO_STATUS } from '../model/state/status.js';
 import { otherTaskQueue, taskQueueOf } from './assignment.js';
 import type { Caller, Cluster, Task } from './context.js';
 import { hasBudget } from '../model/api/unattended.js';
+import { without } from '../model/json.js';
+
+const MOST_LABELS = 50;
 
 export function optionsOf(
-  { settings: { defaults, hooks } }: Pick<Caller, 'settings'>,
+  { settings: { defaults, hooks, receivers = [] } }: Pick<Caller, 'settings'>,
   annotations: Record<string, string> | undefined,
   spec: Spec,
   hasBudget = true,
@@ -33,7 +36,7 @@ export function optionsOf(
   return readOptions(
     annotations,
     { ...defaults, progressRole },
-    { roles, hooks: hooks.map(({ name }) => name), hasBudget },
+    { roles, hooks: hooks.map(({ name }) => name), receivers, hasBudget },
   );
 }
 
@@ -55,6 +58,7 @@ export function inspect(cluster: Cluster, jobSet: JobSet): { view: JobSetView; s
       : written;
   const hook = settings.hooks.find(({ name }) => name === options.recoveryHook);
   const restartedAt = annotations?.[RESTARTED_AT_ANNOTATION];
+  const labels = Object.entries(without(jobSet.metadata.labels ?? {}, [TASK_QUEUE_LABEL])).slice(0, MOST_LABELS);
   const command = commandOn(jobSet.metadata);
   const view: JobSetView = {
     version: resourceVersion,
@@ -65,7 +69,9 @@ export function inspect(cluster: Cluster, jobSet: JobSet): { view: JobSetView; s
     statusDigest: digest(jobSet.status ?? {}),
     options,
     ...(problems.length > 0 && { optionProblems: problems }),
+    ...(labels.length > 0 && { labels: Object.fromEntries(labels) }),
     ...(hook && { hook }),
+    ...(options.notify && annotations?.[`${PREFIX}notify`] === options.notify && { asksToNotify: true }),
     ...(restartedAt && { restartedAt: digest(restartedAt) }),
     ...(deletionTimestamp && { deleting: true }),
     ...(jobSet.status?.terminalState && { finished: true }),

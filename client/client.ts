@@ -15,6 +15,7 @@ import { prepare, prepareSchedule } from './prepare.js';
 import { requireOpen } from './request.js';
 import { type JobSetSchedule, schedule } from './schedule.js';
 import { type OutageListener, Temporal } from './temporal.js';
+import { type Period, type Report, report } from './report.js';
 
 export interface ConnectOptions extends TemporalSource, AccessOptions, Abortable, OutageListener {
   /** The task queue that serves the cluster. Defaults to `JOBSET_TASK_QUEUE`, then `jobset`. */
@@ -45,6 +46,8 @@ export interface ListOptions extends Abortable {
   /** As in kubectl, such as `team=vision,tier!=test`. */
   labelSelector?: string;
 }
+
+export type ReportOptions = ListOptions & Period;
 
 export type AppliedJobSet = JobSetHandle & {
   readonly verdict: Verdict;
@@ -111,6 +114,11 @@ export class JobSetClient {
     const first = await snapshot(this.#temporal, selection, options.signal);
     for (const jobSet of first.jobSets.values()) yield { type: 'ADDED', jobSet };
     yield* changesSince(this.#temporal, selection, first, options.signal);
+  }
+
+  /** Where the time went, over all runs that Temporal still has and that the caller could describe. */
+  async report(options: ReportOptions = {}): Promise<Report> {
+    return report(this.#temporal, { ...options, ...this.#selection(options) });
   }
 
   /** Ends the calls that are under way. JobSets run on. */

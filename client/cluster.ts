@@ -14,9 +14,11 @@ import { JobSetConnectionError } from './errors.js';
 
 type Installed = Requests['installation']['output'];
 
+const KEY_FRESH_MS = 500;
+
 export class OwnCluster {
   private readonly kube: Kube;
-  private readonly keys = new Map<string, Buffer | undefined>();
+  private readonly keys = new Map<string, { key: Promise<Buffer | undefined>; readAt: number }>();
 
   constructor(readonly source: KubeSource) {
     this.kube = withKubeconfig(() => new Kube(source));
@@ -51,10 +53,14 @@ export class OwnCluster {
       Promise.all(
         payloads.map(async (payload) => {
           const namespace = sealedFor(payload);
-          const opened = namespace ? unseal(payload, this.keys.get(namespace), namespace) : payload;
-          if (opened || !namespace) return opened ?? payload;
-          this.keys.set(namespace, await orNothing(readKey(this.kube, namespace)));
-          return unseal(payload, this.keys.get(namespace), namespace) ?? payload;
+          if (!namespace) return payload;
+          const known = this.keys.get(namespace);
+          const opened = unseal(payload, await known?.key, namespace);
+          // A report reads thousands of payloads, whose key may be lost, or not the caller's to read.
+          if (opened ?? performance.now() - (known?.readAt ?? -Infinity) < KEY_FRESH_MS) return opened ?? payload;
+          if (this.keys.get(namespace) === known)
+            this.keys.set(namespace, { key: orNothing(readKey(this.kube, namespace)), readAt: performance.now() });
+          return unseal(payload, await this.keys.get(namespace)?.key, namespace) ?? payload;
         }),
       ),
   };

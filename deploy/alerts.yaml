@@ -64,15 +64,16 @@ groups:
           action: Add workers, or give them more CPU. `jobset doctor` shows how many tasks wait.
 
       - alert: JobSetRestartStuck
-        expr: max(jobset_longest_restart_seconds) > 900
+        expr: max by (jobset_namespace, jobset_name) (jobset_condition_seconds{condition="RestartingJobSet"}) > 900
         for: 1m
         labels:
           severity: warning
         annotations:
-          summary: A JobSet has been restarting for {{ $value | humanizeDuration }}.
+          summary: JobSet {{ $labels.jobset_namespace }}/{{ $labels.jobset_name }} has been restarting for {{ $value | humanizeDuration }}.
           description: Its accelerators sit idle until all its Jobs are ready again.
           action: >-
-            Find it with `jobset get -A`; `jobset describe NAME` says what it waits for. For a pod on a dead node,
+            `jobset describe {{ $labels.jobset_name }} -n {{ $labels.jobset_namespace }}` says what it waits for.
+            For a pod on a dead node,
             make sure that the node is off and set the annotation temporal-jobset.dev/force-delete-after. For a
             quota or unschedulable pods, free capacity.
 
@@ -90,36 +91,66 @@ groups:
             `jobset describe NAME` has the API server's own words. Code 0 means that no answer came.
 
       - alert: JobSetBlocked
-        expr: max(jobset_longest_blocked_seconds) > 900
+        expr: max by (jobset_namespace, jobset_name) (jobset_condition_seconds{condition="Blocked"}) > 900
         for: 1m
         labels:
           severity: warning
         annotations:
-          summary: A JobSet has been blocked for {{ $value | humanizeDuration }}.
+          summary: JobSet {{ $labels.jobset_namespace }}/{{ $labels.jobset_name }} has been blocked for {{ $value | humanizeDuration }}.
           description: It waits for a pod that does not stop, or for a request that is refused.
-          action: Find it with `jobset get -A`; `jobset describe NAME` names the cause.
+          action: Run `jobset describe {{ $labels.jobset_name }} -n {{ $labels.jobset_namespace }}`, which names the cause.
 
       - alert: JobSetHeld
-        expr: max(jobset_held_jobsets) > 0
+        expr: max by (jobset_namespace, jobset_name) (jobset_condition_seconds{condition="Held"}) > 0
         for: 1m
         labels:
           severity: critical
         annotations:
-          summary: A JobSet would have failed, and is held for a person.
+          summary: JobSet {{ $labels.jobset_namespace }}/{{ $labels.jobset_name }} would have failed, and is held for a person.
           description: Its pods are stopped. It fails when hold-on-failure runs out, and until then keeps its Kueue quota.
           action: >-
-            Find it with `jobset get -A`, and read `jobset describe NAME`. Mend its manifest and run
+            Read `jobset describe {{ $labels.jobset_name }} -n {{ $labels.jobset_namespace }}`. Mend its manifest and run
             `jobset apply --restart -f FILE`, or let it go with `jobset stop NAME`.
 
       - alert: JobSetDetectionPaused
-        expr: max(jobset_detection_paused_jobsets) > 0
-        for: 15m
+        expr: max by (jobset_namespace, jobset_name) (jobset_condition_seconds{condition="DetectionPaused"}) > 900
+        for: 1m
         labels:
           severity: warning
         annotations:
-          summary: A hang or a lost node of a JobSet would go unnoticed.
+          summary: A hang or a lost node of JobSet {{ $labels.jobset_namespace }}/{{ $labels.jobset_name }} would go unnoticed.
           description: Its logs, its pods or the nodes cannot be read, most nodes are down, or it has never shown progress.
           action: The condition DetectionPaused has the cause, and `jobset doctor` names missing permissions.
+
+      - alert: JobSetPodsNotReady
+        expr: max by (jobset_namespace, jobset_name) (jobset_condition_seconds{condition="PodsNotReady"}) > 1800
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: Pods of JobSet {{ $labels.jobset_namespace }}/{{ $labels.jobset_name }} have not been ready for {{ $value | humanizeDuration }}.
+          description: They wait for room, an image, a volume or a probe.
+          action: Run `jobset describe {{ $labels.jobset_name }} -n {{ $labels.jobset_namespace }}`, which says for what.
+
+      - alert: JobSetStalled
+        expr: max by (jobset_namespace, jobset_name) (jobset_condition_seconds{condition="Stalled"}) > 300
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: JobSet {{ $labels.jobset_namespace }}/{{ $labels.jobset_name }} has been silent for far longer than ever before.
+          description: It is restarted if the silence outlasts its progress-timeout.
+          action: Read `jobset describe {{ $labels.jobset_name }} -n {{ $labels.jobset_namespace }}` and its logs.
+
+      - alert: JobSetMessagesUndelivered
+        expr: sum by (receiver) (increase(jobset_undelivered_messages_total[3m])) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: The receiver {{ $labels.receiver }} does not take messages.
+          description: Each is tried again for a day.
+          action: The workers' logs have its status code. Check its URL in --notify, and that the workers can reach it.
 
       - alert: JobSetKubernetesErrors
         expr: >-

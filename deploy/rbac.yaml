@@ -124,8 +124,13 @@ rules:
     resourceNames: [temporal-jobset-key]
     verbs: [get]
   - apiGroups: ['']
-    resources: [secrets]
+    resources: [secrets, configmaps]
     verbs: [create]
+  # The evidence against nodes, which runs share.
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [temporal-jobset-nodes]
+    verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

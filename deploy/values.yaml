@@ -39,6 +39,10 @@ codec:
   # A module in the image, in place of examples/codec.js.
   module: ''
 
+# The webhooks that JobSets may name in their option `notify`, such as `team: { secret: slack, key: url }`. Each Secret
+# is of the release's namespace, and holds the URL.
+notify: {}
+
 # The defaults of options, such as `restart-backoff: 10s`.
 defaults: {}
 

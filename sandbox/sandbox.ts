@@ -32,6 +32,9 @@ export interface SandboxOptions {
   kubernetes?: string;
   /** Defaults to true. */
   worker?: boolean;
+  /** As the worker's flags of these names. */
+  notify?: string[];
+  recoveryHook?: string[];
   log?: (line: string) => void;
   /** Gives up starting. */
   signal?: AbortSignal;
@@ -147,7 +150,10 @@ async function bringUp(
     const guest = own !== undefined && (await hasInstallation(info));
     if (guest) site.log(`The cluster has other workers, so this one runs only what \`jobset apply\` gives it`);
     const flags = guest ? ['--assigned-only'] : [];
-    await start({ ...jobsetCommand('worker', info, info.workerKubeconfig, flags), ready, graceMs: 5000 });
+    const command = jobsetCommand('worker', info, info.workerKubeconfig, flags);
+    // Other users of the machine can read a process's arguments.
+    const given = { JOBSET_NOTIFY: options.notify?.join(), JOBSET_RECOVERY_HOOK: options.recoveryHook?.join() };
+    await start({ ...command, env: { ...command.env, ...given }, ready, graceMs: 5000 });
   }
 
   const apiServer = (): Service => {

@@ -19,6 +19,7 @@ buildSync({
   outfile: inRoot('dist/agent.cjs'),
   ...{ bundle: true, minify: true, platform: 'node', logLevel: 'error' },
 });
-for (const file of ['agent/init.sh', 'agent/sitecustomize.py']) copyFileSync(inRoot(file), inRoot(`dist/${file}`));
+const AS_THEY_ARE = ['agent/init.sh', 'agent/sitecustomize.py', 'cli/report/chart.js', 'cli/report/page.css'];
+for (const file of AS_THEY_ARE) copyFileSync(inRoot(file), inRoot(`dist/${file}`));
 
 await bundleWorkflows(inRoot('dist'));

@@ -33,9 +33,13 @@ export async function ranOn(client: Client, { taskQueue, ...execution }: RunOnQu
   }
 }
 
+/** As a value in a query of the visibility store. */
+export function quoted(text: string): string {
+  return `'${text.replace(/['\\]/g, '\\$&')}'`;
+}
+
 export async function runningWorkflows(temporal: Client, taskQueue: string, filter: string): Promise<Runs> {
-  const queue = taskQueue.replace(/['\\]/g, '\\$&');
-  const query = `TaskQueue = '${queue}' AND ExecutionStatus = 'Running' AND ${filter}`;
+  const query = `TaskQueue = ${quoted(taskQueue)} AND ExecutionStatus = 'Running' AND ${filter}`;
   const runs: Runs = new Map();
   for await (const { workflowId, runId } of temporal.workflow.list({ query, pageSize: 1000 }))
     runs.set(workflowId, runId);

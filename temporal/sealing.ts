@@ -44,6 +44,8 @@ function publicPart(value: unknown): unknown {
   if ('build' in value) return { takeUp: value.takeUp };
   // The Temporal UI's tab User Metadata.
   if ('definition' in value) return { ...value, currentDetails: 'The namespace is closed: see `jobset describe`.' };
+  // A run's summary, whose labels are the manifest's.
+  if ('costs' in value) return withoutText({ ...value, labels: undefined, costs: undefined });
   // A report, the answer to the query `logs`, and the input of a recovery hook.
   return 'attempts' in value || 'avoidedNodes' in value ? withoutText(value) : undefined;
 }

@@ -24,6 +24,8 @@ export interface CachedJobSet {
   status?: Partial<JobSetStatus>;
   /** Only for those that look out for hangs or warnings. */
   ledger?: StoredLedger;
+  /** Only for those that hold something against a node, or did until they needed the room. */
+  blame?: Pick<StoredLedger, 'badNodes' | 'gaveWayAt'>;
   /** The annotation that holds its series of steps. */
   steps?: string;
   service?: string;
@@ -66,7 +68,7 @@ export function cachedJobSet(cluster: Cluster, jobSet: JobSet): CachedJobSet {
   const { namespace, name, uid, annotations } = jobSet.metadata;
   const { view, spec } = inspect(cluster, jobSet);
   const ledger = storedLedger(jobSet);
-  const { restarts = 0, restartedAt } = ledger ?? {};
+  const { restarts = 0, restartedAt, badNodes, gaveWayAt } = ledger ?? {};
   const ordered =
     spec.startupPolicy.startupPolicyOrder === 'InOrder' ||
     spec.replicatedJobs.some((role) => role.dependsOn.some(({ status }) => status === 'Ready'));
@@ -75,6 +77,7 @@ export function cachedJobSet(cluster: Cluster, jobSet: JobSet): CachedJobSet {
     view,
     status: jobSet.status,
     ledger: (view.options.progressTimeout ?? view.options.nodeWarnings) ? ledger : undefined,
+    blame: (badNodes ?? gaveWayAt) ? { badNodes, gaveWayAt } : undefined,
     steps: jobSet.status?.terminalState ? undefined : annotations?.[STEPS_ANNOTATION],
     service: spec.network.enableDNSHostnames ? spec.network.subdomain : undefined,
     expiresAt: expiresAt(jobSet),

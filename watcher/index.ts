@@ -11,6 +11,7 @@ import { Informer } from './informer.js';
 import { NodeCache } from './nodes.js';
 import { needsWorkflow } from './signals.js';
 import { sweep } from './sweep.js';
+import type { JobSetName } from '../model/api/types.js';
 
 export interface WatcherHealth {
   /** Since the watch that has been silent longest was heard from. Up to 30 s is normal. */
@@ -20,6 +21,8 @@ export interface WatcherHealth {
   longestBlockedSeconds: number;
   held: number;
   detectionPaused: number;
+  /** Each condition of a JobSet that an alert is for, and for how long it has held. */
+  troubles: (JobSetName & { condition: string; seconds: number })[];
 }
 
 interface WatcherOptions extends Pick<Watch, 'temporal' | 'taskQueue' | 'log'> {
@@ -29,6 +32,9 @@ interface WatcherOptions extends Pick<Watch, 'temporal' | 'taskQueue' | 'log'> {
   onHealth: (health: WatcherHealth | undefined) => void;
 }
 
+const TROUBLES = ['Held', 'Blocked', 'RestartingJobSet', 'PodsNotReady', 'Stalled', 'Slow', 'DetectionPaused'];
+/** Most pass sooner, and each that is told of stays in the metrics for good. */
+const LASTING_SECONDS = 60;
 const HEALTH_MS = 2000;
 /** The first sweep comes early: JobSets may have been deleted while nobody watched. */
 const FIRST_SWEEP_MS = 1000;
@@ -82,17 +88,23 @@ async function keepSweeping(watch: Watch, informers: Informer[], intervalMs: num
 
 function healthOf(informers: Informer[]): WatcherHealth {
   const live = informers.flatMap(({ cache }) => [...cache.jobSets.values()]).filter(({ view }) => needsWorkflow(view));
+  const troubles = live.flatMap(({ ref: { namespace, name }, status }) =>
+    TROUBLES.flatMap((condition) => {
+      const began = holds(status, condition)?.lastTransitionTime;
+      return began ? { namespace, name, condition, seconds: Math.max(1, (Date.now() - Date.parse(began)) / 1000) } : [];
+    }),
+  );
+  const having = (wanted: string): typeof troubles => troubles.filter(({ condition }) => condition === wanted);
   const longest = (condition: string): number =>
-    live
-      .flatMap(({ status }) => holds(status, condition)?.lastTransitionTime ?? [])
-      .reduce((seconds, began) => Math.max(seconds, (Date.now() - Date.parse(began)) / 1000), 0);
+    having(condition).reduce((most, each) => Math.max(most, each.seconds), 0);
   const heardAt = informers.flatMap((informer) => [...informer.heardAt.values()]);
   return {
     staleSeconds: (performance.now() - Math.min(...heardAt)) / 1000,
     jobSets: live.length,
     longestRestartSeconds: longest('RestartingJobSet'),
     longestBlockedSeconds: longest('Blocked'),
-    held: live.filter(({ status }) => holds(status, 'Held')).length,
-    detectionPaused: live.filter(({ status }) => holds(status, 'DetectionPaused')).length,
+    held: having('Held').length,
+    detectionPaused: having('DetectionPaused').length,
+    troubles: troubles.filter(({ condition, seconds }) => condition === 'Held' || seconds >= LASTING_SECONDS),
   };
 }

@@ -24,6 +24,7 @@ import { InPlaceRestarts } from './in-place.js';
 import { Workloads } from './kueue.js';
 import type { NodeCache } from './nodes.js';
 import { PodCache } from './pods.js';
+import { SharedNodes } from './shared-nodes.js';
 import { needsWorkflow, SignalSender, type Urgency } from './signals.js';
 import { Trainings } from './training/index.js';
 import { Waits } from './waits.js';
@@ -45,6 +46,7 @@ export class Informer implements Listener {
   readonly pods: PodCache;
   private readonly waits: Waits;
   private readonly trainings: Trainings;
+  private readonly sharedNodes: SharedNodes;
   private readonly health: HealthChecks;
   private readonly inPlace: InPlaceRestarts;
   readonly workloads: Workloads;
@@ -62,6 +64,7 @@ export class Informer implements Listener {
     const failed = warner(watch, 'cannot start the TTL; trying again');
     this.ttls = new WorkQueue<JobSetRef>((ref) => this.startTtl(ref), failed, watch.signal);
     this.workloads = new Workloads(watch);
+    this.sharedNodes = new SharedNodes(watch);
     const settle = (ref: JobSetRef): Promise<void> => namingFailures(watch, ref, this.settleClaims(ref));
     this.claims = new WorkQueue(
       settle,
@@ -134,6 +137,7 @@ export class Informer implements Listener {
     if (after && after.expiresAt !== before?.expiresAt) this.ensureTtl(after);
     if (after && before && after.retention !== before.retention) this.ensureRetention(after);
     if (after) this.workloads.consider(after);
+    if (after) this.sharedNodes.see(before, after);
     // Another installation has handed it over, or its label was lost.
     if (isLive && before && (before.anothers || (before.assigned !== after.assigned && before.view.revision > 0)))
       this.signals.add(ref, 'soon', { census: true });
@@ -258,6 +262,7 @@ export class Informer implements Listener {
       this.ensureTtl(known);
       this.ensureRetention(known);
       this.workloads.consider(known);
+      this.sharedNodes.see(undefined, known);
       if (!needsWorkflow(known.view)) continue;
       if (this.cache.isSettled(known)) this.signals.routine.add(known.ref);
       else {

@@ -50,6 +50,12 @@ export function createMetrics(meter: MetricMeter): Metrics {
   const longestBlocked = gauge('jobset_longest_blocked_seconds', 'Age of the oldest Blocked condition');
   const held = gauge('jobset_held_jobsets', 'JobSets that are held for a person');
   const paused = gauge('jobset_detection_paused_jobsets', 'JobSets whose hangs or lost nodes would go unnoticed');
+  const undelivered = counter('jobset_undelivered_messages_total', 'Tries to post a message that failed');
+  const lasting = gauge(
+    'jobset_condition_seconds',
+    'How long a condition of a JobSet has held; 0 once it no longer does',
+  );
+  let troubles: WatcherHealth['troubles'] = [];
   const labels = ({ name, namespace }: JobSetName) => ({ jobset_name: name, namespace });
 
   return {
@@ -57,6 +63,7 @@ export function createMetrics(meter: MetricMeter): Metrics {
     restarted: (jobSet) => restarts.add(1, labels(jobSet)),
     // Fifteen series for each JobSet ever seen would swamp the exporter.
     recovered: ({ namespace }, seconds) => recovery.record(Math.max(0, seconds), { namespace }),
+    undelivered: (receiver) => undelivered.add(1, { receiver }),
     kubeResponse(method, error) {
       requests.add(1, { method, code: error?.code ?? 200 });
       const [verb, resource] = error?.request?.split(' ') ?? [];
@@ -73,6 +80,14 @@ export function createMetrics(meter: MetricMeter): Metrics {
       longestBlocked.set(Math.max(0, health?.longestBlockedSeconds ?? 0));
       held.set(health?.held ?? 0);
       paused.set(health?.detectionPaused ?? 0);
+      const keyOf = ({ namespace, name, condition }: (typeof troubles)[number]): string =>
+        `${namespace}/${name}/${condition}`;
+      const present = new Set(health?.troubles.map(keyOf));
+      const over = troubles.flatMap((each) => (present.has(keyOf(each)) ? [] : { ...each, seconds: 0 }));
+      troubles = health?.troubles ?? [];
+      // Prometheus would rename a label called `namespace`.
+      for (const { namespace, name, condition, seconds } of [...over, ...troubles])
+        lasting.set(seconds, { jobset_namespace: namespace, jobset_name: name, condition });
     },
   };
 }

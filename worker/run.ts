@@ -40,7 +40,7 @@ export async function runWorker(
   stop: AbortSignal,
 ): Promise<void> {
   const { taskQueue, sweepIntervalMs } = settings;
-  const log = createLog(settings, secretsOf(temporalSettings.connection));
+  const log = createLog(settings, [...secretsOf(temporalSettings.connection), ...settings.urls.values()]);
   const metrics = createMetrics(installRuntime(log, settings.metrics).metricMeter);
   metrics.watcher(undefined);
   const health = new Health(log);
@@ -59,6 +59,7 @@ export async function runWorker(
     keys,
     openness: await Openness.follow(kube, taskQueue, settings.ownNamespace, stop),
     observer: metrics,
+    urls: settings.urls,
   };
   const { connection, options } = temporal;
   const signing = { payloadCodecs: [workerCodec(cluster, usersCodec, { signs: true })] };

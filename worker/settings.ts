@@ -6,7 +6,7 @@ import type { ActivitySettings } from '../activities/context.js';
 import type { KubeOptions } from '../kube/client.js';
 import type { KubeSource } from '../kube/config.js';
 import { PREFIX } from '../model/api/names.js';
-import { OPTION_NAMES, type Options, writtenOptions } from '../model/api/options.js';
+import { type Known, OPTION_NAMES, RECEIVER_NAME, type Options, writtenOptions } from '../model/api/options.js';
 import type { HookTarget } from '../model/api/types.js';
 import { parseDuration } from '../model/duration.js';
 import { didYouMean } from '../model/validation/near-miss.js';
@@ -21,6 +21,7 @@ export interface WorkerFlags extends KubeSource {
   ownNamespace: string;
   default?: string[];
   recoveryHook?: string[];
+  notify?: string[];
   kubeRate: string;
   kubeConcurrency: string;
   sweepInterval: string;
@@ -40,6 +41,7 @@ export interface Settings {
   ownNamespace: string;
   kube: KubeOptions;
   activities: ActivitySettings;
+  urls: Map<string, string>;
   sweepIntervalMs: number;
   http?: Endpoint;
   metrics?: Endpoint;
@@ -49,8 +51,21 @@ export interface Settings {
 /** Temporal terminates a workflow at 51,200 events, and a workflow may need a while to reach a place to continue. */
 const MOST_HISTORY_EVENTS = 40_000;
 
+export function readReceiversAndHooks({
+  notify = [],
+  recoveryHook = [],
+}: Pick<WorkerFlags, 'notify' | 'recoveryHook'>): {
+  urls: Map<string, string>;
+  hooks: HookTarget[];
+} {
+  // A URL may have commas of its own.
+  const urls = new Map(notify.flatMap((list) => list.split(/,(?=\s*[-\w.]+=https?:)/)).map(receiver));
+  return { urls, hooks: recoveryHook.flatMap((list) => list.split(',')).map(hook) };
+}
+
 export function readSettings(flags: WorkerFlags): Settings {
-  const hooks = (flags.recoveryHook ?? []).flatMap((list) => list.split(',')).map(hook);
+  const { urls, hooks } = readReceiversAndHooks(flags);
+  const receivers = [...urls.keys()];
   return {
     taskQueue: flags.taskQueue,
     ownNamespace: flags.ownNamespace,
@@ -65,10 +80,13 @@ export function readSettings(flags: WorkerFlags): Settings {
       namespaces: flags.namespaces,
       defaultController: flags.defaultController ?? false,
       assignedOnly: flags.assignedOnly ?? false,
-      defaults: defaults(flags.default ?? [], hooks),
+      defaults: defaults(flags.default ?? [], { hooks: hooks.map(({ name }) => name), receivers }),
       hooks,
+      receivers,
+      ownNamespace: flags.ownNamespace,
       maxHistoryEvents: count('--max-history-events', flags.maxHistoryEvents, MOST_HISTORY_EVENTS),
     },
+    urls,
     sweepIntervalMs: interval('--sweep-interval', flags.sweepInterval),
     http: endpoint('--http', flags.http),
     metrics: endpoint('--metrics', flags.metrics),
@@ -109,10 +127,23 @@ function hook(text: string): HookTarget {
   throw new SettingsError(`--recovery-hook: "${text}" is not NAME=QUEUE/TYPE, such as check=ops/checkNodes`);
 }
 
-function defaults(pairs: string[], hooks: HookTarget[]): Options {
+/** No message repeats what was given, which may be the secret. */
+function receiver(text: string): [name: string, url: string] {
+  const [, name = '', given = ''] = /^([^=]*)=(.*)$/s.exec(text.trim()) ?? [];
+  if (!RECEIVER_NAME.test(name) || name === 'off')
+    throw new SettingsError('--notify: give NAME=URL, with a name of letters, digits, "-", "_" and "."');
+  const url = URL.canParse(given) ? new URL(given) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password)
+    throw new SettingsError(
+      `--notify ${name}: the URL must begin with https:// or http://, and have no user or password`,
+    );
+  return [name, url.href];
+}
+
+function defaults(pairs: string[], known: Known): Options {
   const annotations = pairs
-    // A pattern may have commas of its own.
-    .flatMap((list) => list.split(list.includes('progress-pattern=') ? /,(?=\s*[-\w./]+=)/ : ','))
+    // A pattern and a list may have commas of their own.
+    .flatMap((list) => list.split(/(progress-pattern|notify|node-warnings)=/.test(list) ? /,(?=\s*[-\w./]+=)/ : ','))
     .map((pair) => {
       const [, key, value] = /^([^=]+)=(.*)$/.exec(pair.trim()) ?? [];
       if (!key) throw new SettingsError(`--default: "${pair}" is not option=value, such as restart-backoff=10s`);
@@ -123,9 +154,7 @@ function defaults(pairs: string[], hooks: HookTarget[]): Options {
       }
       return [PREFIX + name, value ?? ''] as const;
     });
-  const { options, problems } = writtenOptions(Object.fromEntries(annotations), {
-    hooks: hooks.map(({ name }) => name),
-  });
+  const { options, problems } = writtenOptions(Object.fromEntries(annotations), known);
   if (problems.length === 0) return options;
   const optionAt = (path: string): string => path.slice(path.indexOf(PREFIX) + PREFIX.length).replace(/"]$/, '');
   throw new SettingsError(problems.map(({ path, message }) => `--default ${optionAt(path)}: ${message}`).join('\n'));

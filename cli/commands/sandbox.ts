@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { count } from '../../model/text.js';
 import type { SandboxInfo } from '../../sandbox/info.js';
 import { type RealNodeFlags, realNodesOf, withRealNodeFlags } from '../demo/real-node-flags.js';
-import { notEmpty, withExamples } from '../flags.js';
+import { notEmpty, repeated, withExamples } from '../flags.js';
 import { untilInterrupted } from '../interruption.js';
 import { sandboxExports } from '../shell.js';
 import { note, print } from '../terminal.js';
@@ -12,6 +12,8 @@ interface Flags extends RealNodeFlags {
   dir?: string;
   runCommands?: boolean;
   context?: string;
+  notify?: string[];
+  recoveryHook?: string[];
 }
 
 export function register(program: Command): void {
@@ -24,6 +26,8 @@ export function register(program: Command): void {
         .argParser(notEmpty)
         .conflicts('runCommands'),
     )
+    .option('--notify <name=url>', 'as for `jobset worker`; repeatable', repeated)
+    .option('--recovery-hook <name=queue/type>', 'as for `jobset worker`; repeatable', repeated)
     .option('--dir <folder>', 'where its data is kept (default: ~/.local/state/temporal-jobset/sandbox)', notEmpty)
     .action(run);
   withExamples(withRealNodeFlags(command), {
@@ -34,6 +38,8 @@ export function register(program: Command): void {
 }
 
 async function run(flags: Flags): Promise<void> {
+  const { readReceiversAndHooks } = await import('../../worker/settings.js');
+  readReceiversAndHooks(flags);
   const { startSandbox } = await import('../../sandbox/sandbox.js');
   const signal = untilInterrupted();
   const sandbox = await startSandbox({ ...flags, realNodes: realNodesOf(flags), log: note, signal }).catch(

@@ -24,6 +24,9 @@ export function register(program: Command): void {
       '--recovery-hook <name=queue/type>',
       'a workflow that JobSets may name as their hook; repeatable',
     ).argParser(repeated),
+    setting('--notify <name=url>', 'a webhook that JobSets may name in their option notify; repeatable').argParser(
+      repeated,
+    ),
     setting('--kube-rate <n>', 'the most Kubernetes requests a second').default('500', '500'),
     setting('--kube-concurrency <n>', 'the most Kubernetes requests in flight').default('100', '100'),
     setting('--sweep-interval <duration>', 'how often to look for missing workflows').default('30s', '30s'),

@@ -60,6 +60,15 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 - { name: PAYLOAD_KEY, valueFrom: { secretKeyRef: { name: {{ quote .secret }}, key: {{ .key | default "key" | quote }} } } }
 {{- end }}
 {{- end }}
+{{- $receivers := list }}
+{{- range $name, $from := .Values.notify }}
+{{- $variable := printf "RECEIVER_URL_%d" (len $receivers) }}
+{{- $receivers = append $receivers (printf "%s=$(%s)" $name $variable) }}
+- { name: {{ $variable }}, valueFrom: { secretKeyRef: { name: {{ quote $from.secret }}, key: {{ $from.key | default "url" | quote }} } } }
+{{- end }}
+{{- with $receivers }}
+- { name: JOBSET_NOTIFY, value: {{ join "," . | quote }} }
+{{- end }}
 {{- with .Values.namespaces }}
 - { name: JOBSET_NAMESPACES, value: {{ join "," . | quote }} }
 {{- end }}

@@ -134,6 +134,15 @@ export function watcherWorkflowId(taskQueue: string): string {
 /** The type of a JobSet's workflow. */
 export const JOB_SET_WORKFLOW = 'jobSet';
 
+/** That of the workflow which delivers one message. */
+export const MESSAGE_WORKFLOW = 'jobSetMessage';
+
+/** The key in a JobSet's memo under which a report finds its figures. */
+export const SUMMARY_MEMO = 'summary';
+
+/** The ConfigMap in the workers' namespace that holds the evidence against nodes. */
+export const NODES_NAME = 'temporal-jobset-nodes';
+
 /** The type of the `ApplicationFailure` of a JobSet that failed. Its one detail is the final `JobSetReport`. */
 export const FAILED = 'JobSetFailed';
 

@@ -11,7 +11,12 @@ import { readWarningRules } from './node-warnings.js';
 import type { Problem } from './types.js';
 
 /** The names that an option may give, as far as the caller knows them, and whether the spec has `maxRestarts`. */
-export type Known = Readonly<{ roles?: readonly string[]; hooks?: readonly string[]; hasBudget?: boolean }>;
+export type Known = Readonly<{
+  roles?: readonly string[];
+  hooks?: readonly string[];
+  receivers?: readonly string[];
+  hasBudget?: boolean;
+}>;
 
 type Option<Value> = Readonly<{
   schema: v.GenericSchema<Value>;
@@ -19,6 +24,8 @@ type Option<Value> = Readonly<{
   parse(text: string, known: Known): string | { value: Value };
   format?: (value: number) => string;
 }>;
+
+export const RECEIVER_NAME = /^[-\w.]{1,63}$/;
 
 const OFF = 'off';
 const NO_OPTIONS = [...BOOKKEEPING, RESTARTED_AT_ANNOTATION];
@@ -66,6 +73,17 @@ const warningRules = words((text) => {
   return typeof rules === 'string' ? rules : { value: text };
 });
 
+export const namesIn = (list: string): string[] => [...new Set(list.trim().split(/[\s,]+/))];
+
+const receivers = words((text, { receivers: allowed }) => {
+  // What is no name may be a URL, and is not repeated.
+  if (!namesIn(text).every((name) => RECEIVER_NAME.test(name)))
+    return 'must be names that the workers allow with --notify, and no URL';
+  const wanted = `a name that the workers allow with --notify (${allowed?.join(', ') || 'they allow none'})`;
+  const judged = namesIn(text).map((name) => oneOf(name, allowed ?? [name], wanted));
+  return judged.find((each) => typeof each === 'string') ?? { value: text };
+});
+
 /** The one declaration of each option. Its annotation, type, schema, `--default` and chart value follow from it. */
 const OPTIONS = {
   unattended: words((text) => oneOf(text, ['true', 'false'], '"true", "false" or "off"')),
@@ -89,6 +107,7 @@ const OPTIONS = {
   recoveryHook: hook,
   recoveryHookTimeout: timeout,
   inPlaceTimeout: timeout,
+  notify: receivers,
 };
 
 type Key = keyof typeof OPTIONS;

@@ -50,6 +50,9 @@ export interface TimeSpent {
   asOf: string;
   /** What the time since then counts as; absent once the JobSet has ended. */
   period?: Period;
+  /** How many its ready Jobs hold now, and that over time. Absent for a JobSet that has had none. */
+  accelerators?: number;
+  acceleratorSeconds?: number;
   /** The share of the time that went to steps which were kept, from 0 to 1. Absent where the steps are not known. */
   goodput?: number;
   split?: TimeSplit;
@@ -70,6 +73,8 @@ export interface Progress {
   stepsPerSecond?: number;
   /** When the last line of progress came. */
   at: string;
+  /** Up to 100 of the run's steps. `resumed`: the program went on from there after a restart. */
+  series?: { at: string; step: number; loss?: number | 'NaN'; resumed?: true }[];
 }
 
 /** `hang` and `unknown` may have no culprit. */
@@ -204,4 +209,30 @@ export interface JobSetReport extends JobSetName, JobSetStatus {
   attempts: Attempt[];
   /** The latest failure, without what its container wrote. */
   lastFailure?: FailureCause;
+}
+
+/** The failures of one kind, on one node, or with one error. */
+export interface Cost {
+  name: string;
+  incidents: number;
+  secondsLost: number;
+}
+
+export type Costs = Record<'kinds' | 'nodes' | 'errors', Cost[]>;
+
+/** What a report over many runs knows of each. A run of an earlier release has only its name, state and times. */
+export interface RunSummary extends JobSetName {
+  uid?: string;
+  state: JobSetState;
+  startedAt: string;
+  endedAt?: string;
+  restarts: number;
+  labels?: Record<string, string>;
+  /** Of all its Jobs together. */
+  accelerators?: number;
+  acceleratorHours?: number;
+  goodput?: number;
+  step?: number;
+  time?: TimeSpent;
+  costs?: Costs;
 }

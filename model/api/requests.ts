@@ -29,6 +29,8 @@ export interface Installation {
   defaultController: boolean;
   defaults: Options;
   hooks: HookTarget[];
+  /** The names alone. Absent from workers of earlier releases. */
+  receivers?: string[];
 }
 
 export interface ClaimFate {

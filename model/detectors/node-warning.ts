@@ -12,6 +12,15 @@ export const nodeWarning: Detector<'NodeWarning'> = {
   describe: ({ node, sign, others }) =>
     `the node ${node} reports ${sign}${others.length > 0 ? `; ${listSome([...others], 3)} warn too` : ''}`,
   // The scheduler heeds no condition, and would put the new pods on the same nodes.
-  prepare: (state, { node, others }, now) =>
-    noteLeftNodes(markNodes(state, [...others, node], true, now), [...others, node], now),
+  prepare: (state, { node, others, sign }, now) =>
+    noteLeftNodes(
+      markNodes(
+        state,
+        [...others, node],
+        { byHook: true, why: `it reported ${others.length > 0 ? 'a warning' : sign}` },
+        now,
+      ),
+      [...others, node],
+      now,
+    ),
 };

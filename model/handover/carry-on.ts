@@ -31,9 +31,22 @@ export type Handover = Readonly<{
 export function carryOn(fresh: State, handover: Handover, now: number): State {
   const { checkpoint, testimony, news, ready = [] } = handover;
   if (!checkpoint) return withSignals(fresh, handover.signals ?? {});
-  const { attempts, logs, time, series, results, refusedSignal, hook, knownSince, signals, unstored, spec, refused } =
-    checkpoint;
-  let state = withObserved(withDecided(fresh, { attempts, logs, time, series, results, refusedSignal, hook }), {
+  const {
+    attempts,
+    logs,
+    time,
+    series,
+    tally,
+    results,
+    refusedSignal,
+    hook,
+    knownSince,
+    signals,
+    unstored,
+    spec,
+    refused,
+  } = checkpoint;
+  let state = withObserved(withDecided(fresh, { attempts, logs, time, series, tally, results, refusedSignal, hook }), {
     knownSince,
   });
   state = observe(withSignals(state, { ...signals, ...handover.signals }), news ?? {}, now);

@@ -15,7 +15,7 @@ import { withSteps } from '../training/goodput.js';
 
 export type Checkpoint = Pick<
   Decided,
-  'attempts' | 'logs' | 'time' | 'series' | 'results' | 'culprit' | 'inquiry' | 'refusedSignal' | 'hook'
+  'attempts' | 'logs' | 'time' | 'series' | 'tally' | 'results' | 'culprit' | 'inquiry' | 'refusedSignal' | 'hook'
 > &
   Pick<Desired, 'signals' | 'heardUntil'> &
   Readonly<{
@@ -40,13 +40,26 @@ export type CheckpointChange = { [Key in keyof Checkpoint]?: Checkpoint[Key] | n
 /** `status` is the one that is being recorded. */
 export function checkpointOf(state: State, status: JobSetStatus, now: number): Checkpoint {
   const { ref, observed, recorded } = state;
-  const { attempts, logs, time, series, results, culprit, inquiry, refusedSignal, hook, ledger, unstored, events } =
-    state.decided;
+  const {
+    attempts,
+    logs,
+    time,
+    series,
+    tally,
+    results,
+    culprit,
+    inquiry,
+    refusedSignal,
+    hook,
+    ledger,
+    unstored,
+    events,
+  } = state.decided;
   const { spec, options, generation, refusedEdit, judgedWith, signals, heardUntil } = state.desired;
   const isAhead = unstored === 'decision' || recorded.unrecorded;
   return {
     ...{ format: 2, uid: ref.uid, knownSince: observed.knownSince, restarts: ledger.restarts },
-    ...{ attempts, logs, time, series, results, culprit, inquiry, refusedSignal, hook, heardUntil },
+    ...{ attempts, logs, time, series, tally, results, culprit, inquiry, refusedSignal, hook, heardUntil },
     signals: without(signals, ['cancelSpent']),
     ...(isAhead && { unstored: { ledger: storeLedger(ledger), revision: recorded.revision, events } }),
     ...(refusedEdit.length > 0 && { spec, refused: { generation, refusedEdit, judgedWith } }),

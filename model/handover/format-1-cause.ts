@@ -21,5 +21,5 @@ export function explain(before: State, { cause: found = {}, logs }: Explanation,
     ...(logs && { logs: withLogs(kept, { attempt, logs }) }),
   });
   const counts = cause.node && !cause.peerFailed && state.desired.options.avoidNodeAfter !== undefined;
-  return counts ? markNodes(state, [cause.node!], undefined, now) : state;
+  return counts ? markNodes(state, [cause.node!], { why: 'a failure began there' }, now) : state;
 }

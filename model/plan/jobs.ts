@@ -1,7 +1,7 @@
 /** The steps that act on Jobs, as values. Each is one batch, for the activity that it names. */
 import { RANKS_WITH_RESULTS } from '../api/limits.js';
 import type { JobSetRef } from '../api/types.js';
-import { avoidedNodes } from '../policy/bad-nodes.js';
+import { avoidedNodes, heedsOtherRuns } from '../policy/bad-nodes.js';
 import { questionOf } from '../policy/inquiry.js';
 import { unmetDependencies } from '../policy/startup-order.js';
 import { resourcesDigest } from '../render/resources.js';
@@ -37,6 +37,8 @@ export interface CreateJobs extends Preconditions {
   prepare: boolean;
   /** The nodes that their pods keep off. */
   avoid?: string[];
+  /** They also keep off those that other runs have found bad. */
+  avoidShared?: true;
   executionAttempt?: number;
 }
 
@@ -108,7 +110,18 @@ export function planCreate(state: State, now: number): Batch<'createJobs', Creat
   const replacing = (attempt > 0 && !hasBarrier(state.desired.spec)) || jobs.some(({ jobAttempt }) => jobAttempt > 0);
   const summary = jobs.length > 0 ? summarise(state, 'create', jobs) : 'create the Service and claims';
   const avoid = avoidedNodes(state.decided.ledger, state.desired.options, now);
-  const input = { ...preconditionsOf(state), ...executionOf(state), attempt, round, jobs, replacing, prepare, avoid };
+  const avoidShared = heedsOtherRuns(state, now) || undefined;
+  const input = {
+    ...preconditionsOf(state),
+    ...executionOf(state),
+    attempt,
+    round,
+    jobs,
+    replacing,
+    prepare,
+    avoid,
+    avoidShared,
+  };
   return { ...batch, activity: 'createJobs', summary, input };
 }
 

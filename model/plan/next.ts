@@ -8,6 +8,7 @@ import { undecidedInquiry } from '../policy/inquiry.js';
 import { backoffEndsAt, deadlineAt } from '../policy/timeouts.js';
 import { lastingRefusal } from '../state/retries.js';
 import { askedRestart, isAskedToStop, isBehind, isDismissed, isEdited, type State } from '../state/state.js';
+import { occasionsOf } from '../messages/due.js';
 
 /** Something must be read or decided before the next step. */
 export function isInterrupted(state: State): boolean {
@@ -35,6 +36,7 @@ export function nextAlarm(state: State, now: number): Alarm | undefined {
     'the deadline': [deadlineAt(ledger, options), activeDeadlineAt(state)],
     'the end of the backoff': [backoffEndsAt(ledger, options)],
     'the end of the hold': [holdEndsAt(ledger, options)],
+    'a message is due': occasionsOf(state).map(({ dueAt }) => dueAt),
     'a timeout': [
       givesWayAt(state),
       inPlaceEndsAt(state),

@@ -6,7 +6,7 @@ import { childJobsOf, podsNewsOf } from '../state/child-jobs.js';
 import { announce, note, withDecided } from '../state/decided.js';
 import { afterRestart, hasBarrier, type Ledger } from '../state/ledger.js';
 import type { State } from '../state/state.js';
-import { listSome } from '../text.js';
+import { clip, listSome } from '../text.js';
 import type { Inquiry } from '../verdict/inquiry.js';
 import { isBeyondChance, streakAfter } from '../verdict/streak.js';
 import type { Verdict } from '../verdict/verdict.js';
@@ -30,7 +30,13 @@ export function avoidedNodes(ledger: Ledger, { avoidNodeAfter = Infinity }: Opti
   );
 }
 
-export function markNodes(before: State, nodes: readonly string[], byHook: true | undefined, now: number): State {
+/** `why` quotes nothing that a pod wrote. */
+export function markNodes(
+  before: State,
+  nodes: readonly string[],
+  { byHook, why }: { byHook?: true; why: string },
+  now: number,
+): State {
   if (before.observed.view.pinned) {
     const message = `later pods may run on ${listSome([...nodes], MOST_BAD_NODES)} again: Kueue picks their hosts. Cordon a node to keep them off it`;
     return announce(before, { type: 'Warning', reason: 'NodeNotAvoided', message }, now);
@@ -39,7 +45,7 @@ export function markNodes(before: State, nodes: readonly string[], byHook: true 
   const known = unexpired(before.decided.ledger, now);
   const marked = [...new Set(nodes)].map((node) => {
     const entry = known.find((each) => each.node === node);
-    return { node, failures: (entry?.failures ?? 0) + Number(!byHook), at: now, byHook: byHook ?? entry?.byHook };
+    return { node, failures: (entry?.failures ?? 0) + Number(!byHook), at: now, byHook: byHook ?? entry?.byHook, why };
   });
   const badNodes = [...known.filter(({ node }) => !nodes.includes(node)), ...marked].slice(-MOST_BAD_NODES);
   const state = note(before, { badNodes });
@@ -47,6 +53,12 @@ export function markNodes(before: State, nodes: readonly string[], byHook: true 
   const fresh = avoidedNodes(state.decided.ledger, options, now).filter((node) => !earlier.includes(node));
   const message = `later pods keep off ${listSome(fresh, MOST_BAD_NODES)}`;
   return fresh.length > 0 ? announce(state, { type: 'Warning', reason: 'NodeAvoided', message }, now) : state;
+}
+
+/** Whether new pods keep off the nodes that other runs have found bad. Where Kueue picks the hosts, they cannot. */
+export function heedsOtherRuns({ desired, observed, decided }: State, now: number): boolean {
+  const { gaveWayAt = -Infinity } = decided.ledger;
+  return desired.options.avoidNodeAfter !== undefined && !observed.view.pinned && now - gaveWayAt >= EXPIRY_MS;
 }
 
 /** A run leaves a node for a warning once in a day. If it had to come back for lack of room, it stays. */
@@ -74,7 +86,8 @@ export function blameNode(before: State, inquiry: Inquiry, verdict: Verdict, now
     each.node === earlier ? { ...each, failures: each.failures - 1 } : each,
   );
   state = note(state, { badNodes: cleared.filter(({ failures, byHook }) => failures > 0 || byHook) });
-  return node ? markNodes(state, [node], undefined, now) : state;
+  const why = verdict.kind === 'node' ? verdict.why : 'failures stayed with it, and not with a rank';
+  return node ? markNodes(state, [node], { why: clip(why, 200) }, now) : state;
 }
 
 /** Half of a start-up timeout, so that this comes first, and a long one gives an autoscaler its time. */
@@ -101,7 +114,7 @@ export function giveWayIfNoRoom(before: State, now: number): State {
   const explained = withDecided(before, { attempts: withCause(before.decided.attempts, cause) });
   const state = announce(explained, { type: 'Warning', ...why, restarted: true }, now);
   const ledger = afterRestart(
-    { ...state.decided.ledger, badNodes: undefined },
+    { ...state.decided.ledger, badNodes: undefined, gaveWayAt: now },
     { blocking: hasBarrier(state.desired.spec), restarting: why },
   );
   return leaveAttempt(state, ledger, 'Restarted', now);

@@ -26,6 +26,7 @@ import { allReady } from './startup-order.js';
 import { hasSucceeded } from './success-policy.js';
 import { discardIfSuspended, followSuspension } from './suspension.js';
 import { withBackoffOver } from './timeouts.js';
+import { tallyOldAttempts } from '../summary/run.js';
 
 type Policy = (state: State, now: number) => State;
 
@@ -59,6 +60,7 @@ export function decide(before: State, now: number, timedOut?: FailedJob): State 
     notePendingPods,
     noteReadiness,
     noteProgress,
+    tallyOldAttempts,
   ];
   const decided = policies.reduce((state, policy) => (stageOf(state).end ? state : policy(state, now)), state);
   return bookTime(decided, now);

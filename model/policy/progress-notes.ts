@@ -7,7 +7,8 @@ import { note, withDecided } from '../state/decided.js';
 import { roleLedger, withRole } from '../state/ledger.js';
 import { hasStarted } from '../state/stage.js';
 import { lastReadFailed, type State } from '../state/state.js';
-import { withPeriod } from '../state/time-spent.js';
+import { withAccelerators, withPeriod } from '../state/time-spent.js';
+import { acceleratorsOf } from '../api/accelerators.js';
 
 /** A Job is active as soon as it has pods, and those may never start. */
 export function notePendingPods(state: State): State {
@@ -51,10 +52,21 @@ function periodOf(state: State): Period | undefined {
   return hasStarted(ledger.stage) && !ledger.pending ? 'running' : 'starting';
 }
 
+/** Those of Jobs that have been ready. A recovery keeps the count, since nobody else gets to use them meanwhile. */
+function acceleratorsHeld(state: State, period: Period | undefined): number {
+  if (period !== 'starting' && period !== 'running' && period !== 'recovering') return 0;
+  const held = childJobsOf(state).roles.reduce((sum, { role, slots }) => {
+    const each = acceleratorsOf(role);
+    return sum + (each && each * slots.filter(({ live, wasReady }) => live && (live.ready ?? wasReady)).length);
+  }, 0);
+  return period === 'recovering' ? Math.max(held, state.decided.time?.accelerators ?? 0) : held;
+}
+
 export function bookTime(state: State, now: number): State {
   const { time, attempts, ledger } = state.decided;
   const period = periodOf(state);
-  if (time && time.period === period) return state;
+  const booked = withAccelerators(withPeriod(time, period, now), acceleratorsHeld(state, period), now);
+  if (booked === time) return state;
   const suspended = state.desired.spec.suspend && !ledger.stage.end;
-  return withDecided(state, { time: withPeriod(time, period, now), attempts: withSuspended(attempts, suspended, now) });
+  return withDecided(state, { time: booked, attempts: withSuspended(attempts, suspended, now) });
 }

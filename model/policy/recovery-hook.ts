@@ -90,7 +90,8 @@ export function obeyHook(
 
   let state = withDecided(before, { attempts: withHookAnswer(before.decided.attempts, input.attempt.attempt, answer) });
   state = announce(commit(state, { stage: without(stageOf(state), ['asksHook']) }), { ...event, message }, now);
-  if (avoidNodes) state = markNodes(state, avoidNodes, true, now);
+  if (avoidNodes)
+    state = markNodes(state, avoidNodes, { byHook: true, why: `the recovery hook ${name} named it` }, now);
   const cause = { reason: 'RecoveryHook', message };
   if (action === 'hold') return hold(state, { ...cause, since: now, byHook: true }, now);
   return action === 'fail' ? endJobSet(state, 'Failed', cause, now) : state;

@@ -30,6 +30,7 @@ const WHOLE = v.object({
   uid: TEXT,
   roles: v.array(v.object({ name: v.pipe(TEXT, v.nonEmpty()) })),
   options: v.optional(OPTION_VALUES),
+  badNodes: v.optional(v.array(v.object({ node: TEXT }))),
 });
 
 export function storeLedger(ledger: Ledger): StoredLedger {

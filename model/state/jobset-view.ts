@@ -25,8 +25,12 @@ export const JOB_SET_VIEW = v.object({
   optionProblems: v.optional(v.array(v.object({ path: TEXT, message: TEXT }))),
   /** What the worker makes of the option `recovery-hook`. */
   hook: v.optional(v.object({ name: TEXT, taskQueue: NAME, workflowType: NAME })),
+  /** `notify` is the JobSet's own, and no default. */
+  asksToNotify: FLAG,
   /** A digest of the annotation `restarted-at`. */
   restartedAt: v.optional(TEXT),
+  /** As many as fit in a summary. */
+  labels: v.optional(v.record(TEXT, TEXT)),
   deleting: FLAG,
   finished: FLAG,
   /** Another controller is in charge of it. */

@@ -78,10 +78,16 @@ export type Ledger = Immutable<{
   /** For `restart-window`, oldest first: by `at`, so many restarts had been counted in all. */
   counted?: { at: number; restarts: number }[];
   /** The nodes that were at fault, the latest last. `byHook`: a hook named it or it warned, so it is avoided at once. */
-  badNodes?: { node: string; failures: number; at: number; byHook?: true }[];
+  badNodes?: { node: string; failures: number; at: number; byHook?: true; why?: string }[];
   /** The nodes that were left for a warning. */
   warned?: { node: string; at: number }[];
   streak?: Streak;
+  /** When it last gave up on avoiding nodes, for lack of room. */
+  gaveWayAt?: number;
+  /** The nodes that this attempt keeps off for what other runs met there. */
+  sharedNodes?: string[];
+  /** For each kind of message: when the trouble began of which the last one told. */
+  told?: Partial<Record<string, number>>;
   /** Some Job of this attempt keeps off a node. */
   avoiding?: true;
   /** Some attempt has shown progress, by the `progress-pattern` and `progress-role` that have this digest. */
@@ -142,7 +148,14 @@ export function withNewPods({ current, previous, restarts, counted }: InPlaceLed
 
 function afresh(ledger: Ledger, stage: Stage): Ledger {
   const roles = ledger.roles.map(({ succeeded, failed, ready, ...kept }) => kept);
-  return { ...ledger, stage, avoiding: undefined, roles, inPlace: ledger.inPlace && withNewPods(ledger.inPlace) };
+  return {
+    ...ledger,
+    stage,
+    avoiding: undefined,
+    sharedNodes: undefined,
+    roles,
+    inPlace: ledger.inPlace && withNewPods(ledger.inPlace),
+  };
 }
 
 export function afterRestart(

@@ -92,7 +92,10 @@ export function reportFromLedger(facts: Facts, now: number): JobSetReport {
 function reportFacts(facts: Facts, now: number): Omit<JobSetReport, 'roles' | 'attempts'> {
   const { ref, spec, options, ledger, status, deleted } = facts;
   const { inPlace, lastFailure, reusedClaims } = ledger;
-  const avoided = (status.terminalState ?? deleted) ? [] : avoidedNodes(ledger, options, now);
+  const avoided =
+    (status.terminalState ?? deleted)
+      ? []
+      : [...new Set([...avoidedNodes(ledger, options, now), ...(ledger.sharedNodes ?? [])])];
   const maxRestarts = maxRestartsOf({ spec, options });
   const claims = reusedClaims && { reusedClaims: [...reusedClaims] };
   return {

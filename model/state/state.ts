@@ -1,7 +1,7 @@
 /** All that a JobSet's workflow knows. It is a value, and each of its parts is changed by the file of that name alone. */
 import type { Command } from '../api/commands.js';
 import type { Options } from '../api/options.js';
-import type { Attempt, TerminationMessage, TimeSpent } from '../api/report.js';
+import type { Attempt, Costs, TerminationMessage, TimeSpent } from '../api/report.js';
 import type { JobSetRef, JobSetStatus, Problem, Spec } from '../api/types.js';
 import type { Health } from '../detectors/symptom.js';
 import type { InPlaceNews } from '../pods/in-place.js';
@@ -85,6 +85,8 @@ export type Decided = Readonly<{
   time?: TimeSpent;
   /** As the watcher last sent it. The one on the object is newer. */
   series?: KnownSeries;
+  /** What the attempts that began up to `until` have cost, since only the latest are kept. */
+  tally?: Readonly<{ until: string; costs: Costs }>;
   /** Of the latest attempts that failed. */
   logs?: readonly AttemptLogs[];
   /** Of the present attempt. */

@@ -16,13 +16,22 @@ export function spentUntil(time: TimeSpent, now: number): TimeSpent {
   const { period, seconds, asOf } = time;
   const elapsed = (now - Date.parse(asOf)) / 1000;
   if (!period || elapsed <= 0) return time;
-  return withSeconds({ ...time, asOf: new Date(now).toISOString() }, { [period]: rounded(seconds[period] + elapsed) });
+  const { accelerators, acceleratorSeconds = 0 } = time;
+  const used = accelerators && { acceleratorSeconds: rounded(acceleratorSeconds + accelerators * elapsed) };
+  return withSeconds(
+    { ...time, ...used, asOf: new Date(now).toISOString() },
+    { [period]: rounded(seconds[period] + elapsed) },
+  );
 }
 
 /** No period is for a JobSet that has ended. */
 export function withPeriod(time: TimeSpent | undefined, period: Period | undefined, now: number): TimeSpent {
   if (!time) return { seconds: NO_TIME, shareRunning: 0, asOf: new Date(now).toISOString(), period };
   return time.period === period ? time : { ...spentUntil(time, now), period };
+}
+
+export function withAccelerators(time: TimeSpent, accelerators: number, now: number): TimeSpent {
+  return accelerators === (time.accelerators ?? 0) ? time : { ...spentUntil(time, now), accelerators };
 }
 
 /** For time that was counted as running, and turns out to have come after a failure. */

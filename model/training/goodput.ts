@@ -5,11 +5,18 @@ import type { KnownSeries } from './series.js';
 
 const rounded = (value: number): number => Math.round(value * 1000) / 1000;
 
-export function progressOf({ step, bestStep, loss, paceMs, at, lines }: KnownSeries): Progress | undefined {
+const lossOf = (text?: string | null): Progress['loss'] => (text === 'NaN' ? text : text ? Number(text) : undefined);
+
+export function progressOf({ step, bestStep, loss, paceMs, at, lines, points }: KnownSeries): Progress | undefined {
   if (lines === 0 || at === undefined) return undefined;
-  const value = loss === undefined || loss === 'NaN' ? loss : Number(loss);
   const stepsPerSecond = paceMs ? Number((1000 / paceMs).toPrecision(4)) : undefined;
-  return { step, bestStep, loss: value, stepsPerSecond, at: new Date(at).toISOString() };
+  const series = points.map(([step, at, , loss, resumed]) => ({
+    at: new Date(at).toISOString(),
+    step,
+    loss: lossOf(loss),
+    ...(resumed === 1 && { resumed: true as const }),
+  }));
+  return { step, bestStep, loss: lossOf(loss), stepsPerSecond, at: new Date(at).toISOString(), series };
 }
 
 /** `report.time` must be up to date. Doing this again, with a later series, replaces what it added. */

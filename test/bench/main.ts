@@ -15,6 +15,7 @@ import { takeover } from './takeover.js';
 import { watching } from './watching.js';
 import { median, type Samples, STOP_SECONDS, workloads as ofJobs } from './workloads.js';
 import { steps } from './steps.js';
+import { report } from './report.js';
 
 const workloads = { ...ofJobs, ...latency, barrier };
 /** The others run in a closed namespace. */
@@ -38,6 +39,7 @@ const scales = {
   load,
   upgrade,
   steps,
+  report,
 };
 
 const TARGETS = {

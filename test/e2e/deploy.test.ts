@@ -70,6 +70,18 @@ test.concurrent('deleting the base or the chart takes no CRD with it, and so no 
   }
 });
 
+test.concurrent("a receiver's URL comes from its Secret, and stands in no argument", async () => {
+  const objects = objectsIn(
+    await template({ notify: { team: { secret: 'slack' }, oncall: { secret: 'pager', key: 'hook' } } }),
+  );
+  const [{ env }] = objects.find(({ kind }) => kind === 'Deployment').spec.template.spec.containers;
+  expect(env.slice(-3)).toEqual([
+    { name: 'RECEIVER_URL_0', valueFrom: { secretKeyRef: { name: 'pager', key: 'hook' } } },
+    { name: 'RECEIVER_URL_1', valueFrom: { secretKeyRef: { name: 'slack', key: 'url' } } },
+    { name: 'JOBSET_NOTIFY', value: 'oncall=$(RECEIVER_URL_0),team=$(RECEIVER_URL_1)' },
+  ]);
+});
+
 // Argo CD leaves out an object that is both.
 test.concurrent('each hook has an account that is a hook at the same times, and at no other', async () => {
   const objects = objectsIn(await template({}));

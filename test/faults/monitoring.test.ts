@@ -33,7 +33,7 @@ soloScenario(
   async (scene) => {
     const { submit, namespace, site, until } = scene;
     const address = await freeAddress();
-    await site.startWorker(['--metrics', address]);
+    await site.startWorker(['--metrics', address, '--notify', `nobody=http://${await freeAddress()}/`]);
     const untilMetric = (pattern) =>
       until(`a metric matches ${pattern}`, async () =>
         new RegExp(`^${pattern}$`, 'm').test(await get(address, '/metrics')),
@@ -52,6 +52,16 @@ soloScenario(
     await good.succeed();
     await Promise.all([good.result(), bad.result()]);
 
+    const options = { 'hold-on-failure': '1h', notify: 'nobody' };
+    const held = await submit(
+      jobSet({ a: { simulate: { 'run-for': '0s', 'exit-code': 1 } } }, { name: 'held', options }),
+    );
+    const ofHeld = `jobset_condition_seconds{condition="Held",jobset_name="held",jobset_namespace="${namespace}"}`;
+    await untilMetric(`${ofHeld} [1-9].*`);
+    await untilMetric('jobset_undelivered_messages_total{receiver="nobody"} [1-9].*');
+    await held.delete();
+    await untilMetric(`${ofHeld} 0`);
+
     // No worker knows this type, so its tasks fail as those of a broken release would.
     await site.temporal.workflow.start('unknown', {
       taskQueue: site.taskQueue,
@@ -68,7 +78,7 @@ soloScenario(
     expect(lines).toEqual(expect.arrayContaining(['jobset_watcher_active 1', 'jobset_temporal_reachable 1']));
 
     const texts = ['deploy/alerts.yaml', 'docs/operations.md', 'docs/troubleshooting.md'].map(inRepository);
-    const named = new Set(texts.join().match(/\b(jobset|temporal)_(?!name\b)[a-z_]+/g));
+    const named = new Set(texts.join().match(/\b(jobset|temporal)_(?!name(space)?\b)[a-z_]+/g));
     expect(named.size).toBeGreaterThan(10);
     expect([...named].filter((name) => !lines.some((line) => line.includes(`# TYPE ${name} `)))).toEqual([]);
   },

@@ -75,5 +75,6 @@ export async function playIncidents(scene: Scene, shape: Omit<Shape, 'steps'>, n
   });
   const goodput = (1000 * training.keptSeconds()) / (Date.parse(report.time!.asOf) - training.submittedAt);
   const history = (await scene.jobset(['history', 'training', '-n', scene.namespace])).stdout;
-  return { weights: training.weights(), lost, goodput, report, history };
+  const page = (await scene.jobset(['report', 'training', '-n', scene.namespace, '-o', 'html'])).stdout;
+  return { page, weights: training.weights(), lost, goodput, report, history };
 }

@@ -1,6 +1,6 @@
-/** `npm run long-run -- [--in-place] [--drains N]`: see docs/unattended.md. */
+/** `npm run long-run -- [--in-place] [--drains N] [--page FILE]`: see docs/unattended.md. */
 import assert from 'node:assert/strict';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -24,7 +24,9 @@ const SCALED = {
   'restart-backoff': '100ms',
 };
 
-const { values: flags } = parseArgs({ options: { 'in-place': { type: 'boolean' }, drains: { type: 'string' } } });
+const { values: flags } = parseArgs({
+  options: { 'in-place': { type: 'boolean' }, drains: { type: 'string' }, page: { type: 'string' } },
+});
 const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
 
 installTorch();
@@ -59,6 +61,7 @@ async function compare() {
   const calm = await play('Undisturbed', SCALED, (scene) => playIncidents(scene, { agent }, []));
   const ours = await play('Unattended', SCALED, (scene) => playIncidents(scene, { agent }));
   console.log(`\n${ours.history}`);
+  if (flags.page) writeFileSync(flags.page, ours.page);
   const plain = await play('Without the option', {}, (scene) => playIncidents(scene, { plain: true }));
   const cell = ({ seconds, redone, byHand }) =>
     `${seconds.toFixed(1)} s, ${redone} steps again${byHand ? ', by hand' : ''}`;

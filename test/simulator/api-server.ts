@@ -7,7 +7,6 @@ import { classify } from '../support/proxy-calls.js';
 import type { Kind } from '../support/stream.js';
 import { after, between, now, sleep } from './clock.js';
 import type { Cluster } from './cluster.js';
-import { NODES } from './nodes.js';
 
 const KINDS: Record<string, Kind> = { jobsets: 'JobSet', jobs: 'Job', pods: 'Pod', services: 'Service' };
 const failure = (code: number) => new KubeError({ code, message: `the API server answered ${code}` });
@@ -20,6 +19,8 @@ export class ApiServer {
   faults: number[] = [];
   /** How long the next request of a kind is on its way. */
   readonly delays = new Map<string, number>();
+  /** The evidence against nodes. Several installations may be given the same holder. */
+  configMap: { stored?: any } = {};
   lastWriteAt = 0;
   downUntil = 0;
   /** For each watch of the nodes: breaks it, or has it list anew. */
@@ -48,7 +49,7 @@ export class ApiServer {
     const hear = (node) => now() >= this.downUntil && changed(keep(node), false);
     const watch = {
       fail: () => failed(failure(0)),
-      list: () => (listed(NODES.map(nodes.objectOf).map(keep)), opened()),
+      list: () => (listed(nodes.names.map(nodes.objectOf).map(keep)), opened()),
     };
     nodes.listeners.add(hear);
     this.nodeWatches.add(watch);
@@ -82,6 +83,12 @@ export class ApiServer {
     const kind = KINDS[resource];
     if (request === 'create events') this.events.push(`${body.reason}: ${body.message}`);
     if (request === 'patch nodes') return cluster.nodes.objectOf(name);
+    if (resource === 'configmaps' && body)
+      this.configMap.stored = { ...body, metadata: { namespace: 'own', ...body.metadata } };
+    if (resource === 'configmaps' && !this.configMap.stored) throw failure(404);
+    if (resource === 'configmaps') return this.configMap.stored;
+    if (resource === 'nodes' && !query.fieldSelector)
+      return { items: cluster.nodes.names.map(cluster.nodes.objectOf), metadata: {} };
     if (resource === 'nodes')
       return { items: [cluster.nodes.objectOf(query.fieldSelector.split('=')[1])], metadata: {} };
     if (!kind) return { items: [], metadata: {} };

@@ -57,7 +57,7 @@ const nativeHash = {
 const noThread = {
   file: 'activities/matching.ts',
   from: 'export function match(',
-  to: 'export const match = (pattern, lines) => ({ found: lines.some((line) => RegExp(pattern).test(line)), ms: 0 }); function unused(',
+  to: 'export const match = (pattern, lines) => ({ found: lines.flatMap((text, line) => (RegExp(pattern).test(text) ? { line, groups: {} } : [])), ms: 0 }); function unused(',
 };
 
 const modelledWatches = {

@@ -16,7 +16,6 @@ import { Execution, type Host } from './execution.js';
 import { Gang } from './gang.js';
 import type { Command } from './sdk.js';
 
-const WORKFLOW_ID = `jobset/${NAMESPACE}/js`;
 const SWEEP_MS = 30_000;
 const HOOK = { name: 'check', taskQueue: 'ops', workflowType: 'hook' };
 const unused = () => undefined;
@@ -55,7 +54,13 @@ export class Installation implements Host {
     },
   };
 
-  constructor(private readonly maxHistoryEvents: number) {
+  private readonly workflowId: string;
+
+  constructor(
+    private readonly maxHistoryEvents: number,
+    private readonly namespace = NAMESPACE,
+  ) {
+    this.workflowId = `jobset/${namespace}/js`;
     this.startWorker();
   }
 
@@ -120,7 +125,7 @@ export class Installation implements Host {
 
   private start(input: string, more = {}, origin = {}) {
     const runId = `r${this.runs.size}`;
-    const info = { workflowId: WORKFLOW_ID, originalExecutionRunId: runId, ...more, runId };
+    const info = { workflowId: this.workflowId, originalExecutionRunId: runId, ...more, runId };
     this.runs.set(runId, (this.execution = new Execution(this, input, info, origin)));
   }
 
@@ -129,7 +134,13 @@ export class Installation implements Host {
     setMaxListeners(0, signal);
     const product: any = {
       kube: this.api.client(),
-      settings: { taskQueue: 'jobset', defaults: {}, hooks: [HOOK], maxHistoryEvents: this.maxHistoryEvents },
+      settings: {
+        taskQueue: 'jobset',
+        ownNamespace: 'own',
+        defaults: {},
+        hooks: [HOOK],
+        maxHistoryEvents: this.maxHistoryEvents,
+      },
       openness: { isOpen: () => true, check: () => ({}) },
       ownership: { isOurs: (managedBy) => !managedBy },
       observer: { finished: unused, restarted: unused, recovered: unused },
@@ -141,7 +152,7 @@ export class Installation implements Host {
     };
     const call = { before: () => (signal.aborted ? new Promise(unused) : undefined) };
     const watch = { ...product, call, signal, temporal: this.temporal(), taskQueue: 'jobset', log: { warn: unused } };
-    const informer: any = new Informer(watch, NAMESPACE, new NodeCache(watch));
+    const informer: any = new Informer(watch, this.namespace, new NodeCache(watch));
     const { cache } = informer;
 
     let [listedAt, seenUntil] = [0, 0];
@@ -176,7 +187,7 @@ export class Installation implements Host {
     const isRunning = () => this.execution?.closed === false;
     const signal = async ({ name }, news) => {
       await sleep(Math.max(between(1, 20), this.temporalDownUntil - now()));
-      if (!isRunning()) throw new WorkflowNotFoundError('not found', WORKFLOW_ID, undefined);
+      if (!isRunning()) throw new WorkflowNotFoundError('not found', this.workflowId, undefined);
       const send = () => this.signal(name, news && JSON.parse(JSON.stringify(news)));
       const fault = this.signalFaults.shift();
       if (fault !== 'late' && fault !== 'lost') send();
@@ -184,10 +195,10 @@ export class Installation implements Host {
     };
     const start = async (type, { args: [input] }) => {
       await sleep(between(1, 20));
-      if (isRunning()) throw new WorkflowExecutionAlreadyStartedError('started', WORKFLOW_ID, type);
+      if (isRunning()) throw new WorkflowExecutionAlreadyStartedError('started', this.workflowId, type);
       this.start(JSON.stringify(input));
     };
-    const list = () => (isRunning() ? [{ workflowId: WORKFLOW_ID, runId: this.execution!.info.runId }] : []);
+    const list = () => (isRunning() ? [{ workflowId: this.workflowId, runId: this.execution!.info.runId }] : []);
     const describe = () => {
       const status = { name: this.execution && this.execution === this.terminated ? 'TERMINATED' : 'OTHER' };
       return { raw: {}, status, runId: this.execution?.info.runId };

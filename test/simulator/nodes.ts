@@ -25,6 +25,7 @@ export class Nodes {
   /** Each Job goes to the node of its index, where it may. */
   spreads = false;
   skewMs = 0;
+  names = NODES;
   logsBrokenUntil = 0;
 
   upAt = (name: string) => Math.max(this.downUntil.get(name) ?? 0, this.silentUntil.get(name) ?? 0);
@@ -53,7 +54,7 @@ export class Nodes {
   placeFor({ affinity }, index: number) {
     const [term] = affinity?.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms ?? [];
     const avoided = term?.matchExpressions.find(({ key }) => key === NODE_LABEL)?.values ?? [];
-    const allowed = NODES.filter((name) => !avoided.includes(digest(name)));
+    const allowed = this.names.filter((name) => !avoided.includes(digest(name)));
     const up = allowed.filter(this.isUp);
     return up[this.spreads ? index % up.length : 0] ?? allowed[0];
   }

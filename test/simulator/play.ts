@@ -13,6 +13,8 @@ import { HARDWARE_ERROR, OWN_ERROR } from './gang.js';
 import { Installation } from './installation.js';
 import { NODES } from './nodes.js';
 
+export { playFleet } from './fleet.js';
+
 export interface Script {
   manifest: any;
   /** Lines such as `fail a-0` or `wait 3s`: see `ACTIONS`. */

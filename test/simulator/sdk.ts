@@ -125,7 +125,10 @@ export function executeChild(type: string, { args: [input], staticSummary: summa
 export const continueAsNew = (input) => current.issue({ kind: 'close', carried: JSON.stringify(input) });
 export const isCancellation = (error) => error instanceof CancelledFailure;
 export const workflowInfo = () => current.info;
-export const upsertMemo = ({ unrecorded }) => (current.info.memo = { unrecorded: unrecorded ?? undefined });
+export const upsertMemo = (fields) =>
+  (current.info.memo = Object.fromEntries(
+    Object.entries({ ...current.info.memo, ...fields }).filter(([, value]) => value !== null),
+  ));
 export const allHandlersFinished = () => true;
 export const patched = () => true;
 

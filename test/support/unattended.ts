@@ -26,3 +26,7 @@ export function setCondition(kube: Kube, name: string, type: string, status: str
     status: { conditions: [{ type, status }] },
   });
 }
+
+export const withGpus = (count: number) => ({
+  containers: [{ name: 'main', image: 'busybox', resources: { limits: { 'nvidia.com/gpu': count } } }],
+});

@@ -30,3 +30,15 @@ test('an attempt is on record as ready, whenever the worker dies', async () => {
     expect({ ms, ...result.attempts[0] }).toMatchObject({ ms, readyAt: expect.any(String) });
   }
 });
+
+test.each([1, 2, 3])('later runs keep off the one bad node among 20, and off no other (seed %d)', async (seed) => {
+  const { bad, runs, onRecord } = await simulator.playFleet(seed);
+  const met = runs.filter((run) => run.met);
+  // One team's word is not enough for the others, and that of two is.
+  expect(met).toHaveLength(2);
+  expect(met[0]!.team).not.toBe(met[1]!.team);
+  const later = runs.slice(runs.indexOf(met[1]!) + 1);
+  expect(later.length).toBeGreaterThan(5);
+  expect(later.filter(({ ranOn, avoided }) => ranOn.length === 0 || !avoided.includes(bad))).toEqual([]);
+  expect([...new Set([...onRecord, ...runs.flatMap(({ avoided }) => avoided)])]).toEqual([bad]);
+});

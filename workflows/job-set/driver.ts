@@ -15,6 +15,7 @@ import { record, saveCheckpoint } from './record.js';
 import { obeySignals } from './signals.js';
 import { releaseJobs } from './steps.js';
 import type { Store } from './store.js';
+import { tell } from './tell.js';
 import { drawTimeline } from './timeline.js';
 
 const MAX_HISTORY_BYTES = 2 * 2 ** 20;
@@ -52,6 +53,7 @@ export async function wait(store: Store): Promise<void> {
 
 /** Sleeps until there is news or a timer fires, which costs nothing for as long as it lasts, and catches up. */
 export async function untilChanged(store: Store): Promise<void> {
+  if (!store.hasNews) await tell(store);
   if (!store.hasNews) await saveCheckpoint(store);
   if (store.hasNews) return catchUp(store);
   show(store.state);

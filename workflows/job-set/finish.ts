@@ -12,6 +12,7 @@ import { show } from './dashboard.js';
 import { record, saveCheckpoint } from './record.js';
 import { deleteUnfinishedJobs, releaseJobs } from './steps.js';
 import type { Store } from './store.js';
+import { tell } from './tell.js';
 import { drawTimeline } from './timeline.js';
 
 export async function finish(store: Store): Promise<JobSetReport> {
@@ -22,6 +23,7 @@ export async function finish(store: Store): Promise<JobSetReport> {
     while ((await releaseJobs(store)) && isFree());
     // The cause of the last failure is known only now.
     if (store.state.decided.unstored) await record(store);
+    await tell(store);
   }
   drawTimeline(store, {});
   const { state } = store;

@@ -34,7 +34,7 @@ export async function record(store: Store): Promise<boolean> {
   if (refusal && mayRecord(store.state)) await recordWhatGetsThrough(store, refusal.message);
   // The memo shows it to whoever lists the workflows, with no worker asked.
   const whole = whyUnrecorded(store.state);
-  // A memo is never sealed, and the API server may quote the object.
+  // A text in a memo is not sealed, and the API server may quote the object.
   const why = store.state.observed.view.closed ? whole?.split(':', 1)[0] : whole;
   if (why !== workflowInfo().memo?.[UNRECORDED_MEMO]) upsertMemo({ [UNRECORDED_MEMO]: why ?? null });
   return stored;

@@ -46,7 +46,8 @@ export async function createJobs(store: Store): Promise<boolean> {
       if (plan.input.prepare && !('prepared' in reply)) setPrepared(false);
     }
   });
-  const { reusedClaims } = result ?? {};
+  const { reusedClaims, sharedNodes } = result ?? {};
+  if (sharedNodes) store.update((state) => note(state, { sharedNodes, avoiding: true }));
   if (reusedClaims && !store.state.decided.ledger.reusedClaims) store.update((state) => note(state, { reusedClaims }));
   return Boolean(result?.jobs?.length) && !result?.obstacles?.length;
 }
