@@ -9,6 +9,8 @@ import { isWidespread, signsOf } from '../model/api/node-warnings.js';
 
 type NodeView = Readonly<{ name: string; ready: boolean; signs: string[] }>;
 
+export const AT_ONCE_MS = 10_000;
+
 /** Times are this worker's own, by `performance.now()`: only what it has seen without a gap counts. */
 export class NodeCache {
   private readonly ready = new Set<string>();
@@ -18,6 +20,9 @@ export class NodeCache {
   private readonly signs = new Map<string, string[]>();
   /** How many nodes have each sign. */
   private readonly counts = new Map<string, number>();
+  /** When the last three nodes gained each condition, and when each sign was last on too many. */
+  private readonly gains = new Map<string, number[]>();
+  private readonly widespreadAt = new Map<string, number>();
   private readonly users = new Map<string, { changed: () => void; signs: readonly string[] }>();
   private stop?: AbortController;
   /** Since when nodes have been heard of, and few enough have been down. Infinity if that is not so now. */
@@ -74,8 +79,13 @@ export class NodeCache {
     return signs?.filter((sign) => wanted.includes(sign)) ?? [];
   }
 
+  /** It stays so for a while, since such a sign is also taken back from one node after the other. */
   isWidespread(sign: string): boolean {
-    return isWidespread(sign, (each) => this.counts.get(each) ?? 0, this.signs.size);
+    const gains = this.gains.get(sign) ?? [];
+    const cameAtOnce = gains.length >= 3 && gains.at(-1)! - gains[0]! < AT_ONCE_MS;
+    if (isWidespread(sign, (each) => this.counts.get(each) ?? 0, this.signs.size, cameAtOnce))
+      this.widespreadAt.set(sign, performance.now());
+    return performance.now() - (this.widespreadAt.get(sign) ?? -Infinity) < AT_ONCE_MS;
   }
 
   /** Gives those that it has gained or lost. */
@@ -89,6 +99,8 @@ export class NodeCache {
       const count = (this.counts.get(sign) ?? 0) + (lost.includes(sign) ? -1 : 1);
       if (count > 0) this.counts.set(sign, count);
       else this.counts.delete(sign);
+      if (sign.startsWith('condition:') && !lost.includes(sign))
+        this.gains.set(sign, [...(this.gains.get(sign) ?? []), performance.now()].slice(-3));
     }
     return news;
   }

@@ -24,7 +24,10 @@ async function whyNotReady(task: FencedTask, job: JobAddress, wanted: number): P
   )
     return undefined;
   const { uid } = pods.find(({ wait }) => wait && isFault(wait)) ?? pods.find(({ wait }) => wait) ?? job;
-  const warning = (await eventsOf(task, { namespace, uid })).map(warningIn).findLast(Boolean);
+  const events = await eventsOf(task, { namespace, uid });
+  // The kubelet pulls only once the volumes and the network are there, so earlier warnings of those are past.
+  const pulls = events.some(({ reason }) => reason === 'Pulling');
+  const warning = events.map(warningIn).findLast((each) => each && (!pulls || each.reason === 'Unhealthy'));
   const waits = waitsOf([{ ...job, parallelism: Infinity, pods }], (each) => (each === uid ? warning : undefined));
   const wait = waits.find(isFault);
   if (wait ?? isUnwritten(task.view.options, 'startupTimeout')) return wait && describeWait(wait);

@@ -51,10 +51,16 @@ export function signsOf({ metadata, spec, status }: Node): string[] {
  * So many nodes do not break at once: more likely whatever reports it has. `count` gives the nodes that have a sign.
  * Only some nodes may report a condition at all, such as those with GPUs.
  */
-export function isWidespread(sign: string, count: (sign: string) => number, nodes: number): boolean {
+export function isWidespread(
+  sign: string,
+  count: (sign: string) => number,
+  nodes: number,
+  cameAtOnce = false,
+): boolean {
   const [, condition] = /^(condition:.*=)/.exec(sign) ?? [];
   const reporting = condition ? count(`${condition}True`) + count(`${condition}False`) : 0;
   // A reporter that writes a condition only when it holds tells nothing of the other nodes.
+  if (cameAtOnce && reporting === count(sign) && count(sign) >= 3) return true;
   const peers = reporting > count(sign) ? reporting : nodes;
   return count(sign) >= Math.min(3, Math.max(2, peers)) && count(sign) > peers / 5;
 }

@@ -11,11 +11,13 @@ import { isFault } from '../pods/waits.js';
 function startsOf(state: State): SymptomOf<'StartupTimeout'>[] {
   const { startupTimeout: forMs } = state.desired.options;
   if (forMs === undefined) return [];
-  if (isUnwritten(state.desired.options, 'startupTimeout') && !podsNewsOf(state)?.waits.some(isFault)) return [];
+  const isPatient = isUnwritten(state.desired.options, 'startupTimeout');
+  if (isPatient && !podsNewsOf(state)?.waits.some(isFault)) return [];
+  const { knownSince, faultSince = 0 } = state.observed;
   return childJobsOf(state).slots.flatMap(({ live, wasReady }) => {
     if (live?.startedAt === undefined || live.suspended || wasReady) return [];
     // The start is rounded down to a whole second. Nor does time count before we followed the Job, or before an outage.
-    const since = Math.max(live.startedAt + 1000, state.observed.knownSince);
+    const since = Math.max(live.startedAt + 1000, knownSince, isPatient ? faultSince : 0);
     return { reason: 'StartupTimeout', job: live.uid, position: refOf(live), forMs, since };
   });
 }

@@ -38,8 +38,10 @@ export function holdIfNoNewSteps(before: State, now: number): State {
   const madeNoStep = ({ startedAt, cause, readyAt }: Attempt): boolean =>
     (Date.parse(startedAt) > since && Date.parse(startedAt) < until) ||
     (cause?.reason === 'StartupTimeout' && !readyAt);
+  // A run that fills its node's memory or disk is evicted each time.
   const isDisrupted = ({ cause }: Attempt): boolean =>
-    !cause || cause.kind === 'node' || [...DISRUPTIONS, 'NoRoom', 'PodsJoined'].includes(cause.reason);
+    !['Evicted', 'TerminationByKubelet'].includes(cause?.podReason ?? '') &&
+    (!cause || cause.kind === 'node' || [...DISRUPTIONS, 'NoRoom', 'PodsJoined'].includes(cause.reason));
   // One that runs has made no new step if the watcher still says so. Whoever restarts by hand may have mended the run.
   const endsRow = (each: Attempt): boolean =>
     each.endedAt

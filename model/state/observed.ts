@@ -8,6 +8,7 @@ import type { News } from './news.js';
 import { retryDelay, retryNow } from './retries.js';
 import type { Observed, State } from './state.js';
 import { withDecided } from './decided.js';
+import { isFault } from '../pods/waits.js';
 
 const DEPARTURES_KEPT = 50;
 const CONTEST_FORGOTTEN_MS = 60_000;
@@ -56,7 +57,8 @@ export function observe(before: State, news: Omit<News, 'uid'>, now: number): St
   if (pods !== undefined) {
     const lacksRoom = pods?.waits.some(({ reason }) => reason === 'Unschedulable');
     const unschedulableSince = lacksRoom ? (state.observed.unschedulableSince ?? now) : undefined;
-    state = withObserved(state, { pods: pods ?? undefined, unschedulableSince });
+    const faultSince = pods?.waits.some(isFault) ? (state.observed.faultSince ?? now) : undefined;
+    state = withObserved(state, { pods: pods ?? undefined, unschedulableSince, faultSince });
   }
   if (departures) state = seeDepartures(state, departures);
   // No pod can start while the API server is down, so the start-up timeout begins again.

@@ -32,6 +32,8 @@ export type Observed = Readonly<{
   pods?: PodsNews;
   /** Since when that has been that a pod is unschedulable. */
   unschedulableSince?: number;
+  /** Likewise, that a pod is held up by a fault. */
+  faultSince?: number;
   /** The pods that the watcher saw told to stop, or crash. They may be gone before anyone can ask them. */
   departures?: readonly Witness[];
   health?: Health;

@@ -12,7 +12,10 @@ const STEP = new RegExp(
   'i',
 );
 const LOSS =
-  /(?<!\w|(?:val|valid|validation|eval|test|best|min|aux|z|balancing)[ /])(?:train[_/]|training_|total_)?loss(?:_step)?['"]? {0,12}[ :=] {0,12}(?:['"]|tensor\()?([-+]?(?:nan|inf(?:inity)?|\d+(?:\.\d*)?(?:e[-+]?\d+)?))(?!\w)/i;
+  /(?<!\w|(?:val|valid|validation|eval|test|best|min|aux|z|balancing)[ /])(?:train[_/]|training_|total_)?loss(?:_step)?['"]? {0,12}[ :=] {0,12}(?:['"]|tensor\()?([-+]?(?:nan|inf(?:inity)?|\d+(?:\.\d*)?(?:e[-+]?\d+)?))(?!\w)/gi;
+
+/** Any other word before `loss` names a part of it. */
+const PART = /\b(?!(?:total|lm|train|training|avg|mean) )[a-z]+ $/i;
 
 /** Before a step or a loss, these say that it is not the one that training has come to. */
 const NOT_TRAINING =
@@ -37,6 +40,13 @@ function lossOf(text: string | undefined): number | undefined {
   return text?.trim() && Number.isFinite(Number(text)) ? Number(text) : undefined;
 }
 
+/** Of several, the one that is named as the whole, or else any that is finite: a part may be NaN in a healthy run. */
+function lossIn(line: string): RegExpExecArray | undefined {
+  const all = [...line.matchAll(LOSS)];
+  const isWhole = ({ index }: RegExpExecArray): boolean => !PART.test(line.slice(Math.max(0, index - 20), index));
+  return all.find(isWhole) ?? all.find(([, value]) => Number.isFinite(lossOf(value))) ?? all[0];
+}
+
 /** For a line that `progress-pattern` matches, with what its groups caught. */
 export function readMatch(line: string, groups: Readonly<{ step?: string; loss?: string }>): Reading {
   const known = readPlain(line.slice(0, LINE_LENGTH));
@@ -45,8 +55,8 @@ export function readMatch(line: string, groups: Readonly<{ step?: string; loss?:
 }
 
 function readPlain(line: string): Reading | undefined {
-  const [step, loss] = [STEP.exec(line), LOSS.exec(line)];
-  if ((!step && !loss) || HEADING.test(line)) return undefined;
+  const [step, loss] = [STEP.exec(line), lossIn(line)];
+  if ((!step && !loss) || HEADING.test(line) || (!step && /skip/i.test(line))) return undefined;
   if (NOT_TRAINING.test(line.slice(0, (step ?? loss)?.index))) return undefined;
   return { step: countOf(step?.[1]), total: countOf(step?.[2]), loss: lossOf(loss?.[1]) };
 }
@@ -70,7 +80,7 @@ export class KnownFormats {
     const steps = untitled && !line.includes(CURSOR_UP) ? this.readBar(Number(untitled[1]), Number(untitled[2])) : [];
     if (TRAINER_LOG.test(text)) {
       this.hasTrainerLog = true;
-      return [...steps, { loss: HIDDEN_NAN.test(text) ? NaN : lossOf(LOSS.exec(text)?.[1]) }];
+      return [...steps, { loss: HIDDEN_NAN.test(text) ? NaN : lossOf(lossIn(text)?.[1]) }];
     }
     // The Trainer's last line has the mean of all losses.
     if (untitled ?? text.includes("{'train_runtime'")) return steps;
@@ -78,7 +88,7 @@ export class KnownFormats {
     if (!epoch) return [readPlain(text) ?? []].flat();
     this.batchesPerEpoch ??= countOf(epoch[3]);
     const step = Number(epoch[1]) * (this.batchesPerEpoch ?? 0) + Number(epoch[2]);
-    return epoch[2] === '0' ? [] : [{ step, loss: lossOf(LOSS.exec(text)?.[1]) }];
+    return epoch[2] === '0' ? [] : [{ step, loss: lossOf(lossIn(text)?.[1]) }];
   }
 
   private readBar(step: number, total: number): Reading[] {

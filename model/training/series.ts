@@ -33,14 +33,16 @@ const PROCESS = v.object({
   first: v.optional(SAMPLE),
   /** Its steps are being added to the series. */
   counts: FLAG,
-  /** It has shown any progress, and has passed the best step. */
+  /** It has shown any progress, and has passed the best step or a checkpoint. */
   progressed: FLAG,
   gained: FLAG,
   /** It began long before it was first read. */
   joinedLate: FLAG,
   ended: FLAG,
-  /** Its latest losses, if they were all NaN. */
-  nan: v.optional(v.object({ ...amounts('since', 'lines'), step: v.optional(AMOUNT) })),
+  /** Where the one before it began and ended. */
+  after: v.optional(v.object(amounts('firstStep', 'lastStep'))),
+  /** Its latest losses, if they were all NaN: the first and the last of them. */
+  nan: v.optional(v.object({ ...amounts('since', 'until', 'lines'), ...optionalAmounts('step', 'lastStep') })),
 });
 
 export const SERIES = v.object({

@@ -27,9 +27,18 @@ function usualSilence({ longestSilenceMs, longestStartMs }: KnownSeries): number
   return Math.max(longestSilenceMs, 0.4 * longestStartMs);
 }
 
-/** After its last step a program may export its model, for as long as that takes. */
-export function expectsProgress({ lines, step = 0, total = Infinity, startsOver }: KnownSeries): boolean {
-  return lines >= REGULAR_LINES && (step < total || startsOver === true);
+function isRegular({ lines }: KnownSeries): boolean {
+  return lines >= REGULAR_LINES;
+}
+
+/** After its last step a program may export its model, for as long as that takes, and so may one that starts again. */
+export function expectsProgress(series: KnownSeries): boolean {
+  return isRegular(series) && (series.step ?? 0) < (series.total ?? Infinity);
+}
+
+/** Of that second one a person should hear, since it may as well hang. */
+export function canStall(series: KnownSeries): boolean {
+  return expectsProgress(series) || (isRegular(series) && !series.process?.progressed);
 }
 
 /** `progress-timeout` or, if the JobSet does not write it, at least five times the longest silence so far. */
@@ -60,10 +69,11 @@ export function slowCause({ slow, paceMs = 0, usualPaceMs = 0 }: KnownSeries): S
 }
 
 /** Why the run counts as diverged, if it does. */
-export function divergence({ process, step = 0, at = 0 }: KnownSeries): string | undefined {
+export function divergence({ process }: KnownSeries): string | undefined {
   const { nan } = process ?? {};
-  if (!nan || nan.lines < LASTING_NAN.lines || at - nan.since < LASTING_NAN.ms) return undefined;
-  if (Math.max(nan.lines, step - (nan.step ?? step)) < LASTING_NAN.steps) return undefined;
+  if (!nan || nan.lines < LASTING_NAN.lines || nan.until - nan.since < LASTING_NAN.ms) return undefined;
+  const { lastStep = 0, step = lastStep } = nan;
+  if (Math.max(nan.lines, lastStep - step) < LASTING_NAN.steps) return undefined;
   const since = nan.step === undefined ? `in the last ${LASTING_NAN.steps} lines` : `after step ${nan.step}`;
   return `the loss has stayed NaN or infinite ${since}; resume from a checkpoint before that`;
 }

@@ -205,3 +205,24 @@ test("a series that is damaged, or another JobSet's, is not read", () => {
     decodeSeries('{"uid":"uid"}', 'uid'),
   ]).toEqual([undefined, undefined, undefined]);
 });
+
+test('one NaN that every rank prints is no divergence, however many steps follow it without a loss', () => {
+  const run = new Training().start();
+  for (let i = 0; i < 80; i++) {
+    run.pause(1000).print({ step: i + 1 });
+    for (let rank = 0; i === 20 && rank < 8; rank++) run.print({ loss: NaN });
+  }
+  expect(divergence(run.series)).toBeUndefined();
+});
+
+test('a run that goes on from an older checkpoint is not stuck while it advances', () => {
+  const run = new Training().start().train(200, 1000).start(50).train(40, 1000).start(90).train(40, 1000).start(130);
+  expect([stuckness(run.series), run.series.bestStep]).toEqual([undefined, 200]);
+});
+
+test('a stray step far ahead is passed over, and a leap that goes on is not', () => {
+  const run = new Training().start().train(20, 1000).print({ step: 30_000, loss: 1 }).train(5, 1000);
+  expect(run.series).toMatchObject({ step: 25, bestStep: 25 });
+  run.step = 5000;
+  expect(run.pause(5_000_000).train(2, 1000).series.step).toBe(5002);
+});

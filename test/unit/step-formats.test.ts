@@ -66,6 +66,9 @@ test.each([
     { step: 9, loss: 8.511 },
   ],
   ['step 12', { step: 12 }],
+  ['step 4 | mask loss: nan | total loss: 1.2', { step: 4, loss: 1.2 }],
+  ['step 4 | kl loss: nan | policy loss: 2.1', { step: 4, loss: 2.1 }],
+  ['step 4 | kl loss: 0.1 | loss: nan', { step: 4, loss: NaN }],
   ['Step 1,200/50,000 | Loss: nan', { step: 1200, total: 50_000, loss: NaN }],
   ['Epoch [1/5], Step [100/600], Loss: 0.2511', { step: 100, total: 600, loss: 0.2511 }],
   ['{"loss": 0.5, "global_step": 30}', { step: 30, loss: 0.5 }],
@@ -83,6 +86,7 @@ test.each([
   'validate step: 10  loss:  nan',
   'eval loss: nan',
   'best loss: inf',
+  'loss=nan, skipping the batch',
   'Step 2/3: download the data',
   'time/step: 120 ms',
   'step 0.5s',
@@ -90,3 +94,12 @@ test.each([
   'loss information follows',
   'Map: 100%|██████████| 80/80 [00:00<00:00, 5569.11 examples/s]',
 ])('%s is no progress', async (line) => expect(await readingsIn(`${line}\n`)).toEqual([]));
+
+test('a log that is read on from within a line needs no time at its start', async () => {
+  const steps: unknown[] = [];
+  for await (const batch of entriesIn(Readable.from(['t/s]\rEpoch 0:  50%|█ | 3/6 [00:00<00:00, 8it/s]\r']), {
+    after: 1000,
+  }))
+    steps.push(...stepsOf(batch.flatMap(({ readings }) => readings)));
+  expect(steps).toEqual([3]);
+});

@@ -69,7 +69,9 @@ export function hangObserver(watch: Watch, trainings: Trainings): Observer {
         Object.assign(entry, { health, dueAt: performance.now() + againInMs });
       }
       const isSure =
-        !isUnwritten(options, 'progressTimeout') || progressGrace !== undefined || (series && expectsProgress(series));
+        !isUnwritten(options, 'progressTimeout') ||
+        progressGrace !== undefined ||
+        (series && expectsProgress(series) && pods.some(({ role }) => series.writer?.startsWith(`${role}/`)));
       const doubt = entry.health.symptom && !isSure && { symptom: undefined, paused: NO_STEPS };
       return { health: { ...entry.health, ...doubt, finished }, againInMs: entry.dueAt - performance.now() };
     },

@@ -21,8 +21,9 @@ export function lostNodeObserver(nodes: NodeCache, trainings: Trainings): Observ
       .filter(({ at }) => at < Infinity)
       .sort((a, b) => a.at - b.at || (a.lost.pod < b.lost.pod ? -1 : 1));
     // While the run makes progress, it is only the node's kubelet that is not heard.
-    const aliveAt = isUnwritten(view.options, 'nodeFailureTimeout') ? trainings.progressedAt(ref.uid) : -Infinity;
-    const leftMs = Math.max(first?.at ?? Infinity, aliveAt) + forMs - performance.now();
+    const isPatient = isUnwritten(view.options, 'nodeFailureTimeout');
+    const aliveUntil = isPatient ? trainings.aliveUntil(ref.uid, forMs) : -Infinity;
+    const leftMs = Math.max((first?.at ?? Infinity) + forMs, aliveUntil) - performance.now();
     const known = said.get(ref.uid);
     const since = known && known.pod === first?.lost.pod ? known.since : Math.round(Date.now() + leftMs - forMs);
     const symptom = first && leftMs <= 0 ? ({ ...first.lost, reason: 'NodeLost', forMs, since } as const) : undefined;

@@ -2,7 +2,7 @@
 import { readWarningRules } from '../../model/api/node-warnings.js';
 import type { SymptomOf } from '../../model/detectors/symptom.js';
 import { leftNodes, MOST_BAD_NODES } from '../../model/policy/bad-nodes.js';
-import type { NodeCache } from '../nodes.js';
+import { AT_ONCE_MS, type NodeCache } from '../nodes.js';
 import type { Observation, Observer, Subject } from './observer.js';
 
 /** A warning for many nodes is written to one after the other, and the first must not pass for the only one. */
@@ -30,7 +30,7 @@ export function nodeWarningObserver(nodes: NodeCache): Observer {
       const message = `many nodes report ${warned[0]?.sign}, so no run is moved for it`;
       return {
         health: { paused: warned[0] ? { reason: 'ManyNodesWarn', message } : nodes.paused },
-        againInMs: Infinity,
+        againInMs: warned[0] ? AT_ONCE_MS / 4 : Infinity,
       };
     }
     const others = [...new Set(rare.map(({ node }) => node))].filter((node) => node !== first.node);

@@ -20,11 +20,13 @@ const PREAMBLE_LINES = 10;
 const PAUSE = { times: 2, leastMs: 500 };
 /** A process that has printed nothing for longer may have been training, with another pod printing the steps. */
 const BRIEF_MS = 600_000;
+const LEAP_STRIDES = 100;
 const SETBACKS_KEPT = 20;
 
 export class StepCounter {
   private pace = new Pace();
   private burst?: Sample & { from: number };
+  private leap?: number;
   /** The pause in the last interval. If the next is as slow, it was none. */
   private pause?: Readonly<{ ms: number; paceMs: number }>;
 
@@ -43,7 +45,9 @@ export class StepCounter {
 
   begin(process: Pick<Process, 'id' | 'attempt' | 'startedAt' | 'joinedLate'>): void {
     this.closeProcess();
-    this.series.process = { ...process, readUntil: 0 };
+    const { step: lastStep = 0, process: { firstStep, after: earlier } = {} } = this.series;
+    const after = firstStep === undefined ? earlier : { firstStep, lastStep };
+    this.series.process = { ...process, readUntil: 0, after };
     [this.pace, this.pause] = [new Pace(), undefined];
   }
 
@@ -72,7 +76,8 @@ export class StepCounter {
     const before = process.firstStep === undefined ? undefined : series.step;
     // The ranks of one pod print the same steps, some a little late.
     const isRepeat = step !== undefined && before !== undefined && step <= before && !this.hasGoneBack(step, before);
-    if (loss !== undefined) this.seeLoss(process, loss, at, isRepeat);
+    if (step !== undefined && before !== undefined && this.isStray(step, before)) return false;
+    if (loss !== undefined) this.seeLoss(process, { loss, step: isRepeat ? before : step }, at, isRepeat);
     if (isRepeat) return false;
 
     if (process.progressed) series.longestSilenceMs = Math.max(series.longestSilenceMs, at - (series.at ?? at));
@@ -82,16 +87,26 @@ export class StepCounter {
     if (step === undefined) return true;
 
     if (before !== undefined && step < before) this.startOver();
-    else if (before !== undefined) series.stride = step - before;
+    else if (before !== undefined && this.leap === undefined) series.stride = step - before;
     Object.assign(series, { step, total }, loss !== undefined && { hasLosses: true });
     process.firstStep ??= step;
-    if (step > (series.bestStep ?? -1)) {
-      Object.assign(series, { bestStep: step, bestAt: now, stuckUntil: undefined });
+    // After a rollback, a run is on its way again long before it is back at its best step.
+    const { firstStep = Infinity, lastStep = Infinity } = process.after ?? {};
+    if (step > (series.bestStep ?? -1) || (process.firstStep > firstStep && step > lastStep)) {
+      Object.assign(series, { bestStep: Math.max(step, series.bestStep ?? 0), bestAt: now, stuckUntil: undefined });
       process.gained = true;
     }
     if (this.burst && at - this.burst.from >= BURST_MS) this.closeBurst();
     this.burst = { step, at, from: this.burst?.from ?? at };
     return true;
+  }
+
+  /** A great leap counts only once the next line goes on from it. */
+  private isStray(step: number, before: number): boolean {
+    const { leap } = this;
+    const isLeap = step - before > LEAP_STRIDES * (this.series.stride ?? Infinity);
+    this.leap = isLeap ? step : undefined;
+    return isLeap && !(leap !== undefined && step > leap);
   }
 
   private hasGoneBack(step: number, before: number): boolean {
@@ -127,10 +142,17 @@ export class StepCounter {
     Object.assign(this.series, { startsOver: true, last: undefined });
   }
 
-  private seeLoss(process: Process, loss: number, at: number, isRepeat: boolean): void {
+  private seeLoss(
+    process: Process,
+    { loss, step: lastStep = this.series.step }: Reading & { loss: number },
+    at: number,
+    isRepeat: boolean,
+  ): void {
     this.series.loss = String(Number(loss.toPrecision(6)));
-    const { since = at, lines = 0, step = this.series.step } = process.nan ?? {};
-    process.nan = Number.isNaN(loss) ? { since, lines: lines + Number(!isRepeat), step } : undefined;
+    const { since = at, until = -Infinity, lines = 0, step = this.series.step } = process.nan ?? {};
+    // Each rank may print the same one.
+    if (!Number.isNaN(loss)) process.nan = undefined;
+    else if (!isRepeat && at - until >= BURST_MS) process.nan = { since, until: at, lines: lines + 1, step, lastStep };
   }
 
   private closeProcess(): void {

@@ -17,7 +17,7 @@ import {
 } from '../../model/training/series.js';
 import {
   divergence,
-  expectsProgress,
+  canStall,
   type Sickness,
   slowCause,
   stalledCause,
@@ -89,10 +89,11 @@ export class Trainings {
     return this.known.get(uid)?.sickness;
   }
 
-  /** When its log last showed progress, by `performance.now()`. */
-  progressedAt(uid: string): number {
+  /** Until when, by `performance.now()`, its log shows a run that goes on. `leastMs` is from its last progress. */
+  aliveUntil(uid: string, leastMs: number): number {
     const { counter, reader } = this.known.get(uid) ?? {};
-    return counter?.current.process?.progressed && reader ? reader.quietSince : -Infinity;
+    if (!counter?.current.process?.progressed || !reader) return -Infinity;
+    return reader.quietSince + Math.max(leastMs, 2.5 * counter.current.longestSilenceMs);
   }
 
   /** For a signal that is sent in any case: the series, if the workflow lacks it. */
@@ -166,7 +167,7 @@ export class Trainings {
     const series = counter.current;
     const { pod, isReadable, quietSince } = reader;
     const runs = pod?.phase === 'Running';
-    const isOverdue = expectsProgress(series) && performance.now() - quietSince > stallsAfter(options, series);
+    const isOverdue = canStall(series) && performance.now() - quietSince > stallsAfter(options, series);
     const message = runs && Date.now() - (series.at ?? 0) < FRESH_MS && divergence(series);
     return {
       slow: runs && series.slow ? (before.slow ?? slowCause(series)) : undefined,

@@ -13,32 +13,36 @@ type Line = Readonly<{ at: number; text: string }>;
 type Wanted = Readonly<{ pattern?: string; trainerTotal?: number; after: number }>;
 
 const LONGEST_LINE = 64 * 1024;
+/** What has to be waited for so long is no backlog. */
+const LIVE_MS = 200;
 
 /**
  * A carriage return ends a line too. The kubelet gives a time only after a line feed, which a progress bar may never
  * write, so what comes later than the start of its line is dated by its arrival.
  */
-async function* linesIn(chunks: AsyncIterable<string>): AsyncGenerator<Line[]> {
-  let [rest, stampedAt, arrivedAt, startsLine] = ['', NaN, 0, true];
-  const lineOf = (whole: string, now: number): Line => {
+async function* linesIn(chunks: AsyncIterable<string>, after: number): AsyncGenerator<Line[]> {
+  // A log that is read on from within a line begins with no time.
+  let [rest, at, startsLine, waitsSince] = ['', after ? after + 1 : NaN, true, performance.now()];
+  const lineOf = (whole: string): Line => {
     const [stamp = ''] = (startsLine && STAMP.exec(whole)) || [];
-    if (stamp) [stampedAt, arrivedAt] = [Date.parse(stamp.trim()), now];
+    if (stamp) at = Date.parse(stamp.trim());
     // A kubelet that has lost the container says so in the body of a success.
-    if (Number.isNaN(stampedAt)) throw new Error(whole.slice(0, 500));
-    return { at: Math.round(stampedAt + now - arrivedAt), text: whole.slice(stamp.length) };
+    if (Number.isNaN(at) || whole.startsWith('unable to retrieve container logs')) throw new Error(whole.slice(0, 500));
+    return { at, text: whole.slice(stamp.length) };
   };
   for await (const chunk of chunks) {
-    const now = performance.now();
+    if (at && performance.now() - waitsSince > LIVE_MS) at = Date.now();
     const parts = (rest + chunk).split(/([\r\n])/);
     rest = parts.pop()?.slice(0, LONGEST_LINE) ?? '';
     const lines: Line[] = [];
     for (let i = 0; i < parts.length; i += 2) {
-      lines.push(lineOf(parts[i] ?? '', now));
+      lines.push(lineOf(parts[i] ?? ''));
       startsLine = parts[i + 1] === '\n';
     }
     yield lines;
+    waitsSince = performance.now();
   }
-  if (rest) yield [lineOf(rest, performance.now())];
+  if (rest) yield [lineOf(rest)];
 }
 
 /** Gives the lines from `after` on, a batch at a time. Throws if the pattern takes too long on them. */
@@ -49,7 +53,7 @@ export async function* entriesIn(
   const startedAt = performance.now();
   let spentMs = 0;
   let formats = new KnownFormats(trainerTotal);
-  for await (const batch of linesIn(chunks)) {
+  for await (const batch of linesIn(chunks, after)) {
     const lines = batch.filter(({ at, text }) => text && at > after);
     // The pattern is written for what a terminal shows.
     const shown = lines.map(({ text }) => stripVTControlCharacters(text));
