@@ -13,8 +13,7 @@ import { labelNodes } from './nodes.js';
 import { oldPods, positionOf } from './old-pods.js';
 import { prepare } from './prepare.js';
 import { rendererFor } from './renderer.js';
-import { nodesToAvoid } from '../model/policy/shared-nodes.js';
-import { readNodeRecord } from './node-record.js';
+import { readNodesToAvoid } from './node-record.js';
 
 export function createJobs(
   task: Task,
@@ -55,8 +54,7 @@ async function foundBadByOthers(
 ): Promise<string[]> {
   if (!input.avoidShared || input.jobs.length === 0) return [];
   const place = { ...settings, kube, call: { ...call, timeoutMs: 2000, tries: 1 } };
-  const record = await orNothing(readNodeRecord(place));
-  return record ? nodesToAvoid(record, owner.namespace, view.options.avoidNodeAfter ?? Infinity) : [];
+  return (await orNothing(readNodesToAvoid(place, owner.namespace, view.options.avoidNodeAfter ?? Infinity))) ?? [];
 }
 
 async function create({ kube, call, owner }: FencedTask, draft: Draft<JobSpec>): Promise<Outcome> {

@@ -9,13 +9,19 @@ import type { Message } from '../model/messages/compose.js';
 import type { Task } from './context.js';
 
 /** Anyone who can reach Temporal may start that workflow, so `signature` shows that a JobSet's own did. */
-export type Delivery = Readonly<{ receiver: string; message: Message; signature: string }>;
+export type Delivery = Readonly<{ receiver: string; message: Message; expiresAt: number; signature: string }>;
 
 const TIMEOUT_MS = 10_000;
+/** Longer than it is tried for. */
+const VALID_MS = 48 * 3_600_000;
 
-function signatureOf({ keys }: Task, receiver: string, message: Message): string {
+function signatureOf(
+  { keys }: Task,
+  id: string,
+  { receiver, message, expiresAt }: Omit<Delivery, 'signature'>,
+): string {
   return createHmac('sha256', keys.own)
-    .update(`message\0${receiver}\0${JSON.stringify(message)}`)
+    .update(JSON.stringify(['message', id, receiver, message, expiresAt]))
     .digest('hex');
 }
 
@@ -26,12 +32,14 @@ export async function sendMessage(
 ): Promise<void> {
   const { taskQueue } = task.settings;
   const start = async (receiver: string): Promise<void> => {
+    const id = `${workflowId(taskQueue, namespace, name)}/message-${message.id}-${receiver}`;
+    const unsigned = { receiver, message, expiresAt: Date.now() + VALID_MS };
     try {
       await Context.current().client.workflow.start(MESSAGE_WORKFLOW, {
         taskQueue,
-        workflowId: `${workflowId(taskQueue, namespace, name)}/message-${message.id}-${receiver}`,
+        workflowId: id,
         workflowIdReusePolicy: 'REJECT_DUPLICATE',
-        args: [{ receiver, message, signature: signatureOf(task, receiver, message) } satisfies Delivery],
+        args: [{ ...unsigned, signature: signatureOf(task, id, unsigned) } satisfies Delivery],
       });
     } catch (error) {
       if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
@@ -41,8 +49,10 @@ export async function sendMessage(
 }
 
 /** A failure names the receiver, and nothing of its URL or its answer. */
-export async function deliverMessage(task: Task, { receiver, message, signature }: Delivery): Promise<void> {
-  if (signature !== signatureOf(task, receiver, message))
+export async function deliverMessage(task: Task, delivery: Delivery): Promise<void> {
+  const { receiver, message, expiresAt, signature } = delivery;
+  const id = Context.current().info.workflowExecution?.workflowId ?? '';
+  if (signature !== signatureOf(task, id, delivery) || expiresAt < Date.now())
     throw ApplicationFailure.nonRetryable("the message is not from a JobSet's workflow", 'NotSigned');
   const fail = (what: string): never => {
     task.observer.undelivered(receiver);

@@ -22,7 +22,8 @@ import type { Caller, Cluster, Task } from './context.js';
 import { hasBudget } from '../model/api/unattended.js';
 import { without } from '../model/json.js';
 
-const MOST_LABELS = 50;
+/** They go along with every view. */
+const LABEL_BYTES = 4096;
 
 export function optionsOf(
   { settings: { defaults, hooks, receivers = [] } }: Pick<Caller, 'settings'>,
@@ -58,7 +59,10 @@ export function inspect(cluster: Cluster, jobSet: JobSet): { view: JobSetView; s
       : written;
   const hook = settings.hooks.find(({ name }) => name === options.recoveryHook);
   const restartedAt = annotations?.[RESTARTED_AT_ANNOTATION];
-  const labels = Object.entries(without(jobSet.metadata.labels ?? {}, [TASK_QUEUE_LABEL])).slice(0, MOST_LABELS);
+  let room = LABEL_BYTES;
+  const labels = Object.entries(without(jobSet.metadata.labels ?? {}, [TASK_QUEUE_LABEL])).filter(
+    ([key, value]) => (room -= key.length + value.length) >= 0,
+  );
   const command = commandOn(jobSet.metadata);
   const view: JobSetView = {
     version: resourceVersion,

@@ -26,6 +26,8 @@ export interface Period {
 export type Report = FleetReport & {
   /** How many more namespaces have runs, which the caller may not see. */
   hiddenNamespaces: number;
+  /** How many runs have labels and costs that the caller lacks the key to. No selector matches them. */
+  sealedRuns: number;
 };
 
 const PAGE_SIZE = 500;
@@ -48,8 +50,11 @@ function summaryIn(taskQueue: string, run: WorkflowExecutionInfo, now: number): 
   const stored = run.memo?.[SUMMARY_MEMO];
   if (!run.workflowId.startsWith(`${taskQueue}/`) || !/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(namespace) || !name)
     return undefined;
-  if (v.is(SUMMARY, stored))
-    return upToDate({ ...(stored as RunSummary), namespace, name }, run.closeTime?.getTime() ?? now);
+  if (v.is(SUMMARY, stored)) {
+    const { closeTime } = run;
+    const endedAt = stored.endedAt ?? closeTime?.toISOString();
+    return upToDate({ ...(stored as RunSummary), namespace, name, endedAt }, closeTime?.getTime() ?? now);
+  }
 
   const attribute = (key: string): unknown =>
     run.typedSearchAttributes.getAll().find((each) => each.key.name === key)?.value;
@@ -76,7 +81,7 @@ export async function report(temporal: Temporal, wanted: Selection & Period & Ab
   if (since && until && since > until) throw invalid('since must not be later than until');
   if (wanted.namespace !== undefined) await requireAllowed(temporal, wanted.namespace, signal);
 
-  const runs = new Map<string, RunSummary>();
+  const runs = new Map<string, { summary: RunSummary; endsAt: number }>();
   const now = Date.now();
   const list = async (client: Temporal['client']): Promise<void> => {
     let read = 0;
@@ -84,15 +89,19 @@ export async function report(temporal: Temporal, wanted: Selection & Period & Ab
       const summary = summaryIn(temporal.taskQueue, run, now);
       // Of the runs that one JobSet has had, the last knows most.
       const key = `${run.workflowId}/${summary?.uid ?? run.runId}`;
-      if (summary && (summary.time?.asOf ?? '') >= (runs.get(key)?.time?.asOf ?? '')) runs.set(key, summary);
+      const endsAt = run.closeTime?.getTime() ?? Infinity;
+      if (summary && endsAt > (runs.get(key)?.endsAt ?? 0)) runs.set(key, { summary, endsAt });
       if (++read % PAGE_SIZE === 0) onProgress?.(read);
     }
   };
   await temporal.call(list, { signal, timeoutMs: LISTING_MS });
 
-  const chosen = [...runs.values()].filter(
-    ({ labels = {}, startedAt }) => matches(labels) && !(until && Date.parse(startedAt) > until.getTime()),
-  );
+  const isSealed = ({ time, costs }: RunSummary): boolean => time !== undefined && !costs;
+  const chosen = [...runs.values()]
+    .map(({ summary }) => summary)
+    .filter(
+      (run) => (isSealed(run) || matches(run.labels ?? {})) && !(until && Date.parse(run.startedAt) > until.getTime()),
+    );
   const hidden = new Set<string>();
   await pLimit(8).map(new Set(chosen.map(({ namespace }) => namespace)), (namespace) =>
     requireAllowed(temporal, namespace, signal).catch((error: unknown) => {
@@ -100,5 +109,7 @@ export async function report(temporal: Temporal, wanted: Selection & Period & Ab
       hidden.add(namespace);
     }),
   );
-  return { ...fleetReportOf(chosen.filter(({ namespace }) => !hidden.has(namespace))), hiddenNamespaces: hidden.size };
+  const shown = chosen.filter(({ namespace }) => !hidden.has(namespace));
+  const counted = labelSelector ? shown.filter((run) => !isSealed(run)) : shown;
+  return { ...fleetReportOf(counted), hiddenNamespaces: hidden.size, sealedRuns: shown.filter(isSealed).length };
 }

@@ -59,7 +59,7 @@ export function readReceiversAndHooks({
   hooks: HookTarget[];
 } {
   // A URL may have commas of its own.
-  const urls = new Map(notify.flatMap((list) => list.split(/,(?=\s*[-\w.]+=https?:)/)).map(receiver));
+  const urls = new Map(notify.flatMap((list) => list.split(/,(?=\s*[-\w.]+=)/)).map(receiver));
   return { urls, hooks: recoveryHook.flatMap((list) => list.split(',')).map(hook) };
 }
 

@@ -9,6 +9,7 @@ import { toJson } from '../format/data.js';
 import { history } from '../format/history.js';
 import { nameOf, type Session, withSession } from '../session.js';
 import { isTerminal, note, print } from '../terminal.js';
+import { KEY_NAME } from '../../model/api/names.js';
 
 interface Flags extends ClientFlags {
   allNamespaces?: boolean;
@@ -75,6 +76,10 @@ async function ofMany({ client, signal }: Session, flags: Flags): Promise<void> 
   });
   if (report.hiddenNamespaces > 0)
     note(`Left out: the runs of ${count(report.hiddenNamespaces, 'namespace')} that you may not see.`);
+  if (report.sealedRuns > 0)
+    note(
+      `Left out: the labels and costs of ${count(report.sealedRuns, 'run')}, for lack of the ConfigMap ${KEY_NAME}.`,
+    );
 
   const scope = [
     allNamespaces ? 'All namespaces' : `Namespace ${client.namespace}`,

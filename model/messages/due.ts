@@ -41,11 +41,14 @@ export function occasionsOf(state: State): Occasion[] {
   }
   const unready = holds(status, 'PodsNotReady');
   const stuck = holds(status, 'Blocked') ?? (unready && !ORDINARY_WAITS.includes(unready.reason) ? unready : undefined);
+  // The condition may have begun with an ordinary wait, such as for an image.
+  const { troubledSince = 0 } = stuck === unready ? state.observed : {};
+  const ordinaryMs = Math.max(0, troubledSince - Date.parse(stuck?.lastTransitionTime ?? ''));
   return [
     ...occasion('held', ledger.stage.hold && holds(status, 'Held'), culprit ? CAUSE_MS : 0),
     ...occasion('stalled', holds(status, 'Stalled'), 0, QUIET_MS),
     ...occasion('slow', holds(status, 'Slow'), 0, QUIET_MS),
-    ...occasion('stuck', stuck, Math.min(STUCK_MS, startupTimeout / 2), QUIET_MS),
+    ...occasion('stuck', stuck, ordinaryMs + Math.min(STUCK_MS, startupTimeout / 2), QUIET_MS),
   ];
 }
 
@@ -53,6 +56,6 @@ export function receiversOf({ desired }: State): string[] {
   return namesIn(desired.options.notify ?? '');
 }
 
-export function noteTold(state: State, { kind, since }: Occasion): State {
-  return note(state, { told: { ...state.decided.ledger.told, [kind]: since } });
+export function noteTold(state: State, { kind, since }: Occasion, now: number): State {
+  return note(state, { told: { ...state.decided.ledger.told, [kind]: Math.max(since, now) } });
 }

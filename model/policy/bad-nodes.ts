@@ -3,8 +3,8 @@ import { jobName } from '../api/names.js';
 import type { Options } from '../api/options.js';
 import { startOfAttempt, withCause } from '../state/attempts.js';
 import { childJobsOf, podsNewsOf } from '../state/child-jobs.js';
-import { announce, note, withDecided } from '../state/decided.js';
-import { afterRestart, hasBarrier, type Ledger } from '../state/ledger.js';
+import { announce, commit, note, withDecided } from '../state/decided.js';
+import { afterJobRestart, afterRestart, hasBarrier, type Ledger } from '../state/ledger.js';
 import type { State } from '../state/state.js';
 import { clip, listSome } from '../text.js';
 import type { Inquiry } from '../verdict/inquiry.js';
@@ -104,6 +104,11 @@ export function givesWayAt(state: State): number {
 /** A pod's affinity cannot be loosened, so this takes a restart. It spends none of the budget. */
 export function giveWayIfNoRoom(before: State, now: number): State {
   if (givesWayAt(before) > now) return before;
+  if (
+    before.decided.ledger.sharedNodes &&
+    avoidedNodes(before.decided.ledger, before.desired.options, now).length === 0
+  )
+    return replaceWaitingJobs(before, now);
   const { role = '', index = 0 } = childJobsOf(before).slots.find(({ live }) => live && !live.ready) ?? {};
   const why = { reason: 'NoRoom', message: 'its pods cannot be scheduled, so no node is avoided any more' };
   const cause = {
@@ -118,4 +123,16 @@ export function giveWayIfNoRoom(before: State, now: number): State {
     { blocking: hasBarrier(state.desired.spec), restarting: why },
   );
   return leaveAttempt(state, ledger, 'Restarted', now);
+}
+
+/** The node that other runs found bad may have nothing to do with the lack of room, so no Job that runs is stopped for it. */
+function replaceWaitingJobs(state: State, now: number): State {
+  const waiting = childJobsOf(state).slots.filter(({ live, wasReady }) => live && !live.ready && !wasReady);
+  const ledger = waiting.reduce(
+    (each, slot) => afterJobRestart(each, state.desired.spec, slot, false),
+    state.decided.ledger,
+  );
+  const message = 'its pods cannot be scheduled, so the Jobs that wait are made again, free to use any node';
+  const told = announce(state, { type: 'Warning', reason: 'NoRoom', message }, now);
+  return commit(told, { ...ledger, avoiding: undefined, sharedNodes: undefined, gaveWayAt: now });
 }

@@ -86,7 +86,7 @@ export type Ledger = Immutable<{
   gaveWayAt?: number;
   /** The nodes that this attempt keeps off for what other runs met there. */
   sharedNodes?: string[];
-  /** For each kind of message: when the trouble began of which the last one told. */
+  /** For each kind of message: when the last one was sent. */
   told?: Partial<Record<string, number>>;
   /** Some Job of this attempt keeps off a node. */
   avoiding?: true;

@@ -8,7 +8,8 @@ import type { News } from './news.js';
 import { retryDelay, retryNow } from './retries.js';
 import type { Observed, State } from './state.js';
 import { withDecided } from './decided.js';
-import { isFault } from '../pods/waits.js';
+import type { Wait } from '../api/report.js';
+import { isFault, isOrdinary } from '../pods/waits.js';
 
 const DEPARTURES_KEPT = 50;
 const CONTEST_FORGOTTEN_MS = 60_000;
@@ -55,10 +56,15 @@ export function observe(before: State, news: Omit<News, 'uid'>, now: number): St
   if (jobSet) state = seeJobSet(state, jobSet);
   if (jobs.length + vanished.length > 0) state = seeJobs(state, jobs, vanished, now);
   if (pods !== undefined) {
-    const lacksRoom = pods?.waits.some(({ reason }) => reason === 'Unschedulable');
-    const unschedulableSince = lacksRoom ? (state.observed.unschedulableSince ?? now) : undefined;
-    const faultSince = pods?.waits.some(isFault) ? (state.observed.faultSince ?? now) : undefined;
-    state = withObserved(state, { pods: pods ?? undefined, unschedulableSince, faultSince });
+    const since = (known: number | undefined, holds: (wait: Wait) => boolean): number | undefined =>
+      pods?.waits.some(holds) ? (known ?? now) : undefined;
+    const { unschedulableSince, troubledSince, faultSince } = state.observed;
+    state = withObserved(state, {
+      pods: pods ?? undefined,
+      unschedulableSince: since(unschedulableSince, ({ reason }) => reason === 'Unschedulable'),
+      troubledSince: since(troubledSince, (wait) => !isOrdinary(wait)),
+      faultSince: since(faultSince, isFault),
+    });
   }
   if (departures) state = seeDepartures(state, departures);
   // No pod can start while the API server is down, so the start-up timeout begins again.

@@ -32,7 +32,8 @@ export type Observed = Readonly<{
   pods?: PodsNews;
   /** Since when that has been that a pod is unschedulable. */
   unschedulableSince?: number;
-  /** Likewise, that a pod is held up by a fault. */
+  /** Likewise, that a pod waits for any reason that is not ordinary, and that it is held up by a fault. */
+  troubledSince?: number;
   faultSince?: number;
   /** The pods that the watcher saw told to stop, or crash. They may be gone before anyone can ask them. */
   departures?: readonly Witness[];

@@ -19,9 +19,22 @@ export function sumOfCosts(all: readonly Costs[], most: number): Costs {
   return { kinds: sum('kinds'), nodes: sum('nodes'), errors: sum('errors') };
 }
 
+/** Less what the next attempt counts too, and less a hold or a suspension, in which it has no accelerators. */
+function ownLoss(
+  { secondsLost = 0, stepsRedone, outcome, endedAt = '', suspensions = [] }: Attempt,
+  next?: Attempt,
+): number {
+  const between = (from: string, until = from): number => (Date.parse(until) - Date.parse(from)) / 1000;
+  const shared = stepsRedone === undefined && !next?.readyAt ? (next?.secondsLost ?? 0) : 0;
+  const idle = suspensions.reduce((sum, { from, until }) => sum + (from >= endedAt ? between(from, until) : 0), 0);
+  return Math.max(0, secondsLost - shared - (outcome === 'Held' ? between(endedAt, next?.startedAt) : idle));
+}
+
 /** A node is named only where the verdict was against it. Errors that differ in their numbers alone are one. */
-export function costsOf({ cause, secondsLost = 0 }: Attempt): Costs {
+export function costsOf(attempt: Attempt, next?: Attempt): Costs {
+  const { cause } = attempt;
   if (!cause) return NO_COSTS;
+  const secondsLost = ownLoss(attempt, next);
   const { kind = 'unknown', node, error } = cause;
   const cost = (name: string): Cost[] => [{ name, incidents: 1, secondsLost }];
   const what = error

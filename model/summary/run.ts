@@ -1,7 +1,8 @@
 /** A run's figures. They are in its workflow's memo, so that a report can list them and need ask no run. */
 import * as v from 'valibot';
 import { acceleratorsOf } from '../api/accelerators.js';
-import type { Costs, JobSetReport, RunSummary } from '../api/report.js';
+import type { Costs, JobSetReport, Period, RunSummary, TimeSplit } from '../api/report.js';
+import { same } from '../digest.js';
 import { AMOUNT, TEXT } from '../schemas.js';
 import { withDecided } from '../state/decided.js';
 import { reportOf } from '../state/progress.js';
@@ -13,6 +14,14 @@ import { costsOf, NO_COSTS, sumOfCosts } from './costs.js';
 const COSTS_KEPT = 5;
 /** Of the 20 attempts that are kept, so many of the latest may still be judged anew, or wait to learn what they cost. */
 const UNSETTLED = 10;
+
+const PART_OF: Partial<Record<Period, keyof TimeSplit>> = {
+  queued: 'waiting',
+  suspended: 'waiting',
+  held: 'waiting',
+  starting: 'startUp',
+  recovering: 'recovery',
+};
 
 const COSTS = v.array(v.object({ name: TEXT, incidents: AMOUNT, secondsLost: AMOUNT }));
 const TIME = v.pipe(TEXT, v.isoTimestamp());
@@ -35,9 +44,12 @@ export const SUMMARY = v.object({
   costs: v.optional(v.object({ kinds: COSTS, nodes: COSTS, errors: COSTS })),
 });
 
-function costsIn(attempts: JobSetReport['attempts'], tally: Decided['tally']): Costs {
+function costsIn(attempts: JobSetReport['attempts'], tally: Decided['tally'], upTo?: string): Costs {
   const { until = '', costs = NO_COSTS } = tally ?? {};
-  return sumOfCosts([costs, ...attempts.filter(({ startedAt }) => startedAt > until).map(costsOf)], 4 * COSTS_KEPT);
+  const more = attempts.flatMap((each, i) =>
+    each.startedAt > until && each.startedAt <= (upTo ?? each.startedAt) ? costsOf(each, attempts[i + 1]) : [],
+  );
+  return sumOfCosts([costs, ...more], 4 * COSTS_KEPT);
 }
 
 export function tallyOldAttempts(state: State, now: number): State {
@@ -45,7 +57,7 @@ export function tallyOldAttempts(state: State, now: number): State {
   const until = attempts.at(-UNSETTLED - 1)?.startedAt;
   if (!until || until === tally?.until) return state;
   return withDecided(state, {
-    tally: { until, costs: costsIn(reportOf(state, now).attempts.slice(0, -UNSETTLED), tally) },
+    tally: { until, costs: costsIn(reportOf(state, now).attempts, tally, until) },
   });
 }
 
@@ -64,13 +76,26 @@ export function summaryOf({ decided, observed, desired }: State, report: JobSetR
   };
 }
 
-/** What a summary is written again for. Its times go on by themselves. */
-export function essenceOf({ time, startedAt, endedAt, ...rest }: RunSummary): object {
-  return { ...rest, period: time?.period, held: time?.accelerators };
+/** Whether the stored one has to be written again. Its times go on by themselves, and Jobs may come and go by the thousand. */
+export function isOutdated(stored: unknown, summary: RunSummary): boolean {
+  if (!v.is(SUMMARY, stored)) return true;
+  const essence = ({ time, startedAt, endedAt, ...rest }: RunSummary): object => ({ ...rest, period: time?.period });
+  const [was = 0, is = 0] = [stored.time.accelerators, summary.time?.accelerators];
+  const isOld = Date.parse(summary.time?.asOf ?? '') - Date.parse(stored.time.asOf) > 60_000;
+  return !same(essence(stored as RunSummary), essence(summary)) || Math.abs(is - was) > (isOld ? 0 : was / 10);
 }
 
-/** For a summary as it was stored. */
+/** For a summary as it was stored. While a run is running, the shares of its time are taken to stay as they were. */
 export function upToDate(summary: RunSummary, now: number): RunSummary {
-  const time = summary.time && spentUntil(summary.time, now);
-  return { ...summary, time, goodput: time?.goodput, acceleratorHours: time && (time.acceleratorSeconds ?? 0) / 3600 };
+  if (!summary.time) return summary;
+  let time = spentUntil(summary.time, now);
+  const part = time.period && PART_OF[time.period];
+  if (time.split && part) {
+    const split = {
+      ...time.split,
+      [part]: time.split[part] + (Date.parse(time.asOf) - Date.parse(summary.time.asOf)) / 1000,
+    };
+    time = { ...time, split, goodput: split.training / Object.values(split).reduce((sum, each) => sum + each) || 0 };
+  }
+  return { ...summary, time, goodput: time.goodput, acceleratorHours: (time.acceleratorSeconds ?? 0) / 3600 };
 }

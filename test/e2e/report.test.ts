@@ -100,6 +100,17 @@ soloScenario('a second run keeps off the node that the first failed on, until it
   const second = await start('second');
   expect(second.pods()[0].spec.affinity.nodeAffinity).toBeDefined();
   await second.until(async () => (await second.status()).avoidedNodes?.includes(node));
+  // One that has nowhere else to go comes back to it, and its Job that runs is left alone.
+  const roles = { free: {}, bound: { pod: { nodeSelector: { 'kubernetes.io/hostname': node } } } };
+  const cramped = await submit(
+    jobSet(roles, { name: 'cramped', options: { 'avoid-node-after': '1', 'startup-timeout': '10s' } }),
+  );
+  harms.push({ reason: 'NoRoom', job: (await cramped.until(() => cramped.job('bound'))).metadata.uid });
+  await cramped.untilReady();
+  expect([cramped.timesCreated('free'), cramped.timesCreated('bound'), cramped.object.status.restarts]).toEqual([
+    1, 2, 0,
+  ]);
+
   expect(await jobset(['nodes', 'forget', node])).toMatchObject({ code: 0, stdout: `node/${node} forgotten\n` });
   expect((await start('third')).pods()[0].spec.affinity).toBeUndefined();
   expect(await jobset(['nodes', 'forget', node])).toMatchObject({

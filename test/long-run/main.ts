@@ -20,7 +20,8 @@ import { BY_HAND_MS, playIncidents } from './incidents.js';
 const SCALED = {
   'progress-timeout': '15s',
   'node-failure-timeout': '2s',
-  'force-delete-after': '2s',
+  // As in earnest, no pod is forced before Kubernetes has noticed that its node is lost.
+  'force-delete-after': '15s',
   'restart-backoff': '100ms',
 };
 

@@ -4,6 +4,7 @@ import { acceleratorsOf } from '../../model/api/accelerators.js';
 import { withDefaults } from '../../model/api/defaults.js';
 import { costsOf, sumOfCosts } from '../../model/summary/costs.js';
 import { fleetReportOf } from '../../model/summary/fleet.js';
+import { upToDate } from '../../model/summary/run.js';
 import { parseSelector } from '../../model/summary/selector.js';
 import { jobSet } from '../support/manifests.js';
 
@@ -82,3 +83,29 @@ test.each([
 test.each(['team in vision', 'a=b,', 'a>1'])('%j is no selector', (text) =>
   expect(parseSelector(text)).toBeUndefined(),
 );
+
+const minute = (n: number) => new Date(n * 60_000).toISOString();
+
+test('time that two attempts lose together counts once, and a hold not at all', () => {
+  const lost = (attempt: object, next: object) =>
+    costsOf({ cause: {}, ...attempt } as any, next as any).kinds[0]!.secondsLost;
+  expect(lost({ secondsLost: 900 }, { secondsLost: 300 })).toBe(600);
+  expect(lost({ secondsLost: 900 }, { secondsLost: 300, readyAt: minute(15) })).toBe(900);
+  expect(
+    lost({ secondsLost: 3660, outcome: 'Held', endedAt: minute(0) }, { startedAt: minute(60), readyAt: minute(61) }),
+  ).toBe(60);
+});
+
+test('a recovery that has lasted since the summary was written counts as one', () => {
+  const split = { training: 3600, startUp: 0, redone: 0, stalls: 0, recovery: 0, waiting: 0 };
+  const time = {
+    asOf: minute(60),
+    period: 'recovering',
+    seconds: { running: 3600, recovering: 0 },
+    split,
+    goodput: 1,
+    accelerators: 8,
+    acceleratorSeconds: 8 * 3600,
+  };
+  expect(upToDate(run({ time }), 240 * 60_000)).toMatchObject({ goodput: 0.25, acceleratorHours: 32 });
+});

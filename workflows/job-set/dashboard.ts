@@ -2,16 +2,14 @@
 import { defineSearchAttributeKey, type SearchAttributePair } from '@temporalio/common';
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import { SearchAttribute, SUMMARY_MEMO } from '../../model/api/names.js';
-import type { Attempt, FailureCause, JobSetReport, RunSummary } from '../../model/api/report.js';
+import type { Attempt, FailureCause, JobSetReport } from '../../model/api/report.js';
 import { howItEnded } from '../../model/api/words.js';
 import { describeWait } from '../../model/pods/waits.js';
 import { reportOf } from '../../model/state/progress.js';
 import type { State } from '../../model/state/state.js';
 import { clip, count, escapeMarkdown } from '../../model/text.js';
 import { clock } from '../clock.js';
-import { same } from '../../model/digest.js';
-import { isObject } from '../../model/json.js';
-import { essenceOf, summaryOf } from '../../model/summary/run.js';
+import { isOutdated, summaryOf } from '../../model/summary/run.js';
 
 const ROLES_SHOWN = 30;
 const ATTEMPTS_SHOWN = 5;
@@ -29,9 +27,7 @@ export function show(state: State): JobSetReport {
   const changed = attributes.filter(({ key, value }) => present.get(key) !== value);
   if (changed.length > 0) upsertSearchAttributes(changed);
   const summary = summaryOf(state, report);
-  const stored = workflowInfo().memo?.[SUMMARY_MEMO];
-  if (summary && !(isObject(stored) && same(essenceOf(stored as unknown as RunSummary), essenceOf(summary))))
-    upsertMemo({ [SUMMARY_MEMO]: summary });
+  if (summary && isOutdated(workflowInfo().memo?.[SUMMARY_MEMO], summary)) upsertMemo({ [SUMMARY_MEMO]: summary });
   return report;
 }
 
