@@ -11,11 +11,12 @@ import type { JobSet } from '../model/api/types.js';
 import { formatExit, STARTING_IN_PLACE } from '../model/pods/agent-annotations.js';
 import { isFatalExit } from '../model/policy/fatal-exit.js';
 import { SetupError } from '../model/setup-error.js';
-import { storedLedger } from '../model/state/annotation.js';
+import { type StoredLedger, storedLedger } from '../model/state/annotation.js';
 import { END_OF_STACKS, STACK_LINE } from '../model/verdict/stacks.js';
 import { Cluster, type Place } from './cluster.js';
 import { Stacks } from './stacks.js';
 import { exitCodeOf, Workload } from './workload.js';
+import { DISRUPTIONS } from '../model/api/unattended.js';
 
 const NAMESPACE_FILE = '/var/run/secrets/kubernetes.io/serviceaccount/namespace';
 const STOPS = ['SIGTERM', 'SIGINT'] as const;
@@ -31,12 +32,17 @@ const isOff = ({ metadata, spec }: JobSet): boolean =>
   spec.failurePolicy?.restartStrategy !== 'InPlaceRestart' ||
   IN_PLACE_DISABLED_ANNOTATION in (metadata.annotations ?? {});
 
-/** Whether a hang has been decided on since `before`. */
-function endsForHang(before: JobSet, after: JobSet): boolean {
+/** The failure that has been decided on since `before`, if any. */
+function failureSince(before: JobSet, after: JobSet): StoredLedger['lastFailure'] {
   const [was, is] = [before, after].map(storedLedger);
   const place = (ledger: typeof is): string =>
     [ledger?.restarts, ledger?.round, ledger?.inPlace?.restarts ?? 0, ledger?.end?.state].join();
-  return is?.lastFailure?.reason === 'NoProgress' && is.lastFailure.kind === undefined && place(is) !== place(was);
+  return place(is) === place(was) ? undefined : is?.lastFailure;
+}
+
+function endsForHang(before: JobSet, after: JobSet): boolean {
+  const { reason, kind } = failureSince(before, after) ?? {};
+  return reason === 'NoProgress' && kind === undefined;
 }
 
 function placeOf({ JOBSET_NAME: jobSet, POD_NAME: pod, POD_NAMESPACE }: NodeJS.ProcessEnv): Place {
@@ -51,6 +57,8 @@ export class Agent {
   private workload?: Workload;
   private lastExitCode?: number;
   private stopping = false;
+  /** The attempt has ended for a cause that stacks add nothing to, and the ranks should save without delay. */
+  private isDisrupted = false;
   private readonly cluster: Cluster;
   private readonly stacks: Stacks;
   /** Once for each start of the command. */
@@ -141,6 +149,13 @@ export class Agent {
         () => this.logStacks(),
         () => undefined,
       );
+    this.isDisrupted = false;
+    this.cluster
+      .until((jobSet) => DISRUPTIONS.includes(failureSince(known, jobSet)?.reason ?? ''), ended.signal)
+      .then(
+        () => (this.isDisrupted = true),
+        () => undefined,
+      );
     return workload;
   }
 
@@ -169,7 +184,7 @@ export class Agent {
 
   private stop(signal: NodeJS.Signals): void {
     this.stopping = true;
-    if (this.workload) void this.logStacks().finally(() => this.workload?.stop(signal));
-    else process.exit(this.lastExitCode ?? exitCodeOf(signal));
+    if (!this.workload) process.exit(this.lastExitCode ?? exitCodeOf(signal));
+    void (this.isDisrupted ? Promise.resolve() : this.logStacks()).finally(() => this.workload?.stop(signal));
   }
 }

@@ -27,7 +27,12 @@ const SCRIPT = `
   until [ -s "exit-$JOBSET_IN_PLACE_ATTEMPT-$RANK" ]; do [ -e end ] && exit; beat; done
   exit $(cat "exit-$JOBSET_IN_PLACE_ATTEMPT-$RANK")`;
 
-async function withAgents({ site, namespace, until }: Scene, run: Run, body: (crew) => Promise<unknown>) {
+async function withAgents(
+  { site, namespace, until }: Scene,
+  run: Run,
+  body: (crew) => Promise<unknown>,
+  script = SCRIPT,
+) {
   await run.untilReady();
   const cwd = join(site.folder, namespace);
   mkdirSync(cwd);
@@ -37,7 +42,7 @@ async function withAgents({ site, namespace, until }: Scene, run: Run, body: (cr
     .sort();
   const env = { KUBECONFIG: site.info.kubeconfig, JOBSET_NAME: 'js', POD_NAMESPACE: namespace };
   const agents = names.map((name, rank) =>
-    runJobset(['agent', '--', 'sh', '-c', SCRIPT], { cwd, env: { ...env, POD_NAME: name, RANK: `${rank}` } }),
+    runJobset(['agent', '--', 'sh', '-c', script], { cwd, env: { ...env, POD_NAME: name, RANK: `${rank}` } }),
   );
   const beats = () =>
     existsSync(join(cwd, 'beats')) ? readFileSync(join(cwd, 'beats'), 'utf8').split('\n').slice(0, -1) : [];
@@ -235,5 +240,37 @@ scenario(
     const { code, stdout, stderr } = await agent;
     expect([code, stdout.endsWith('saved\n')]).toEqual([0, true]);
     expect(stderr).toMatch(/jobset agent: stack .*"line":"[^"]*fit.py:7 in <module>"/);
+  },
+);
+
+/** As torchrun does, the launcher kills the loaders too. The rank can save only while its loader lives. */
+const LAUNCHER = `
+  rank() {
+    sleep 90 >/dev/null 2>&1 & loader=$!
+    trap 'sleep 0.3; kill $loader && echo "saved $JOBSET_IN_PLACE_ATTEMPT $RANK" >> beats; exit' TERM
+    echo $loader > loader-$RANK
+    until [ -s "exit-$JOBSET_IN_PLACE_ATTEMPT-$RANK" ] || [ -e end ]; do echo "$JOBSET_IN_PLACE_ATTEMPT $RANK" >> beats; sleep 0.1; done
+    kill $loader; exit 3
+  }
+  if [ "$LOCAL_RANK" ]; then rank; fi
+  trap 'kill $(cat loader-$RANK); exit 1' TERM
+  LOCAL_RANK=0 sh -c "$(tr '\\0' '\\n' < /proc/$$/cmdline | tail -n +3)" & wait $!`;
+
+scenario(
+  'ranks save with their loaders alive: before a restart in place if unattended, and on SIGTERM',
+  async (scene) => {
+    const run = await scene.submit(
+      inPlace({ replicas: 2 }, { options: { unattended: true, 'restart-backoff': 'off' } }),
+    );
+    const body = async ({ agents, beats, untilAllRun, exit }) => {
+      await untilAllRun(0);
+      exit(0, 1, 3);
+      await untilAllRun(1);
+      expect(beats().filter((line) => line.startsWith('saved'))).toEqual(['saved 0 0']);
+      agents[1].child.kill('SIGTERM');
+      await agents[1];
+      expect(beats()).toContain('saved 1 1');
+    };
+    await withAgents(scene, run, body, LAUNCHER);
   },
 );
