@@ -25,6 +25,17 @@ function shade(plot) {
   ctx.restore();
 }
 
+/** As much of the time as tells one tick from the next. */
+function timeLabels(_, ticks, __, ___, seconds) {
+  const part = seconds >= 86_400 ? [5, 10] : until - from > 86_400 ? [5, 16] : [11, seconds < 60 ? 19 : 16];
+  return ticks.map((at) =>
+    new Date(at * 1000)
+      .toISOString()
+      .slice(...part)
+      .replace('T', ' '),
+  );
+}
+
 function add(parent, tag, className, text = '') {
   return parent.appendChild(Object.assign(document.createElement(tag), { className, textContent: text }));
 }
@@ -51,7 +62,7 @@ function plot(label, field, height, hasTimes) {
     cursor: { sync: { key: 'run' }, drag: { x: false }, y: false },
     legend: { show: false },
     axes: [
-      { ...axis, show: hasTimes, grid: { show: false }, space: 80 },
+      { ...axis, show: hasTimes, grid: { show: false }, space: 90, size: 30, values: timeLabels },
       {
         ...axis,
         size: AXIS_WIDTH,

@@ -9,6 +9,7 @@ import { goodputLines, lossOf, rateOf } from '../format/steps.js';
 import { span } from '../format/words.js';
 import { hours, kindName, minuteOf, percent } from './figures.js';
 import { asset, figures, type Html, html, page, splitBar } from './html.js';
+import { own } from '../../model/json.js';
 
 const LINES_SHOWN = 12;
 
@@ -17,8 +18,18 @@ const plotting = (file: string): string =>
 
 const isIncident = ({ cause, restartReason }: Attempt): boolean => (cause ?? restartReason) !== undefined;
 const kindOf = ({ cause, restartReason }: Attempt): string => (restartReason === undefined && cause?.kind) || 'unknown';
-const titleOf = (attempt: Attempt): string =>
-  attempt.restartReason === undefined ? kindName(attempt.cause?.kind) : 'By hand';
+
+const TITLES: Record<string, string> = {
+  NodeWarning: 'Node warning',
+  NodeLost: 'Lost node',
+  Diverged: 'Diverged',
+  StartupTimeout: 'No start',
+};
+
+function titleOf({ cause, restartReason }: Attempt): string {
+  if (restartReason !== undefined) return 'By hand';
+  return own(TITLES, cause?.reason ?? '') ?? (cause?.kind === 'program' ? 'Crash' : kindName(cause?.kind));
+}
 
 /** What chart.js draws. Times are in seconds. */
 function chartData({ startedAt, endedAt }: RunSummary, { attempts, progress, time }: JobSetReport): object {

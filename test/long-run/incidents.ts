@@ -6,7 +6,7 @@ import type { Scene } from '../support/scene.js';
 import { setCondition } from '../support/unattended.js';
 import { type Shape, startTraining, type Training } from './training.js';
 
-export const STEPS = 450;
+const STEPS = 450;
 /** A node that warns dies so much later. */
 const WARNING_MS = 10_000;
 /** A run without the option that stands still for so long is restarted by hand. */
@@ -39,13 +39,17 @@ async function restartByHand(training: Training, { kube }: Scene) {
   await training.submit();
 }
 
-export async function playIncidents(scene: Scene, shape: Omit<Shape, 'steps'>, names = Object.keys(INCIDENTS)) {
-  const training = await startTraining(scene, { ...shape, steps: STEPS });
+export async function playIncidents(
+  scene: Scene,
+  { steps = STEPS, ...shape }: Partial<Shape>,
+  names = Object.keys(INCIDENTS),
+) {
+  const training = await startTraining(scene, { ...shape, steps });
   const met: { name: string; at: number; step: number; byHand: boolean }[] = [];
   await training.untilTraining(0);
   for (const [i, name] of names.entries()) {
     // Between two checkpoints.
-    await training.untilTraining(0, 25 + 50 * Math.floor(1 + 1.5 * i));
+    await training.untilTraining(0, 25 + 50 * Math.floor(((1 + 1.5 * i) * steps) / STEPS));
     const { at, step } = training.done().at(-1)!;
     const attempt = training.run.object.status.restarts;
     const reasons =

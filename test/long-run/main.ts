@@ -62,7 +62,6 @@ async function compare() {
   const calm = await play('Undisturbed', SCALED, (scene) => playIncidents(scene, { agent }, []));
   const ours = await play('Unattended', SCALED, (scene) => playIncidents(scene, { agent }));
   console.log(`\n${ours.history}`);
-  if (flags.page) writeFileSync(flags.page, ours.page);
   const plain = await play('Without the option', {}, (scene) => playIncidents(scene, { plain: true }));
   const cell = ({ seconds, redone, byHand }) =>
     `${seconds.toFixed(1)} s, ${redone} steps again${byHand ? ', by hand' : ''}`;
@@ -85,6 +84,12 @@ async function compare() {
   assert.deepEqual([ours.lost[2]!.redone, ours.lost[3]!.redone], [0, 0]);
 }
 
+/** For docs/report.png: the same incidents in a run of 20 minutes. */
+async function draw(file: string) {
+  const { page } = await play('Unattended', SCALED, (scene) => playIncidents(scene, { steps: 9000 }));
+  writeFileSync(file, page);
+}
+
 async function drain(count: number) {
   const all: Awaited<ReturnType<typeof playDrains>> = [];
   while (all.length < count)
@@ -102,7 +107,7 @@ async function drain(count: number) {
 }
 
 try {
-  await (flags.drains ? drain(Number(flags.drains)) : compare());
+  await (flags.drains ? drain(Number(flags.drains)) : flags.page ? draw(flags.page) : compare());
 } finally {
   await sandbox.stop();
   rmSync(dir, { recursive: true, force: true });
