@@ -27,7 +27,7 @@ function mayImport(files, allowed, further = []) {
       : [{ regex: '^@kubernetes/', allowTypeImports: true, message: 'Reach the cluster through kube/.' }]),
     ...further,
   ];
-  return { files: [files], rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] } };
+  return { files: [`${files}/*.ts`], rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] } };
 }
 
 const noNode = { regex: '^node:', message: 'This code runs in the workflow sandbox.' };

@@ -21,8 +21,10 @@ export default {
     { ...common, ...sharedSandbox, displayName: 'e2e', testMatch: ['<rootDir>/test/e2e/**/*.test.ts'] },
     // These are left to `npm run test:faults`.
     { ...common, ...sharedSandbox, displayName: 'faults', testMatch: ['<rootDir>/test/faults/**/*.test.ts'] },
-    // These stop servers, kill nodes or replace the CRD, so no other tests may share their sandbox.
+    // These kill nodes or replace the CRD, so no other tests may share their sandbox.
     { ...common, ...sharedSandbox, displayName: 'exclusive', testMatch: ['<rootDir>/test/exclusive/**/*.test.ts'] },
+    // Installing, confining and losing servers. These are left to `npm run test:operators`.
+    { ...common, ...sharedSandbox, displayName: 'operators', testMatch: ['<rootDir>/test/operators/**/*.test.ts'] },
     // What real clusters do to a worker. These wait out timeouts, so they are left to `npm run test:field`.
     { ...common, ...sharedSandbox, displayName: 'field', testMatch: ['<rootDir>/test/field/**/*.test.ts'] },
     // This one needs Chromium, so it is left to `npm run test:ui`.

@@ -10,7 +10,7 @@ async function lane(projects, flags = []) {
 
 const results = [
   await lane(['e2e'], ['--maxConcurrency', '8']),
-  await Promise.all([lane(['unit', 'standalone']), lane(['exclusive'])]),
+  await Promise.all([lane(['unit']), lane(['standalone']), lane(['exclusive'])]),
 ];
 
 const failed = results.flat(2);
