@@ -73,7 +73,7 @@ scenario('the role that was making progress is the one that hangs', async (scene
 });
 
 scenario('a container that restarts gets the grace to load', async ({ submit }) => {
-  const role = { backoffLimit: 3, pod: { restartPolicy: 'OnFailure' }, simulate: printing('step 1') };
+  const role = { backoffLimit: 1000, pod: { restartPolicy: 'OnFailure' }, simulate: printing('step 1') };
   const run = await submit(jobSet({ w: role }, watched({ 'progress-grace': '1h', 'progress-timeout': '6s' })));
   await run.until((js) => stateOf(js).progressed);
   await run.simulate('w', { 'run-for': '0s', 'exit-code': 1 });

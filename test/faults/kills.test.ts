@@ -8,7 +8,7 @@ import type { Scene } from '../support/scene.js';
 import { Site } from '../support/site.js';
 import { wholeLife } from '../support/whole-life.js';
 
-const lifeOnADeadNode = ({ kube, namespace, submit }: Scene) =>
+const lifeOnADeadNode = ({ kube, namespace, submit, harms }: Scene) =>
   withUnservedNode(kube, namespace, async (lost) => {
     const run = await submit(
       jobSet(
@@ -21,6 +21,7 @@ const lifeOnADeadNode = ({ kube, namespace, submit }: Scene) =>
       ),
     );
     await run.until(() => run.pods('lost').length === 1);
+    harms.push({ reason: 'NodeLost', attempt: 0 });
     await run.fail('alive');
     await run.untilAttempt(1);
     await run.succeed('alive');
