@@ -161,7 +161,10 @@ export class Informer implements Listener {
       !before?.succeeded &&
       this.pods
         .of(owner.ref.uid)
-        .some(({ job, phase, counts }) => job === after.view.uid && phase === 'Terminating' && counts);
+        .some(
+          ({ job, phase, counts }) =>
+            job === after.view.uid && (phase === 'Terminating' || phase === 'Running') && counts,
+        );
     const urgency = lastToGo ? 'now' : isGoing ? 'along' : isDoubtful ? 'later' : urgencyOf(before, after.view, owner);
     this.signals.add(owner.ref, urgency, { job: after.view });
   }

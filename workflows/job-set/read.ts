@@ -1,4 +1,5 @@
 /** Live reads of the JobSet and its Jobs, for when news may have been missed. */
+import { condition } from '@temporalio/workflow';
 import { adoptEdits, lacksSpec } from '../../model/state/desired.js';
 import type { JobView } from '../../model/state/job-view.js';
 import { observe, observeListing, withObserved } from '../../model/state/observed.js';
@@ -10,8 +11,11 @@ import { obstacleOf, runLocally } from '../activities.js';
 import { tryStep } from './perform.js';
 import type { Store } from './store.js';
 
+const NEWS_MS = 500;
+
 /** Where reads are refused for good, the workflow goes by its news until one succeeds. */
 export async function readCluster(store: Store): Promise<void> {
+  const before = store.state.observed.jobs;
   await tryStep(store, 'read', async () => {
     let obstacle: Obstacle | undefined;
     const failed = (error: unknown): void => void (obstacle ??= obstacleOf(error));
@@ -22,6 +26,10 @@ export async function readCluster(store: Store): Promise<void> {
   });
   if (lastReadFailed(store.state))
     store.update((state) => withObserved(state, { stale: !lastingRefusal(state, 'read') }));
+  // A Job does not show that its pod exited with 0 only because it was told to stop. The news of that may be on its way.
+  const isFreshSuccess = ([key, { uid, succeeded }]: [string, JobView]): unknown =>
+    succeeded && before.get(key)?.uid === uid && !before.get(key)?.succeeded;
+  if ([...store.state.observed.jobs].some(isFreshSuccess)) await condition(() => false, NEWS_MS);
 }
 
 /** News leaves out the templates, so an edit of those takes a read. */
