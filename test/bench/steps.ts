@@ -24,7 +24,7 @@ export const steps: Scale = async (stage, ours) => {
   await sleep(SECONDS * 1000);
   const [cores, rate] = [(ours.cpuMs() - cpuMs) / 1000 / SECONDS, ((await ours.calls()) - calls) / SECONDS];
   const { items } = await stage.rig.kube.list(jobSets, stage.rig);
-  const behind = items.filter((each) => (seriesOn(each)?.step ?? 0) < SECONDS / 2).length;
+  const behind = items.filter((each) => (seriesOn(each)?.step ?? 0) < SECONDS / 3).length;
   await stage.clear();
   await ours.restartWorker();
   const subject = `${FLEET} unattended JobSets, each with a step a second`;

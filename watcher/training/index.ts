@@ -43,9 +43,10 @@ type Training = {
 };
 
 const SETTLE_MS = 100;
-const LOOK_MS = 2000;
+/** The more JobSets, the more seldom each is judged. */
+const LOOK_MS = { least: 2000, perJobSet: 40 };
 /** A write wakes whoever watches the JobSet, and that may be an agent in each pod. */
-const WRITE_MS = { least: 5000, settled: 30_000, perJobSet: 300, perPod: 50 };
+const WRITE_MS = { least: 5000, settled: 30_000, perJobSet: 450, perPod: 50 };
 const TELL_MS = 3_600_000;
 /** Lines older than this are a backlog, and later ones may say otherwise. */
 const FRESH_MS = 120_000;
@@ -118,10 +119,11 @@ export class Trainings {
     if (known.view.finished) return this.write(ref).finally(() => this.forget(ref));
     const training = this.trainingOf(known);
     const { counter, reader } = training;
+    const lookMs = Math.max(LOOK_MS.least, LOOK_MS.perJobSet * this.known.size);
     const hadEnded = counter.current.process?.ended;
     const againInMs = this.pods.current
       ? await reader.look(this.sourcesOf(known), this.cache.attemptOf(ref.uid))
-      : LOOK_MS;
+      : lookMs;
 
     const sickness = this.judge(training, known.view.options);
     const hasChanged = !same(sickness, training.sickness);
@@ -132,7 +134,7 @@ export class Trainings {
       this.changed(ref, 'steps');
     const isDue = performance.now() - training.stored.at >= this.writeEveryMs(ref, training);
     if (lines > 0 && (isDue || process?.ended !== hadEnded || !reader.pod)) this.writes.add(ref.uid, ref);
-    const nextMs = Math.min(againInMs, reader.pod ? LOOK_MS : Infinity);
+    const nextMs = Math.min(againInMs, reader.pod ? lookMs : Infinity);
     if (nextMs < Infinity) this.queue.add(ref.uid, ref, nextMs);
   }
 
