@@ -1,5 +1,6 @@
 /** The causes that only a real kubelet gives, and hangs in a real container runtime's log. */
 import { expect } from '@jest/globals';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { asText } from '../support/histories.js';
 import type { Run } from '../support/run.js';
 import { awaitFile, jobSet, realSite, running, shell } from './harness.js';
@@ -155,7 +156,8 @@ scenario('a bar that never ends its line is progress; when it freezes, its pod i
   );
   await run.untilReady();
   const { metadata, spec } = run.pods()[0];
-  await run.untilQuiet(15_000);
+  // Longer than the timeout. The JobSet is not quiet meanwhile, since its progress is stored on it.
+  await sleep(15_000);
   expect(run.object.status.restarts).toBe(0);
   harms.push({ reason: 'NoProgress', attempt: 0 });
   shared.write('freeze');

@@ -55,6 +55,7 @@ disruption("a JobSet moves off a node that dies, though the leader's pod dies wi
   await until('it runs', () => shared.lines('beats').length > 0);
   expect(run.pods()[0].spec.nodeName).toBe(node);
 
+  scene.harms.push({ reason: 'NodeLost', attempt: 0 });
   await setNode(node, 'down');
   await until('it runs again', () => shared.lines('beats').includes('1'), 150_000);
   shared.write('end');
@@ -102,6 +103,7 @@ disruption('a restart in place becomes a blocking one when a node dies', async (
   const nodes = run.pods().map(({ spec }) => spec.nodeName);
   expect(new Set(nodes).size).toBe(2);
 
+  scene.harms.push({ reason: 'NodeLost', attempt: 0 });
   await setNode(nodes[0], 'down');
   await scene.kubectl(['cordon', nodes[0]]);
   try {
