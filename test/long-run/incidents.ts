@@ -39,17 +39,13 @@ async function restartByHand(training: Training, { kube }: Scene) {
   await training.submit();
 }
 
-export async function playIncidents(
-  scene: Scene,
-  { steps = STEPS, ...shape }: Partial<Shape>,
-  names = Object.keys(INCIDENTS),
-) {
-  const training = await startTraining(scene, { ...shape, steps });
+export async function playIncidents(scene: Scene, shape: Omit<Shape, 'steps'>, names = Object.keys(INCIDENTS)) {
+  const training = await startTraining(scene, { ...shape, steps: STEPS });
   const met: { name: string; at: number; step: number; byHand: boolean }[] = [];
   await training.untilTraining(0);
   for (const [i, name] of names.entries()) {
     // Between two checkpoints.
-    await training.untilTraining(0, 25 + 50 * Math.floor(((1 + 1.5 * i) * steps) / STEPS));
+    await training.untilTraining(0, 25 + 50 * Math.floor(1 + 1.5 * i));
     const { at, step } = training.done().at(-1)!;
     const attempt = training.run.object.status.restarts;
     const reasons =

@@ -84,9 +84,9 @@ async function compare() {
   assert.deepEqual([ours.lost[2]!.redone, ours.lost[3]!.redone], [0, 0]);
 }
 
-/** For docs/report.png: the same incidents in a run of 20 minutes. */
+/** For docs/report.png. */
 async function draw(file: string) {
-  const { page } = await play('Unattended', SCALED, (scene) => playIncidents(scene, { steps: 9000 }));
+  const { page } = await play('Unattended', SCALED, (scene) => playIncidents(scene, {}));
   writeFileSync(file, page);
 }
 
