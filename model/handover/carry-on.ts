@@ -10,7 +10,7 @@ import { observe, withObserved } from '../state/observed.js';
 import { withRefusals } from '../state/retries.js';
 import type { Signals, State } from '../state/state.js';
 import type { Testimony } from '../verdict/inquiry.js';
-import type { Checkpoint } from './checkpoint.js';
+import { type Checkpoint, recordsOf } from './checkpoint.js';
 
 export type Handover = Readonly<{
   checkpoint?: Checkpoint;
@@ -31,24 +31,8 @@ export type Handover = Readonly<{
 export function carryOn(fresh: State, handover: Handover, now: number): State {
   const { checkpoint, testimony, news, ready = [] } = handover;
   if (!checkpoint) return withSignals(fresh, handover.signals ?? {});
-  const {
-    attempts,
-    logs,
-    time,
-    series,
-    tally,
-    results,
-    refusedSignal,
-    hook,
-    knownSince,
-    signals,
-    unstored,
-    spec,
-    refused,
-  } = checkpoint;
-  let state = withObserved(withDecided(fresh, { attempts, logs, time, series, tally, results, refusedSignal, hook }), {
-    knownSince,
-  });
+  const { knownSince, signals, unstored, spec, refused } = checkpoint;
+  let state = withObserved(withDecided(fresh, recordsOf(checkpoint)), { knownSince });
   state = observe(withSignals(state, { ...signals, ...handover.signals }), news ?? {}, now);
   state = withRefusals(state, checkpoint.refusals ?? []);
   if (unstored?.revision === fresh.recorded.revision && !fresh.recorded.status.terminalState) {

@@ -13,10 +13,17 @@ import { reportFromLedger } from '../state/progress.js';
 import type { Decided, Desired, State } from '../state/state.js';
 import { withSteps } from '../training/goodput.js';
 
-export type Checkpoint = Pick<
-  Decided,
-  'attempts' | 'logs' | 'time' | 'series' | 'tally' | 'results' | 'culprit' | 'inquiry' | 'refusedSignal' | 'hook'
-> &
+const RECORDS = ['attempts', 'logs', 'time', 'series', 'tally', 'results', 'refusedSignal', 'hook'] as const;
+
+type Records = Pick<Decided, (typeof RECORDS)[number]>;
+
+/** What a run takes over as it is, whichever attempt the JobSet has come to. */
+export function recordsOf(from: Records): Records {
+  return Object.fromEntries(RECORDS.map((key) => [key, from[key]])) as Records;
+}
+
+export type Checkpoint = Records &
+  Pick<Decided, 'culprit' | 'inquiry'> &
   Pick<Desired, 'signals' | 'heardUntil'> &
   Readonly<{
     format: 2;
@@ -40,26 +47,13 @@ export type CheckpointChange = { [Key in keyof Checkpoint]?: Checkpoint[Key] | n
 /** `status` is the one that is being recorded. */
 export function checkpointOf(state: State, status: JobSetStatus, now: number): Checkpoint {
   const { ref, observed, recorded } = state;
-  const {
-    attempts,
-    logs,
-    time,
-    series,
-    tally,
-    results,
-    culprit,
-    inquiry,
-    refusedSignal,
-    hook,
-    ledger,
-    unstored,
-    events,
-  } = state.decided;
+  const { culprit, inquiry, ledger, unstored, events } = state.decided;
   const { spec, options, generation, refusedEdit, judgedWith, signals, heardUntil } = state.desired;
   const isAhead = unstored === 'decision' || recorded.unrecorded;
   return {
     ...{ format: 2, uid: ref.uid, knownSince: observed.knownSince, restarts: ledger.restarts },
-    ...{ attempts, logs, time, series, tally, results, culprit, inquiry, refusedSignal, hook, heardUntil },
+    ...recordsOf(state.decided),
+    ...{ culprit, inquiry, heardUntil },
     signals: without(signals, ['cancelSpent']),
     ...(isAhead && { unstored: { ledger: storeLedger(ledger), revision: recorded.revision, events } }),
     ...(refusedEdit.length > 0 && { spec, refused: { generation, refusedEdit, judgedWith } }),
