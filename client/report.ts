@@ -103,7 +103,8 @@ export async function report(temporal: Temporal, wanted: Selection & Period & Ab
       (run) => (isSealed(run) || matches(run.labels ?? {})) && !(until && Date.parse(run.startedAt) > until.getTime()),
     );
   const hidden = new Set<string>();
-  await pLimit(8).map(new Set(chosen.map(({ namespace }) => namespace)), (namespace) =>
+  const unasked = chosen.map(({ namespace }) => namespace).filter((namespace) => namespace !== wanted.namespace);
+  await pLimit(8).map(new Set(unasked), (namespace) =>
     requireAllowed(temporal, namespace, signal).catch((error: unknown) => {
       if (!(error instanceof JobSetNotAllowedError)) throw error;
       hidden.add(namespace);

@@ -37,17 +37,13 @@ function hoursOf(runs: readonly RunSummary[]): FleetReport['totals']['hours'] {
   return shares.length > 0 ? (Object.fromEntries(hours) as Omit<TimeSplit, 'waiting'>) : undefined;
 }
 
-function costsOf(runs: readonly RunSummary[], list: keyof Costs): FleetCost[] {
+function costliest(runs: readonly RunSummary[], sums: Costs, list: keyof Costs): FleetCost[] {
   const hours = new Map<string, number>();
   for (const { costs, accelerators = 0 } of runs) {
     for (const { name, secondsLost } of costs?.[list] ?? [])
       hours.set(name, (hours.get(name) ?? 0) + (accelerators * secondsLost) / 3600);
   }
-  const all = sumOfCosts(
-    runs.flatMap(({ costs }) => costs ?? []),
-    Infinity,
-  )[list];
-  return all
+  return sums[list]
     .map((cost) => ({ ...cost, acceleratorHoursLost: hours.get(cost.name) ?? 0 }))
     .sort((a, b) => b.acceleratorHoursLost - a.acceleratorHoursLost)
     .slice(0, COSTS_SHOWN);
@@ -58,6 +54,10 @@ export function fleetReportOf(runs: readonly RunSummary[]): FleetReport {
   const counted = runs.filter(({ goodput }) => goodput !== undefined);
   const hours = hoursOf(counted);
   const whole = hours ? sum(Object.values(hours)) : 0;
+  const sums = sumOfCosts(
+    runs.flatMap(({ costs }) => costs ?? []),
+    Infinity,
+  );
   return {
     totals: {
       runs: runs.length,
@@ -67,7 +67,11 @@ export function fleetReportOf(runs: readonly RunSummary[]): FleetReport {
       goodput: hours && whole > 0 ? hours.training / whole : undefined,
       hours,
     },
-    costs: { kinds: costsOf(runs, 'kinds'), nodes: costsOf(runs, 'nodes'), errors: costsOf(runs, 'errors') },
+    costs: {
+      kinds: costliest(runs, sums, 'kinds'),
+      nodes: costliest(runs, sums, 'nodes'),
+      errors: costliest(runs, sums, 'errors'),
+    },
     runs: runs.toSorted(
       (a, b) => (b.acceleratorHours ?? 0) - (a.acceleratorHours ?? 0) || (a.startedAt < b.startedAt ? 1 : -1),
     ),

@@ -101,8 +101,10 @@ export class Trainings {
   takeNews(uid: string, regardless: boolean): Series | undefined {
     const training = this.known.get(uid);
     const series = this.snapshotOf(uid);
-    if (!training || !series?.lines || (!regardless && training.told?.digest === digest(series))) return undefined;
-    training.told = { digest: digest(series), at: performance.now() };
+    if (!training || !series?.lines) return undefined;
+    const told = { digest: digest(series), at: performance.now() };
+    if (!regardless && training.told?.digest === told.digest) return undefined;
+    training.told = told;
     return series;
   }
 

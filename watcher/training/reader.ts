@@ -15,7 +15,8 @@ type Followed = {
   since: number;
   stream?: AbortController;
   retryAt: number;
-  failures: number; /** The last read came to the log's end. */
+  failures: number;
+  /** The last read came to the log's end. */
   isWhole?: boolean;
   overAt?: number;
 };
