@@ -32,3 +32,7 @@ export function printable(text: string): string {
 export function escapeMarkdown(text: string): string {
   return printable(text.replace(/\s+/g, ' ')).replace(/[\\`*_[\]()<>|~#!&:@.]/g, '\\$&');
 }
+
+/** Rounded down, so that nothing short of all reads 100%. */
+export const percent = (share: number | undefined): string =>
+  share === undefined ? '-' : `${(Math.floor(share * 1000 + 1e-6) / 10).toFixed(1)}%`;

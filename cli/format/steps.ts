@@ -1,5 +1,6 @@
 /** A run's steps, and the time that went to them. */
 import type { Progress, TimeSpent, TimeSplit } from '../../model/api/report.js';
+import { percent } from '../../model/text.js';
 import { age, span } from './words.js';
 
 export const SPLIT_NAMES: Record<keyof TimeSplit, string> = {
@@ -10,6 +11,8 @@ export const SPLIT_NAMES: Record<keyof TimeSplit, string> = {
   recovery: 'recovery',
   waiting: 'waiting',
 };
+
+export const SPLIT_PARTS = Object.keys(SPLIT_NAMES) as (keyof TimeSplit)[];
 
 const brief = (value: number): string => String(Number(value.toPrecision(3)));
 
@@ -36,14 +39,11 @@ export function goodputLines({ goodput, split, checkpoint }: TimeSpent, progress
       progress?.step === undefined ? 'no steps have been read from the logs' : 'the steps are too few, or start over';
     return [`not known: ${why}`];
   }
-  const parts = (Object.keys(SPLIT_NAMES) as (keyof TimeSplit)[]).flatMap((part) =>
+  const parts = SPLIT_PARTS.flatMap((part) =>
     split[part] >= 1 ? `${SPLIT_NAMES[part]} ${span(split[part] * 1000)}` : [],
   );
   const advice =
     checkpoint &&
     `steps done again are the largest loss: save every ${span(checkpoint.everySeconds * 1000)}, if a save takes ${span(checkpoint.saveSeconds * 1000)}`;
-  return [
-    `${(Math.floor(goodput * 1000) / 10).toFixed(1)}%${parts.length > 0 ? ` (${parts.join(', ')})` : ''}`,
-    ...(advice ? [advice] : []),
-  ];
+  return [`${percent(goodput)}${parts.length > 0 ? ` (${parts.join(', ')})` : ''}`, ...(advice ? [advice] : [])];
 }

@@ -1,8 +1,8 @@
 /** One row for each run. A cell that a spreadsheet would take for a formula gets a quote in front. */
 import { stringify } from 'csv-stringify/sync';
-import type { FaultKind, RunSummary, TimeSplit } from '../../model/api/report.js';
+import type { FaultKind, RunSummary } from '../../model/api/report.js';
 import { printable } from '../../model/text.js';
-import { SPLIT_NAMES } from '../format/steps.js';
+import { SPLIT_PARTS } from '../format/steps.js';
 
 const KINDS: FaultKind[] = ['program', 'node', 'disruption', 'hang', 'unknown'];
 
@@ -23,12 +23,7 @@ const COLUMNS: Record<string, (run: RunSummary) => string | number | undefined> 
       ] as const
     ).map((field) => [field, (run: RunSummary) => run[field]]),
   ),
-  ...Object.fromEntries(
-    (Object.keys(SPLIT_NAMES) as (keyof TimeSplit)[]).map((part) => [
-      `${part}Seconds`,
-      (run: RunSummary) => run.time?.split?.[part],
-    ]),
-  ),
+  ...Object.fromEntries(SPLIT_PARTS.map((part) => [`${part}Seconds`, (run: RunSummary) => run.time?.split?.[part]])),
   ...Object.fromEntries(
     KINDS.map((kind) => [
       `${kind}SecondsLost`,

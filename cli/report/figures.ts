@@ -2,6 +2,7 @@
 import type { FaultKind, RunSummary } from '../../model/api/report.js';
 import { own } from '../../model/json.js';
 import type { FleetReport } from '../../model/summary/fleet.js';
+import { percent } from '../../model/text.js';
 import { span } from '../format/words.js';
 
 export type Rows = Readonly<{ title: string; header: string[]; rows: string[][] }>;
@@ -15,10 +16,6 @@ const KIND_NAMES: Record<FaultKind, string> = {
 };
 
 export const kindName = (kind = 'unknown'): string => own(KIND_NAMES, kind) ?? kind;
-
-/** Rounded down, so that nothing short of all reads 100%. */
-export const percent = (share: number | undefined): string =>
-  share === undefined ? '-' : `${(Math.floor(share * 1000 + 1e-6) / 10).toFixed(1)}%`;
 
 export const hours = (value: number | undefined): string =>
   value?.toLocaleString('en', value < 10 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 0 }) ?? '-';

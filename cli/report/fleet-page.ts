@@ -1,6 +1,6 @@
 import type { FleetReport } from '../../model/summary/fleet.js';
-import { count } from '../../model/text.js';
-import { costRows, hours, minuteOf, percent, runRows } from './figures.js';
+import { count, percent } from '../../model/text.js';
+import { costRows, hours, minuteOf, runRows } from './figures.js';
 import { figures, html, page, splitBar, table } from './html.js';
 
 const RUNS_SHOWN = 500;

@@ -2,10 +2,10 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import type { TimeSplit } from '../../model/api/report.js';
-import { printable } from '../../model/text.js';
+import { percent, printable } from '../../model/text.js';
 import { packageFile } from '../../worker/package-file.js';
-import { SPLIT_NAMES } from '../format/steps.js';
-import { percent, type Rows } from './figures.js';
+import { SPLIT_NAMES, SPLIT_PARTS } from '../format/steps.js';
+import { type Rows } from './figures.js';
 
 export class Html {
   constructor(readonly markup: string) {}
@@ -77,9 +77,7 @@ export function table({ title, header, rows }: Rows): Html {
 }
 
 export function splitBar(title: string, split: Partial<TimeSplit>, format: (amount: number) => string): Html {
-  const parts = (Object.keys(SPLIT_NAMES) as (keyof TimeSplit)[]).flatMap((part) =>
-    split[part] ? { part, amount: split[part] } : [],
-  );
+  const parts = SPLIT_PARTS.flatMap((part) => (split[part] ? { part, amount: split[part] } : []));
   const whole = parts.reduce((sum, { amount }) => sum + amount, 0);
   return html`<section>
     <h2>${title}</h2>

@@ -3,11 +3,11 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Attempt, JobSetReport, RunSummary } from '../../model/api/report.js';
 import { howItEnded } from '../../model/api/words.js';
-import { count } from '../../model/text.js';
+import { count, percent } from '../../model/text.js';
 import { labelOf, timeLine } from '../format/history.js';
 import { goodputLines, lossOf, rateOf } from '../format/steps.js';
 import { span } from '../format/words.js';
-import { hours, kindName, minuteOf, percent } from './figures.js';
+import { hours, kindName, minuteOf } from './figures.js';
 import { asset, figures, type Html, html, page, splitBar } from './html.js';
 import { own } from '../../model/json.js';
 

@@ -1,9 +1,9 @@
 /** A report for a terminal. */
 import type { RunSummary } from '../../model/api/report.js';
 import type { FleetReport } from '../../model/summary/fleet.js';
-import { count } from '../../model/text.js';
+import { count, percent } from '../../model/text.js';
 import { Table } from '../format/table.js';
-import { costRows, hours, percent, type Rows, runRows } from './figures.js';
+import { costRows, hours, type Rows, runRows } from './figures.js';
 
 const RUNS_SHOWN = 30;
 

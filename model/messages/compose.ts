@@ -4,7 +4,7 @@ import { briefCause, fatalCause } from '../api/words.js';
 import { digest } from '../digest.js';
 import { reportOf } from '../state/progress.js';
 import type { State } from '../state/state.js';
-import { clip, count, printable } from '../text.js';
+import { clip, count, percent, printable } from '../text.js';
 import type { MessageKind, Occasion } from './due.js';
 
 export type Message = Readonly<{
@@ -53,7 +53,7 @@ export function compose(state: State, occasion: Occasion, now: number): Message 
   // A condition's message can quote the manifest, or what a pod wrote.
   const quotes = !closed || asksToNotify;
   const cause = causeOf(report, occasion);
-  const goodput = time?.goodput === undefined ? '' : `, with a goodput of ${(100 * time.goodput).toFixed(1)}%`;
+  const goodput = time?.goodput === undefined ? '' : `, with a goodput of ${percent(time.goodput)}`;
   const why =
     kind === 'completed'
       ? ` after ${count(restarts + (report.inPlaceRestarts ?? 0), 'restart')}${goodput}`

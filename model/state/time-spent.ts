@@ -3,7 +3,7 @@ import type { Period, TimeSpent } from '../api/report.js';
 
 const NO_TIME = { queued: 0, starting: 0, running: 0, lost: 0, recovering: 0, suspended: 0, held: 0 };
 
-const rounded = (value: number): number => Math.round(value * 1000) / 1000;
+export const rounded = (value: number): number => Math.round(value * 1000) / 1000;
 
 function withSeconds(time: Omit<TimeSpent, 'shareRunning'>, change: Partial<TimeSpent['seconds']>): TimeSpent {
   const seconds = { ...time.seconds, ...change };

@@ -1,6 +1,7 @@
 /** Adds up what failures have cost: by their kind, their node and their error. */
 import type { Attempt, Cost, Costs } from '../api/report.js';
 import { howItEnded } from '../api/words.js';
+import { rounded } from '../state/time-spent.js';
 import { clip } from '../text.js';
 
 export const NO_COSTS: Costs = { kinds: [], nodes: [], errors: [] };
@@ -11,7 +12,7 @@ export function sumOfCosts(all: readonly Costs[], most: number): Costs {
     const sums = new Map<string, Cost>();
     for (const { name, incidents, secondsLost } of all.flatMap((each) => each[list])) {
       const before = sums.get(name) ?? { incidents: 0, secondsLost: 0 };
-      const seconds = Math.round(1000 * (before.secondsLost + secondsLost)) / 1000;
+      const seconds = rounded(before.secondsLost + secondsLost);
       sums.set(name, { name, incidents: before.incidents + incidents, secondsLost: seconds });
     }
     return [...sums.values()].sort((a, b) => b.secondsLost - a.secondsLost || b.incidents - a.incidents).slice(0, most);

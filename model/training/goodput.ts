@@ -1,9 +1,8 @@
 /** What a report says of a run's steps: how far it is, and how much of its time went to steps that were kept. */
 import type { Attempt, JobSetReport, Progress, TimeSpent, TimeSplit } from '../api/report.js';
 import { holds } from '../state/status.js';
+import { rounded } from '../state/time-spent.js';
 import type { KnownSeries } from './series.js';
-
-const rounded = (value: number): number => Math.round(value * 1000) / 1000;
 
 const lossOf = (text?: string | null): Progress['loss'] => (text === 'NaN' ? text : text ? Number(text) : undefined);
 
