@@ -1,7 +1,7 @@
 /** Carries news to workflows in few signals, and starts a workflow for a JobSet that lacks one. */
 import pLimit from 'p-limit';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
-import { assign, taskQueueOf } from '../activities/assignment.js';
+import { assign, putLabel, taskQueueOf } from '../activities/assignment.js';
 import { postEvent } from '../activities/events.js';
 import { namingFailures } from '../activities/failures.js';
 import { getJobSet, inspect } from '../activities/read.js';
@@ -243,9 +243,17 @@ export class SignalSender {
     return true;
   }
 
-  /** The picture may be old, and a finished JobSet never gets another run. So a live read comes first. */
+  /** The object as it is now. One that is new needs our label anyway, and the reply to that write spares a read. */
+  private async latest(ref: JobSetRef): Promise<JobSet | undefined> {
+    const { view, assigned } = this.cache.jobSets.get(ref.uid) ?? {};
+    const isUntouched = view?.revision === 0 && !assigned && needsWorkflow(view);
+    const labelled = isUntouched ? await orNothing(putLabel(this.watch, ref, view.version)) : undefined;
+    return labelled ?? namingFailures(this.watch, ref, getJobSet(this.watch, ref));
+  }
+
+  /** The picture may be old, and a finished JobSet never gets another run. So the object itself comes first. */
   private async start(ref: JobSetRef, isNew: boolean): Promise<void> {
-    const live = await namingFailures(this.watch, ref, getJobSet(this.watch, ref));
+    const live = await this.latest(ref);
     if (!live || !needsWorkflow(inspect(this.watch, live).view)) return;
     const id = workflowId(this.watch.taskQueue, ref.namespace, ref.name);
     const mayHaveRun = !isNew || storedLedger(live);
@@ -258,6 +266,7 @@ export class SignalSender {
     const options = {
       ...jobSetOptions(this.watch.taskQueue, ref),
       args: [{ takeUp: ref, ...(wasCutOff && { after: last.runId }) }],
+      requestEagerStart: true,
     };
     try {
       await callTemporal(this.watch, (temporal) => temporal.workflow.start(JOB_SET_WORKFLOW, options));

@@ -6,7 +6,7 @@ import { bareObjects, type Floor } from './floor.js';
 import type { Cost, Stage } from './stage.js';
 import { FOREVER, inTurn, median, type Samples, times, type Workload } from './workloads.js';
 
-export const RELEASE = '43580ce';
+export const RELEASE = 'e918cad';
 
 /** `bare` leaves Temporal out if it is given no floor. */
 async function compare(

@@ -19,6 +19,7 @@ import { tell } from './tell.js';
 import { drawTimeline } from './timeline.js';
 
 const MAX_HISTORY_BYTES = 2 * 2 ** 20;
+const EVENTS_OF_A_START = 3;
 
 /** Ends the steps under way, since a decision has been made or the stage has changed. The main loop catches it. */
 class Overtaken extends Error {}
@@ -58,6 +59,21 @@ export async function untilChanged(store: Store): Promise<void> {
   if (store.hasNews) return catchUp(store);
   show(store.state);
   drawTimeline(store);
+  await store.untilNews(store.ask(nextAlarm));
+  return catchUp(store, { rested: true });
+}
+
+/** Nothing is on the object yet, and the history holds only the start and the present task. So no signal has come. */
+export function isJustStarted({ state }: Store): boolean {
+  return state.recorded.revision === 0 && workflowInfo().historyLength === EVENTS_OF_A_START;
+}
+
+/**
+ * Ends the first task as soon as the Jobs exist, so that the worker gets to the next JobSet. A status would be all
+ * zeros, and the watcher's news of those Jobs is on its way.
+ */
+export async function untilFirstNews(store: Store): Promise<void> {
+  store.acknowledge();
   await store.untilNews(store.ask(nextAlarm));
   return catchUp(store, { rested: true });
 }

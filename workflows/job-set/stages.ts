@@ -1,6 +1,6 @@
 /** The stages other than a recovery. Each function ends in one wait, and the main loop then calls that of the stage in force. */
 import { awaitsSuspendedPods } from '../../model/policy/suspension.js';
-import { reconsider, recordDecision, untilChanged, wait } from './driver.js';
+import { isJustStarted, reconsider, recordDecision, untilChanged, untilFirstNews, wait } from './driver.js';
 import { record } from './record.js';
 import { createJobs, deleteOldJobs, deleteUnfinishedJobs, updateJobs } from './steps.js';
 import type { Store } from './store.js';
@@ -13,8 +13,7 @@ export async function run(store: Store): Promise<void> {
   const created = await createJobs(store);
   // Jobs may have ended meanwhile.
   reconsider(store);
-  // A first status would be all zeros, and news of the Jobs just made is about to come.
-  await (created && store.state.recorded.revision === 0 ? untilChanged(store) : wait(store));
+  await (created && isJustStarted(store) ? untilFirstNews(store) : wait(store));
 }
 
 export async function resume(store: Store): Promise<void> {
