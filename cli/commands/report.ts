@@ -39,9 +39,9 @@ export function register(program: Command): void {
     "Show where the accelerators' time went: over all runs, or in one",
   )
     .option('-A, --all-namespaces', 'every namespace that you may see')
-    .option('-l, --selector <labels>', 'such as team=vision,tier!=test')
+    .option('-l, --selector <labels>', 'only runs with these labels, such as team=vision,tier!=test')
     .option('--since <time>', 'only runs that were under way after this: 7d, 12h or 2026-03-01', moment)
-    .option('--until <time>', 'and before this', moment)
+    .option('--until <time>', 'only runs that were under way before this', moment)
     .addOption(
       new Option('-o, --output <format>', 'the format').choices(['table', 'json', 'csv', 'html']).default('table'),
     )

@@ -84,29 +84,52 @@ const receivers = words((text, { receivers: allowed }) => {
   return judged.find((each) => typeof each === 'string') ?? { value: text };
 });
 
-/** The one declaration of each option. Its annotation, type, schema, `--default` and chart value follow from it. */
+/**
+ * The one declaration of each option. Its annotation, type, schema, `--default` and chart value follow from it, and
+ * its comment is its row in docs/options.md.
+ */
 const OPTIONS = {
+  /** `true` gives the other options the values for [a long run](unattended.md). */
   unattended: words((text) => oneOf(text, ['true', 'false'], '"true", "false" or "off"')),
+  /** Deletes by force [an old pod](recovery.md#force-delete-after) that outstays its grace period by this long. */
   forceDeleteAfter: duration(),
+  /** [The least time](recovery.md#restart-backoff) from a failure to the next attempt. */
   restartBackoff: duration(),
+  /** The backoff doubles up to this. Default: 5m. */
   restartBackoffMax: duration(),
+  /** Limits [the running time](recovery.md#deadline) of all attempts together. */
   deadline: timeout,
+  /** Fails a Job that is [not ready](recovery.md#startup-timeout) after this long. */
   startupTimeout: timeout,
+  /** `InPlace`, the default, or `Recreate`, which [keeps no Jobs](recovery.md#suspend-strategy) while suspended. */
   suspendStrategy: words((text) => oneOf(text, ['InPlace', 'Recreate'], 'InPlace, Recreate or "off"')),
-  /** Unlike the others, this is on unless it is set. */
+  /** `off` keeps [what pods write](causes.md#logs-of-earlier-attempts) out of Temporal. Default: `on`. */
   keepLogs: words((text) => oneOf(text, ['on', OFF], '"on" or "off"')),
+  /** Fails a Job when the logs show [no progress](recovery.md#hangs) for this long, at least 1s. */
   progressTimeout: logTimeout,
+  /** RE2 for the lines that are progress, with [groups for step and loss](unattended.md#steps). Default: any line. */
   progressPattern: pattern,
+  /** The time allowed for the first progress. Default: `progress-timeout`. */
   progressGrace: logTimeout,
+  /** The role whose logs are read. Default: every role. */
   progressRole: words((text, { roles = [text] }) => oneOf(text, roles, 'the name of a role')),
+  /** Fails a Job when the node of one of its pods has been [lost](recovery.md#lost-nodes) for this long. */
   nodeFailureTimeout: timeout,
+  /** `on`, or further [rules](options.md#node-warnings): leaves a node that reports a fatal fault or its end. */
   nodeWarnings: warningRules,
+  /** Keeps later pods off [a node](recovery.md#bad-nodes) that was at fault this many times. */
   avoidNodeAfter: count,
+  /** Only [restarts within this time](recovery.md#restart-window) count towards `maxRestarts`. */
   restartWindow: timeout,
+  /** [Waits for a person](recovery.md#hold-and-mend) for this long, in place of failing. */
   holdOnFailure: timeout,
+  /** The name of [a workflow of yours](library.md#recovery-hook) to run between attempts. */
   recoveryHook: hook,
+  /** How long the hook may take. Default: 10m. */
   recoveryHookTimeout: timeout,
+  /** How long [a restart in place](in-place.md) may take before it gets new pods. Default, also if `off`: 10m. */
   inPlaceTimeout: timeout,
+  /** The names of the webhooks that get [messages](reports.md#messages), with commas between them. */
   notify: receivers,
 };
 
@@ -123,17 +146,17 @@ export type Options = Values &
     maxRestarts?: number;
   }>;
 
-/** docs/unattended.md gives the reason for each. */
+/** What `unattended` stands for. Each comment goes into docs/options.md as the reason. */
 const UNATTENDED: Values = {
-  progressTimeout: 30 * 60_000,
-  startupTimeout: 10 * 60_000,
-  nodeFailureTimeout: 2 * 60_000,
+  progressTimeout: 30 * 60_000, // PyTorch's longest default timeout for a collective
+  startupTimeout: 10 * 60_000, // A registry or a volume may fail for a while
+  nodeFailureTimeout: 2 * 60_000, // A node can reboot
   nodeWarnings: 'on',
-  forceDeleteAfter: 2 * 60_000,
-  avoidNodeAfter: 1,
-  restartBackoff: 5000,
+  forceDeleteAfter: 2 * 60_000, // A partition can pass
+  avoidNodeAfter: 1, // Only what points at a node counts
+  restartBackoff: 5000, // It doubles in a crash loop
   restartWindow: 24 * 3_600_000,
-  holdOnFailure: 72 * 3_600_000,
+  holdOnFailure: 72 * 3_600_000, // A weekend
 };
 const UNATTENDED_RESTARTS = 10;
 
