@@ -1,4 +1,4 @@
-# The example to start from: four ranks that live and die together. A crash restarts all of them, three times at most.
+# Four ranks that live and die together. A crash restarts all of them, three times at most.
 # A preemption, a drain or a lost node restarts them too, and spends none of the three.
 #
 # In the sandbox it runs for a minute. Meanwhile, kill the node of one of its pods:
