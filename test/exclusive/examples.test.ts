@@ -1,11 +1,14 @@
 import { expect, test } from '@jest/globals';
-import { readdirSync, readFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import getPort from 'get-port';
 import { parse } from 'yaml';
 import { pods } from '../../model/api/resources.js';
-import { jobSet, sharedSite } from '../support/harness.js';
+import { jobSet, sharedSite, soloScenario } from '../support/harness.js';
+import { BLOCKS } from '../support/manual.js';
 import { attemptOf, isDeleting } from '../support/objects.js';
-import { runProgram } from '../support/programs.js';
+import { JOBSET_BIN, runProgram } from '../support/programs.js';
 import { createdAt, setOptions, untilBlockedBy, withOwnNode } from '../support/recovery.js';
 import type { Run } from '../support/run.js';
 import type { Scene } from '../support/scene.js';
@@ -23,9 +26,15 @@ const endings: Record<string, { reason: string; restarts?: number; play?: (run: 
   'force-delete-after.yaml': { reason: 'AllJobsCompleted', play: (run) => run.succeed() },
   'gang.yaml': { reason: 'AllJobsCompleted', play: (run) => run.untilReady().then(() => run.succeed('workers')) },
   'hello.yaml': { reason: 'AllJobsCompleted' },
+  'hold.yaml': {
+    reason: 'AllJobsCompleted',
+    restarts: 1,
+    play: (run) => run.untilCondition('Held').then(() => run.handle.restart()),
+  },
   'restart-backoff.yaml': { reason: 'AllJobsCompleted', restarts: 3 },
   'startup-timeout.yaml': { reason: 'ReachedMaxRestarts', restarts: 1 },
   'suspend-strategy.yaml': { reason: 'AllJobsCompleted', play: (run) => run.resume().then(() => run.succeed()) },
+  'train.yaml': { reason: 'AllJobsCompleted' },
 };
 
 test('the example manifests are all run here', () => {
@@ -42,6 +51,82 @@ for (const [file, { reason, restarts = 0, play }] of Object.entries(endings)) {
     expect([run.condition(report.state).reason, report.restarts]).toEqual([reason, restarts]);
   });
 }
+
+const tested = BLOCKS.filter((block) => block.tested);
+const exampleOn = (page: string) => tested.find((block) => block.page === `docs/${page}.md`)!.code;
+
+test("the manual's tested blocks are all run here", () => {
+  const pages = ['causes', 'library', 'recovery', 'reports', 'unattended'];
+  expect(tested.map(({ page }) => page)).toEqual(pages.map((page) => `docs/${page}.md`));
+});
+
+/** Runs a page's commands as they are written, in a folder that has examples/, and throws if one fails. */
+async function type({ site, namespace }: Scene, page: string) {
+  const cwd = mkdtempSync(join(site.folder, 'reader-'));
+  symlinkSync(example(), join(cwd, 'examples'));
+  const script = [
+    `jobset() { '${process.execPath}' '${JOBSET_BIN}' "$@"; }`,
+    `kubectl() { '${join(site.info.bin, 'kubectl')}' --namespace ${namespace} --cache-dir . "$@"; }`,
+    exampleOn(page),
+  ];
+  const env = { ...site.env, JOBSET_NAMESPACE: namespace };
+  const { code, stdout, stderr } = await runProgram('sh', ['-ec', script.join('\n')], { cwd, env });
+  if (code !== 0) throw new Error(`the commands of docs/${page}.md ended with ${code}:\n${stdout}${stderr}`);
+  return { stdout, file: (name: string) => readFileSync(join(cwd, name), 'utf8') };
+}
+
+const port = await getPort({ host: '127.0.0.1' });
+
+soloScenario(
+  'the manual takes the training example past a deleted pod to a message and a report',
+  { flags: ['--notify', `team=http://127.0.0.1:${port}`] },
+  async (scene) => {
+    const webhook = runProgram(process.execPath, [example('webhook.js'), String(port)]);
+    try {
+      // Simulated pods stand in for PyTorch, which `npm run long-run` has.
+      await scene.simulate({ log: 'step {n}/300 loss 0.5', 'log-every': '100ms' });
+      scene.kube.deleted.push('*');
+      const finish = async () => {
+        const run = await scene.follow('training');
+        await run.untilAttempt(1);
+        await run.succeed();
+      };
+      const [{ stdout, file }] = await Promise.all([type(scene, 'unattended'), finish()]);
+      expect(stdout).toContain('Disrupted');
+      expect(file('training.html')).toMatch(/<html[^]*training/);
+      await scene.until('the message comes', () => webhook.output.stdout.includes('has completed after 1 restart'));
+    } finally {
+      webhook.child.kill();
+    }
+  },
+);
+
+scenario('the manual mends a held JobSet', async (scene) => {
+  await scene.simulate({ 'run-for': '1s' });
+  expect((await type(scene, 'recovery')).stdout).toMatch(/State: +Held/);
+  const run = await scene.follow('hold');
+  expect(await run.result()).toMatchObject({ state: 'Completed', restarts: 1 });
+  expect(podSpecOf(run.object, 0).containers[0].command).toContain('--batch=512');
+});
+
+scenario('the manual finds the cause and the log of an earlier attempt', async (scene) => {
+  expect((await type(scene, 'causes')).stdout).toMatch(/Attempt 2:[^]*\[.*\] cannot reach the data store\n/);
+});
+
+scenario('the manual reports on one run and on all', async (scene) => {
+  await scene.simulate({ 'run-for': '1s' });
+  const { file } = await type(scene, 'reports');
+  expect(file('hello.html')).toMatch(/<html[^]*hello/);
+  expect(file('runs.csv')).toContain('hello');
+});
+
+scenario("the manual's program runs a JobSet through the library", async ({ site, namespace, simulate }) => {
+  await simulate({ 'run-for': '0s' });
+  const env = { ...site.env, JOBSET_NAMESPACE: namespace };
+  const input = exampleOn('library');
+  const { code, stdout } = await runProgram(process.execPath, ['--input-type=module'], { input, env, cwd: example() });
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/^hello-\w+ completed after 0 restarts\n$/)]);
+});
 
 scenario('a lost node costs the gang no restart, nor does an eviction, but a crash does', ({ submit, kube, harms }) =>
   withOwnNode(kube, 'node-3', async (node) => {
