@@ -40,6 +40,7 @@ export async function demo(given: string | undefined, { dir, pytorch, ...choices
   const { jobSets, others, warnings } = await readManifests([file ?? packageFile('examples/demo.yaml')]);
   for (const line of warnings) note(line);
   const inputs = await inputsOf(jobSets, { defaultNamespace: example ? EXAMPLE_NAMESPACE : 'default' }, false);
+  if (given === undefined) inputs.forEach(keepNoCheckpoints);
   if (example && realNodes) inputs.forEach(useOwnNode);
   if (pytorch) {
     note(`PyTorch comes from conda-forge, into ${TORCH} (once)`);
@@ -59,6 +60,11 @@ export async function demo(given: string | undefined, { dir, pytorch, ...choices
   } finally {
     await stage?.stop?.();
   }
+}
+
+/** The next demo would resume from them, and have nothing left to show. */
+function keepNoCheckpoints({ manifest }: Input): void {
+  for (const policy of manifest.spec.volumeClaimPolicies ?? []) policy.retentionPolicy = { whenDeleted: 'Delete' };
 }
 
 /** Real nodes cannot pull the example's image, and have one with this machine's Node.js. */

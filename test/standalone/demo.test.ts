@@ -32,6 +32,9 @@ test('npm start shows a crash, a restart behind the barrier and the result; the 
     stderr: expect.stringContaining('left from the last demo'),
   });
   await sandbox.signal('SIGINT');
+
+  // The checkpoints of the first demo would leave this one nothing to do.
+  expect(succeeded(await npmStart())).toMatch(/starting from nothing[^]*Completed after 1 restart\n/);
 }, 240_000);
 
 test('a bad manifest is refused before anything starts', async () => {
