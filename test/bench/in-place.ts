@@ -15,17 +15,21 @@ import { REAL_FOLDER } from '../../sandbox/real/settings.js';
 import { startSandbox } from '../../sandbox/sandbox.js';
 import { WORKER_IMAGE, workerImage } from '../nodes/worker-image.js';
 import { IN_PLACE_JOB, jobSet } from '../support/manifests.js';
-import { atMost, type Finding } from './scale.js';
-import { FOREVER, inTurn, median, times, type Workload } from './workloads.js';
+import { buildRelease, LATEST_RELEASE } from '../support/release.js';
+import { WorkerProcess } from '../support/worker-process.js';
+import { atMost, type Finding, noWorse } from './scale.js';
+import type { Stage } from './stage.js';
+import { type Costs, FOREVER, median, times, type Workload } from './workloads.js';
 
 const SIMULATED = 200;
 
 /** The benchmark plays the agents. For the floor it plays the controller too, on a JobSet that has none. */
-export const barrier: Workload = async (stage, _, run) => {
+async function passBarrier(stage: Stage, isBare: boolean): Promise<Costs> {
   const { kube, namespace } = stage.rig;
   const failurePolicy = { maxRestarts: 1, restartStrategy: 'InPlaceRestart' };
   const w = { ...IN_PLACE_JOB, pods: SIMULATED, simulate: FOREVER };
-  await stage.create(jobSets, jobSet({ w }, { name: 'bare', failurePolicy, managedBy: 'example.com/nobody' }));
+  if (isBare)
+    await stage.create(jobSets, jobSet({ w }, { name: 'bare', failurePolicy, managedBy: 'example.com/nobody' }));
   await stage.create(jobSets, jobSet({ w }, { failurePolicy }));
   await stage.untilAll(1, (job) => job.ready);
   const names = (await kube.list(pods, { namespace })).items.map(({ metadata }) => metadata.name);
@@ -57,13 +61,14 @@ export const barrier: Workload = async (stage, _, run) => {
       return reach(name, { currentInPlaceRestartAttempt: 1 });
     });
   };
-  const [floor, cost] = await inTurn(
-    run,
-    () => restart('bare', 'example.com/attempt'),
-    () => restart('js', IN_PLACE_ATTEMPT_ANNOTATION),
-  );
+  const cost = await (isBare ? restart('bare', 'example.com/attempt') : restart('js', IN_PLACE_ATTEMPT_ANNOTATION));
   done.abort();
-  return { barrier: { cost, floor: floor.seconds } };
+  return { barrier: cost };
+}
+
+export const barrier: Workload = {
+  run: (stage) => passBarrier(stage, false),
+  floor: (stage) => passBarrier(stage, true),
 };
 
 const [RANKS, IN_PLACE, BLOCKING] = [8, 10, 3];
@@ -79,7 +84,7 @@ const SCRIPT = `
 export async function onRealNodes(): Promise<Finding[]> {
   const dir = mkdtempSync(join(tmpdir(), 'jobset-bench-'));
   const realNodes = { count: 2, images: [await workerImage(console.error)], hostPaths: [] };
-  const sandbox = await startSandbox({ dir, realNodes });
+  const sandbox = await startSandbox({ dir, realNodes, worker: false });
   const { info } = sandbox;
   const kube = new Kube({ kubeconfig: info.kubeconfig });
   const kubectl = (...args: string[]) =>
@@ -88,9 +93,13 @@ export async function onRealNodes(): Promise<Finding[]> {
     string,
     string,
   ];
+  let worker: WorkerProcess | undefined;
   const lines = () => readFileSync(starts, 'utf8').split('\n').slice(0, -1);
 
-  const restarts = async (manifest, count: number) => {
+  const restarts = async (manifest, count: number, release?: string) => {
+    const env = { KUBECONFIG: info.workerKubeconfig, TEMPORAL_ADDRESS: info.temporalAddress };
+    worker = new WorkerProcess('worker', ['--task-queue', release ?? 'present'], env, release && buildRelease(release));
+    await worker.ready;
     writeFileSync(starts, '');
     chmodSync(starts, 0o666);
     const untilStarts = async (wanted: number) => {
@@ -110,6 +119,7 @@ export async function onRealNodes(): Promise<Finding[]> {
       seconds.push(await untilStarts(seconds.length + 2));
     }
     kubectl('delete', 'jobset', 'js', '--cascade=foreground');
+    await worker.terminate();
     return seconds;
   };
 
@@ -128,12 +138,15 @@ export async function onRealNodes(): Promise<Finding[]> {
       { failurePolicy: { maxRestarts: 99, restartStrategy: 'BlockingRestart' } },
     );
     const blocking = median(await restarts(manifest, BLOCKING));
-    const inPlace = await restarts(withAgent(manifest, { image: WORKER_IMAGE, inPlace: true }).manifest, IN_PLACE);
+    const { manifest: withAgents } = withAgent(manifest, { image: WORKER_IMAGE, inPlace: true });
+    const released = await restarts(withAgents, IN_PLACE, LATEST_RELEASE);
+    const inPlace = await restarts(withAgents, IN_PLACE);
     const [resident, own] = times(2, (i) => (Number(lines().at(-1)!.match(/\d+/g)![i]) / 1024).toFixed(0));
     const each = inPlace.map((seconds) => seconds.toFixed(2)).join(', ');
     const subject = `${RANKS} pods on real nodes, in place`;
     return [
       atMost(`${subject}: from an exit until all run again`, median(inPlace), 1.5, ' s', each),
+      noWorse(subject, 1000 * median(inPlace), 1000 * median(released), 'ms'),
       atMost(
         `${subject}: against a blocking restart`,
         median(inPlace) / blocking,
@@ -144,6 +157,7 @@ export async function onRealNodes(): Promise<Finding[]> {
       atMost('Resident memory of an agent', Number(resident), 100, ' MiB', `${own} of them not of files`),
     ];
   } finally {
+    await worker?.terminate();
     kube.close();
     await sandbox.stop();
     rmSync(dir, { recursive: true, force: true });

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { jobSets } from '../../model/api/resources.js';
 import { jobSet, SANDBOX } from '../support/manifests.js';
-import { buildRelease } from '../support/release.js';
+import { LATEST_RELEASE } from '../support/release.js';
 import type { Ours } from './rig.js';
 import { atMost, type Scale } from './scale.js';
 import type { Stage } from './stage.js';
@@ -11,7 +11,6 @@ import { FOREVER, times } from './workloads.js';
 
 const FLEET = Number(process.env.JOBSET_BENCH_FLEET ?? 500);
 const FEW = 50;
-const RELEASE = 'e918cad';
 
 const namesOf = (count: number) => times(count, (i) => `js${i}`);
 
@@ -75,11 +74,12 @@ export const load: Scale = async (stage, ours) => {
 };
 
 export const upgrade: Scale = async (stage, ours) => {
-  await ours.untilNoWorkflows();
-  await ours.restartWorker(undefined, buildRelease(RELEASE));
+  await ours.switchTo(LATEST_RELEASE);
   await start(stage, FLEET);
   const upgraded = ours.restartWorker();
   const seconds = await failLast(stage);
   await upgraded;
-  return [atMost(`An upgrade from ${RELEASE} with ${FLEET} JobSets: a failure until its new Job`, seconds, 30, ' s')];
+  return [
+    atMost(`An upgrade from ${LATEST_RELEASE} with ${FLEET} JobSets: a failure until its new Job`, seconds, 30, ' s'),
+  ];
 };

@@ -3,21 +3,22 @@ import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { OPEN_LABEL } from '../../model/api/names.js';
 import { namespaces } from '../../model/api/resources.js';
+import { LATEST_RELEASE } from '../support/release.js';
 import { actions } from './actions.js';
 import { floorWorker } from './floor.js';
 import { barrier, onRealNodes } from './in-place.js';
-import { latency, RELEASE } from './latency.js';
+import { latency } from './latency.js';
 import { load, upgrade } from './load.js';
 import { openRig } from './rig.js';
 import { type Finding, queue, type Scale, scales as sizes } from './scale.js';
-import { Stage } from './stage.js';
+import { type Cost, Stage } from './stage.js';
 import { takeover } from './takeover.js';
 import { watching } from './watching.js';
-import { median, type Samples, STOP_SECONDS, workloads as ofJobs } from './workloads.js';
+import { type Costs, inTurn, median, type Workload, workloads as ofJobs } from './workloads.js';
 import { steps } from './steps.js';
 import { report } from './report.js';
 
-const workloads = { ...ofJobs, ...latency, barrier };
+const workloads = { ...latency, ...ofJobs, barrier };
 /** The others run in a closed namespace. */
 const opened =
   (scale: Scale): Scale =>
@@ -42,17 +43,8 @@ const scales = {
   report,
 };
 
-const TARGETS = {
-  recover: (STOP_SECONDS + 4) / STOP_SECONDS,
-  suspend: 1.5,
-  restart: 1.1,
-  create: 1.25,
-  react: 1.5,
-  burst: 1.25,
-  [`react, against ${RELEASE}`]: 0.7,
-  [`burst, against ${RELEASE}`]: 0.65,
-  barrier: 1.2,
-};
+/** Our time over that of the latest release. The others must be no worse. */
+const TARGETS = { burst: 0.4, react: 0.6, create: 0.7, restart: 0.9 };
 
 const { values, positionals } = parseArgs({
   options: { runs: { type: 'string', default: '3' }, context: { type: 'string' } },
@@ -72,45 +64,62 @@ const tell = ({ what, measured, target, holds }: Finding) =>
   row(what, measured, ...(target ? [target, holds ? 'holds' : 'MISSED'] : ['-', '']));
 const duration = (seconds: number) => (seconds < 1 ? `${(seconds * 1000).toFixed(0)} ms` : `${seconds.toFixed(1)} s`);
 
-function summarize(name: string, samples: Samples[string][]) {
-  const middle = (pick: (sample: Samples[string]) => number | undefined, show: (value: number) => string) => {
-    const present = samples.flatMap((sample) => pick(sample) ?? []);
-    return present.length > 0 ? show(median(present)) : '-';
+type Round = Record<'present' | 'released', Costs>;
+
+function summarize(name: string, rounds: Round[], floor?: Cost) {
+  const middle = (side: keyof Round, figure: keyof Cost, show = (value: number) => value.toFixed(0)) => {
+    const values = rounds.flatMap((round) => round[side][name]?.[figure] ?? []);
+    return values.length > 0 ? show(median(values)) : '-';
   };
-  const ratio = ({ cost, floor }: Samples[string]) => floor && cost.seconds / floor;
-  const whole = (value: number) => value.toFixed(0);
+  const ratios = rounds.flatMap(({ present, released }) =>
+    released[name] ? present[name]!.seconds / released[name].seconds : [],
+  );
+  const [ratio, target] = [median(ratios), TARGETS[name] ?? 1];
   row(
     name,
-    middle(({ cost }) => cost.seconds, duration),
-    middle(({ floor }) => floor, duration),
-    middle(ratio, (value) => `${value.toFixed(2)} (${samples.map((sample) => ratio(sample)?.toFixed(2)).join(', ')})`),
-    middle(ratio, (value) =>
-      TARGETS[name] ? `${TARGETS[name]}: ${value <= TARGETS[name] ? 'holds' : 'MISSED'}` : '-',
-    ),
-    middle(({ cost }) => cost.calls, whole),
-    middle(({ cost }) => cost.events, whole),
+    middle('present', 'seconds', duration),
+    middle('released', 'seconds', duration),
+    ratio ? `${ratio.toFixed(2)} (${ratios.map((each) => each.toFixed(2)).join(', ')})` : '-',
+    ratio ? `${target}: ${ratio <= target ? 'holds' : 'MISSED'}` : '-',
+    floor ? duration(floor.seconds) : '-',
+    ...(['calls', 'events'] as const).map((figure) => `${middle('present', figure)} (${middle('released', figure)})`),
   );
 }
 
 const rig = await openRig(values.context);
 const stage = new Stage(rig);
 const floor = rig.ours && (await floorWorker(rig.ours));
+
+async function playAll(play: (workload: Workload) => Promise<Costs>, some = chosen(workloads)) {
+  const costs: Costs = {};
+  for (const [, workload] of some) Object.assign(costs, await play(workload).finally(() => stage.clear()));
+  return costs;
+}
+
+/** A new worker is slow at first, so it warms up. */
+async function under(release?: string) {
+  await rig.ours?.switchTo(release);
+  await playAll((workload) => workload.run(stage), [['react', latency.react]]);
+  return playAll((workload) => workload.run(stage));
+}
+
 try {
   console.log(
     `${cpus().length} cores (${cpus()[0]?.model}), ${(totalmem() / 2 ** 30).toFixed(0)} GiB, Node ${process.version}; medians of ${runs} runs`,
   );
-  header('Workload', 'Time', 'Floor', 'Ratio (each run)', 'Target', 'API calls', 'History events');
-  for (const [, workload] of chosen(workloads)) {
-    const results: Samples[] = [];
+  if (chosen(workloads).length > 0) {
+    const rounds: Round[] = [];
     for (let run = 0; run < runs; run++) {
-      results.push(await workload(stage, floor, run));
-      await stage.clear();
+      const [released, present] = rig.ours
+        ? await inTurn(run, () => under(LATEST_RELEASE), under)
+        : [{}, await under()];
+      rounds.push({ present, released });
     }
-    for (const name of Object.keys(results[0]!))
-      summarize(
-        name,
-        results.map((samples) => samples[name]!),
-      );
+    await rig.ours?.switchTo();
+    const floors = await playAll((workload) => workload.floor(stage, floor));
+    const counts = ['API calls', 'History events'].map((what) => `${what} (${LATEST_RELEASE})`);
+    header('Workload', 'Time', LATEST_RELEASE, 'Ratio (each run)', 'Target', 'Floor', ...counts);
+    for (const name of Object.keys(rounds[0]!.present)) summarize(name, rounds, floors[name]);
   }
 
   if (rig.ours && chosen(scales).length > 0) header('Scale', 'Measured', 'Target', '');

@@ -13,6 +13,7 @@ import { Kube } from '../../kube/client.js';
 import { watcherWorkflowId, workflowId } from '../../model/api/names.js';
 import type { SandboxInfo } from '../../sandbox/info.js';
 import { startSandbox } from '../../sandbox/sandbox.js';
+import { buildRelease } from '../support/release.js';
 import { WorkerProcess } from '../support/worker-process.js';
 
 /** The floor has no limit on its rate, so the worker gets one that the sandbox cannot reach. */
@@ -62,10 +63,12 @@ export class Ours {
     while (!this.worker!.log.some((line) => line.includes('this worker watches the cluster'))) await sleep(100);
   }
 
-  /** Another release could not replay them. */
-  async untilNoWorkflows() {
+  /** A fresh worker of that release, or else of this checkout. A release could not replay later workflows, so they end first. */
+  async switchTo(release?: string) {
     const query = `TaskQueue = "${this.taskQueue}" AND WorkflowType = "jobSet" AND ExecutionStatus = "Running"`;
     while ((await this.temporal.workflow.count(query)).count > 0) await sleep(250);
+    await this.restartWorker(undefined, release && buildRelease(release));
+    await this.untilWatching();
   }
 
   cpuMs() {

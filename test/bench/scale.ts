@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { STATE_ANNOTATION } from '../../model/api/names.js';
 import { jobSets } from '../../model/api/resources.js';
 import { jobSet } from '../support/manifests.js';
+import { LATEST_RELEASE } from '../support/release.js';
 import type { Ours } from './rig.js';
 import type { Stage } from './stage.js';
 import { FOREVER, median, times } from './workloads.js';
@@ -19,6 +20,27 @@ export type Scale = (stage: Stage, ours: Ours) => Promise<Finding[]>;
 export function atMost(what: string, value: number, limit: number, unit = '', detail = ''): Finding {
   const measured = `${Number(value.toFixed(2))}${unit}${detail && ` (${detail})`}`;
   return { what, measured, target: `at most ${limit}${unit}`, holds: value <= limit };
+}
+
+export const noWorse = (subject: string, present: number, released: number, unit: string) =>
+  atMost(
+    `${subject}, against ${LATEST_RELEASE}`,
+    present / released,
+    1,
+    ' x',
+    `${present.toFixed(0)} against ${released.toFixed(0)} ${unit}`,
+  );
+
+/** The resident memory of a worker of the latest release, once `fill` is done. It leaves a fresh worker of this checkout. */
+async function memoryOfRelease(stage: Stage, ours: Ours, fill: () => Promise<unknown>) {
+  await ours.switchTo(LATEST_RELEASE);
+  await fill();
+  await untilNoCalls(ours);
+  await sleep(IDLE_SECONDS * 1000);
+  const memory = ours.residentMiB();
+  await stage.clear();
+  await ours.switchTo();
+  return memory;
 }
 
 /** Suspended, so that the time is the JobSet's and not that of their pods on a small machine. */
@@ -105,15 +127,16 @@ const slowdown = (subject: string, among: number, alone: number) =>
 const fleet: Scale = async (stage, ours) => {
   const names = times(FLEET, (i) => `js${i}`);
   const submit = (name: string) => submitRunning(stage, name);
+  const fill = (some: string[]) => Promise.all(some.map(submit)).then(() => stage.untilAll(FLEET, (job) => job.ready));
+  const released = await memoryOfRelease(stage, ours, () => fill(names));
   await submit('js0');
   await stage.untilAll(1, (job) => job.ready);
   const alone = await timeFailures(stage);
-  await Promise.all(names.slice(1).map(submit));
-  await stage.untilAll(FLEET, (job) => job.ready);
+  await fill(names.slice(1));
   await untilNoCalls(ours);
   const idle = await stage.measure(names, () => sleep(IDLE_SECONDS * 1000).then(() => performance.now()));
-  const among = await timeFailures(stage);
   const memory = ours.residentMiB();
+  const among = await timeFailures(stage);
 
   await untilNoCalls(ours);
   const before = await ours.events(names);
@@ -125,6 +148,7 @@ const fleet: Scale = async (stage, ours) => {
     atMost(`1,000 JobSets: history events in ${IDLE_SECONDS} s of idling`, idle.events!, 0),
     atMost(`1,000 JobSets: API calls in ${IDLE_SECONDS} s of idling`, idle.calls!, IDLE_CALLS),
     atMost('1,000 JobSets: resident memory of the worker', memory, 1024, ' MiB'),
+    noWorse('1,000 JobSets: that memory', memory, released, 'MiB'),
     slowdown('1,000 JobSets', among, alone),
     atMost(
       '1,000 JobSets: writes after the worker restarts',
@@ -139,24 +163,30 @@ const fleet: Scale = async (stage, ours) => {
 const QUEUED = 10_000;
 
 export const queue: Scale = async (stage, ours) => {
-  await ours.restartWorker();
+  const names = times(QUEUED, (i) => `q${i}`);
+  // As a queue fills: by degrees.
+  const fill = async () => {
+    const others = stage.jobs.size;
+    for (let from = 0; from < QUEUED; from += 250) {
+      await Promise.all(names.slice(from, from + 250).map((name) => stage.create(jobSets, idleJobs(name, 1))));
+      await stage.until(() => stage.jobs.size >= others + from + 250);
+    }
+  };
+  const released = await memoryOfRelease(stage, ours, fill);
   await submitRunning(stage, 'js0');
   await stage.untilAll(1, (job) => job.ready);
   const alone = await timeFailures(stage);
-  const names = times(QUEUED, (i) => `q${i}`);
-  // As a queue fills: by degrees.
-  for (let from = 0; from < QUEUED; from += 250) {
-    await Promise.all(names.slice(from, from + 250).map((name) => stage.create(jobSets, idleJobs(name, 1))));
-    await stage.until(() => stage.jobs.size > from + 250);
-  }
+  await fill();
   await untilNoCalls(ours);
   const idle = await stage.measure(names, () => sleep(IDLE_SECONDS * 1000).then(() => performance.now()));
+  const memory = ours.residentMiB();
   const subject = '10,000 suspended JobSets';
   return [
     atMost(`${subject}: history events in ${IDLE_SECONDS} s of idling`, idle.events!, 0),
     atMost(`${subject}: API calls in ${IDLE_SECONDS} s of idling`, idle.calls!, IDLE_CALLS),
     slowdown(subject, await timeFailures(stage), alone),
-    atMost(`${subject}: resident memory of the worker`, ours.residentMiB(), 1024, ' MiB'),
+    atMost(`${subject}: resident memory of the worker`, memory, 1024, ' MiB'),
+    noWorse(`${subject}: that memory`, memory, released, 'MiB'),
   ];
 };
 

@@ -6,6 +6,8 @@ import { fileURLToPath } from 'node:url';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 
+export const LATEST_RELEASE = 'e918cad';
+
 /** Gives the path of its `jobset` command. It runs on this checkout's dependencies. */
 export function buildRelease(commit: string) {
   const folder = join(root, '.releases', commit);
