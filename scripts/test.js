@@ -1,18 +1,23 @@
-// Runs the tests. Those that mostly wait go side by side; the end-to-end tests alone keep two cores busy.
+// Runs the tests of `npm test`, or with --all every tier. Those that mostly wait go side by side.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 
-async function lane(projects, flags = []) {
-  const args = ['run', '--silent', 'jest', '--', ...flags, '--selectProjects', ...projects];
-  const [code] = await once(spawn('npm', args, { stdio: 'inherit' }), 'close');
-  return code === 0 ? [] : [projects.join(', ')];
+const jest = (project, ...flags) => ({ name: project, args: ['jest', '--', ...flags, '--selectProjects', project] });
+const tier = (name) => ({ name, args: [`test:${name}`] });
+
+const USUAL = [[jest('e2e', '--maxConcurrency', '8')], [jest('unit'), jest('standalone'), jest('exclusive')]];
+const OTHERS = [['oldest', 'ui'], ['faults'], ['operators', 'package'], ['field'], ['nodes']];
+
+async function run({ name, args }) {
+  const startedAt = Date.now();
+  const [code] = await once(spawn('npm', ['run', '--silent', ...args], { stdio: 'inherit' }), 'close');
+  return { name, passed: code === 0, seconds: Math.round((Date.now() - startedAt) / 1000) };
 }
 
-const results = [
-  await lane(['e2e'], ['--maxConcurrency', '8']),
-  await Promise.all([lane(['unit']), lane(['standalone']), lane(['exclusive'])]),
-];
+const groups = process.argv.includes('--all') ? [...USUAL, ...OTHERS.map((names) => names.map(tier))] : USUAL;
+const results = [];
+for (const group of groups) results.push(...(await Promise.all(group.map(run))));
 
-const failed = results.flat(2);
-console.log(failed.length > 0 ? `\nTests failed in: ${failed.join('; ')}` : '\nAll tests passed.');
-process.exitCode = failed.length > 0 ? 1 : 0;
+console.log();
+for (const { name, passed, seconds } of results) console.log(`${name} ${passed ? 'passed' : 'FAILED'} in ${seconds} s`);
+process.exitCode = results.every(({ passed }) => passed) ? 0 : 1;
