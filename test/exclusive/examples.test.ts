@@ -56,15 +56,17 @@ const tested = BLOCKS.filter((block) => block.tested);
 const exampleOn = (page: string) => tested.find((block) => block.page === `docs/${page}.md`)!.code;
 
 test("the manual's tested blocks are all run here", () => {
-  const pages = ['causes', 'library', 'recovery', 'reports', 'unattended'];
+  const pages = 'causes in-place library migrating protocol recovery reports sandbox security unattended'.split(' ');
   expect(tested.map(({ page }) => page)).toEqual(pages.map((page) => `docs/${page}.md`));
 });
 
-/** Runs a page's commands as they are written, in a folder that has examples/, and throws if one fails. */
+/** Runs a page's commands as they are written, in a folder that has examples/ and deploy/, and throws if one fails. */
 async function type({ site, namespace }: Scene, page: string) {
   const cwd = mkdtempSync(join(site.folder, 'reader-'));
   symlinkSync(example(), join(cwd, 'examples'));
+  symlinkSync(example('../deploy'), join(cwd, 'deploy'));
   const script = [
+    `temporal() { '${join(site.info.bin, 'temporal')}' "$@"; }`,
     `jobset() { '${process.execPath}' '${JOBSET_BIN}' "$@"; }`,
     `kubectl() { '${join(site.info.bin, 'kubectl')}' --namespace ${namespace} --cache-dir . "$@"; }`,
     exampleOn(page),
@@ -118,6 +120,36 @@ scenario('the manual reports on one run and on all', async (scene) => {
   const { file } = await type(scene, 'reports');
   expect(file('hello.html')).toMatch(/<html[^]*hello/);
   expect(file('runs.csv')).toContain('hello');
+});
+
+scenario('the manual tries the sandbox', async (scene) => {
+  await scene.simulate({ 'run-for': '1s' });
+  expect((await type(scene, 'sandbox')).stdout).toMatch(/Completed[^]*\] hello\n/);
+});
+
+scenario('the manual runs a JobSet with the command `temporal`', async (scene) => {
+  await scene.simulate({ 'run-for': '5s' });
+  expect((await type(scene, 'protocol')).stdout).toMatch(/COMPLETED[^]*AllJobsCompleted/);
+});
+
+scenario('the manual opens a namespace', async (scene) => {
+  await scene.setOpen(false);
+  await expect(scene.submit(manifestOf('hello.yaml'), 'client')).rejects.toThrow('open-to');
+  await type(scene, 'security');
+  await (await scene.follow('hello')).untilReady();
+});
+
+scenario('the manual gives the pods agents', async (scene) => {
+  await type(scene, 'in-place');
+  const run = await scene.follow('train');
+  await run.untilReady();
+  expect(run.object.spec.failurePolicy.restartStrategy).toBe('InPlaceRestart');
+  expect(run.pods('ranks')[0].spec.serviceAccountName).toBe('jobset-agent');
+});
+
+scenario('the manual shows what is live before leaving', async (scene) => {
+  await (await scene.submit(jobSet({ w: {} }, { name: 'live' }))).untilReady();
+  expect((await type(scene, 'migrating')).stdout).toContain(`${scene.namespace}/live`);
 });
 
 scenario("the manual's program runs a JobSet through the library", async ({ site, namespace, simulate }) => {
