@@ -266,9 +266,9 @@ export class SignalSender {
     const options = {
       ...jobSetOptions(this.watch.taskQueue, ref),
       args: [{ takeUp: ref, ...(wasCutOff && { after: last.runId }) }],
-      requestEagerStart: true,
     };
     try {
+      // Never eagerly: Temporal cannot reset such a run to its first task, and an upgrade needs that.
       await callTemporal(this.watch, (temporal) => temporal.workflow.start(JOB_SET_WORKFLOW, options));
       this.unconfirmed.delete(ref.uid);
       this.burst.add(ref.uid);

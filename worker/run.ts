@@ -1,7 +1,7 @@
 /** The worker process: connect, check, poll, and hand over when told to stop. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
-import { NativeConnection, type Worker } from '@temporalio/worker';
+import type { Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { forOwnWorkflows } from '../activities/callers.js';
 import { createActivities } from '../activities/index.js';
@@ -61,16 +61,17 @@ export async function runWorker(
     observer: metrics,
     urls: settings.urls,
   };
-  const { namespace, identity } = temporal.options;
-  // The watcher shares the worker's connection, so that a workflow which it starts can begin here with no poll.
-  const connection = await NativeConnection.connect(temporalSettings.connection);
+  const { connection, options } = temporal;
   const signing = { payloadCodecs: [workerCodec(cluster, usersCodec, { signs: true })] };
-  const watchersClient = new Client({ connection, namespace, dataConverter: signing });
+  const watchersClient = new Client({ connection, namespace: options.namespace, dataConverter: signing });
   const watcher = { cluster, temporal: watchersClient, taskQueue, sweepIntervalMs, log, onHealth: metrics.watcher };
   const activities = forOwnWorkflows({ ...createActivities(cluster), watchCluster: () => watchCluster(watcher) });
   const dataConverter = { payloadCodecs: [workerCodec(cluster, usersCodec)] };
-  const sinks = buildSinks(temporal, log);
-  const worker = await createWorker({ connection, namespace, taskQueue, dataConverter, activities, sinks, identity });
+  const worker = await createWorker({ ...temporalSettings, dataConverter }, taskQueue, {
+    activities,
+    sinks: buildSinks(temporal, log),
+    identity: options.identity,
+  });
 
   // Before the first poll, so that a worker of another cluster never takes a task.
   const scope = { cluster: clusterUid, namespaces: settings.activities.namespaces };

@@ -2,9 +2,10 @@
 import { existsSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { setFlagsFromString } from 'node:v8';
-import { Runtime, Worker, type WorkerOptions } from '@temporalio/worker';
+import { NativeConnection, Runtime, Worker, type WorkerOptions } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { SetupError } from '../model/setup-error.js';
+import type { TemporalSettings } from '../temporal/settings.js';
 import { sdkLogger } from './log.js';
 import { exporter } from './metrics.js';
 import { packageFile } from './package-file.js';
@@ -31,14 +32,17 @@ export function installRuntime(log: Logger, metrics: Endpoint | undefined): Runt
 }
 
 export async function createWorker(
-  work: Pick<
-    WorkerOptions,
-    'connection' | 'namespace' | 'taskQueue' | 'dataConverter' | 'activities' | 'sinks' | 'identity'
-  >,
+  settings: TemporalSettings,
+  taskQueue: string,
+  work: Pick<WorkerOptions, 'activities' | 'sinks' | 'identity'>,
 ): Promise<Worker> {
   const codePath = packageFile('dist/workflow-bundle.js');
   if (!existsSync(codePath)) throw new SetupError(`${codePath} is missing: run \`npm run build\``);
   return Worker.create({
+    connection: await NativeConnection.connect(settings.connection),
+    namespace: settings.namespace,
+    dataConverter: settings.dataConverter,
+    taskQueue,
     ...work,
     workflowBundle: { codePath },
     // How long a dead worker holds up each workflow that it had cached.

@@ -73,7 +73,7 @@ export type Ledger = Immutable<{
   >;
   /** The `fixedDigest` of the spec that was accepted, which shows a later workflow an edit that must not run. */
   accepted?: string;
-  /** The value of the `restarted-at` annotation that has been acted on. */
+  /** The digest of the `restarted-at` annotation that has been acted on. */
   restartedAt?: string;
   /** For `restart-window`, oldest first: by `at`, so many restarts had been counted in all. */
   counted?: { at: number; restarts: number }[];

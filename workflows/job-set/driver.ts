@@ -69,8 +69,8 @@ export function isJustStarted({ state }: Store): boolean {
 }
 
 /**
- * Ends the first task as soon as the Jobs exist, so that the worker gets to the next JobSet. A status would be all
- * zeros, and the watcher's news of those Jobs is on its way.
+ * Ends the first task as soon as the Jobs exist, so that the worker gets to the next JobSet. The watcher's news
+ * of those Jobs is on its way, and the first status comes with that.
  */
 export async function untilFirstNews(store: Store): Promise<void> {
   store.acknowledge();
