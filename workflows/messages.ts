@@ -40,7 +40,7 @@ export const SCHEDULED_WORKFLOW = 'scheduledJobSet';
 /** The length of what a scheduled run appends to the manifest's name. */
 export const SCHEDULED_SUFFIX_LENGTH = 7;
 
-/** Waits until the JobSet of a name has ended, and ends as its own workflow did. Null if there is none, or none is left. */
+/** Waits until the JobSet of a name has ended, and ends as its own workflow did. Null if there is none, or once it has deleted it. */
 export const END_WORKFLOW = 'jobSetEnd';
 export type EndInput = JobSetName & { delete?: boolean };
 export type EndWorkflow = (input: EndInput) => Promise<JobSetReport | null>;

@@ -18,7 +18,7 @@ export type KeptLog = Readonly<{
 const ATTEMPTS_WITH_LOGS = 10;
 const RESULTS_LENGTH = 64 * 1024;
 
-/** `attempts` are those that have any, as `numberOf` gives them, and `logs` is as in a `Testimony`. */
+/** `attempts` are those with logs, such as 2, or the text 2.1 for a restart in place. `logs` is gzipped JSON in Base64. */
 export type KeptLogs = { uid: string; attempts: (number | string)[]; logs?: string };
 
 /** `2.1` is the first restart in place of the pods of attempt 2. */
