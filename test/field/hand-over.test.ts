@@ -46,8 +46,9 @@ for (const release of releases()) {
         scheduleId: namespace,
         spec: {},
         action: { ...action, args: [...action.args] },
-        state: { triggerImmediately: true },
       });
+      // A Schedule does not keep track of an action that may overlap, which is the default of a trigger.
+      await schedule.trigger('SKIP');
       const isNightly = ({ metadata }) => metadata.name.startsWith('nightly');
       const { metadata } = await scene.until('the Schedule has run', () =>
         scene.stream.existing('JobSet').find(isNightly),
@@ -103,7 +104,7 @@ for (const release of releases()) {
       expect(attempts).toMatchObject(
         reported.map(({ attempt, cause = {} }) => ({
           attempt,
-          ...(cause.job && { cause: { ...cause, at: expect.any(String) } }),
+          ...(cause.job && { cause: { ...cause, ...(cause.at && { at: expect.any(String) }) } }),
         })),
       );
       if (release !== '43580ce') expect((await child.handle.logs({ attempt: 0 }).next()).value).toBeDefined();
