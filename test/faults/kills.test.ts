@@ -8,8 +8,9 @@ import type { Scene } from '../support/scene.js';
 import { Site } from '../support/site.js';
 import { wholeLife } from '../support/whole-life.js';
 
-const lifeOnADeadNode = ({ kube, namespace, submit, harms }: Scene) =>
-  withUnservedNode(kube, namespace, async (lost) => {
+const lifeOnADeadNode = (scene: Scene) =>
+  withUnservedNode(scene, async (lost) => {
+    const { submit, harms } = scene;
     const run = await submit(
       jobSet(
         { alive: {}, lost },

@@ -113,8 +113,9 @@ scenario('a healthy JobSet runs through a restart while many others are stuck', 
   });
 });
 
-scenario('a pod on a dead node holds the barrier, and the status names both', async ({ kube, namespace, submit }) => {
-  await withUnservedNode(kube, namespace, async (lost) => {
+scenario('a pod on a dead node holds the barrier, and the status names both', async (scene) => {
+  const { kube, namespace, submit } = scene;
+  await withUnservedNode(scene, async (lost) => {
     const run = await submit(jobSet({ quick: {}, lost }, blocking()));
     const { metadata } = await run.until(() => run.pods('lost')[0]);
     await run.fail('quick');

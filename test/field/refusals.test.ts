@@ -9,7 +9,7 @@ import { FAULTS, hangs } from '../support/faults.js';
 import { jobSet, sharedSite, soloScenario } from '../support/harness.js';
 import { queued, underKueue } from '../support/kueue.js';
 import type { Fault } from '../support/proxy.js';
-import { blocking, setOptions } from '../support/recovery.js';
+import { blocking, HARDWARE_FAULT, setOptions } from '../support/recovery.js';
 import { claimPolicy, MOUNTING } from '../support/refusals.js';
 import { freeAddress } from '../support/relay.js';
 import type { Run } from '../support/run.js';
@@ -111,6 +111,7 @@ for (const [way, fault, code] of WAYS) {
       const { namespace, site, kube } = scene;
       scene.stream.patienceMs = PATIENCE_MS;
       const refuse = () => site.proxy.refuse(request, namespace, fault);
+      if (need === 'forcedDeletion') scene.harms.push({ reason: 'NotReady', node: NODE });
       if (request === 'get services') {
         const service = { metadata: { name: 'js' }, spec: { clusterIP: 'None' } };
         await kube.create({ apiVersion: 'v1', plural: 'services' }, { namespace }, service);
@@ -182,6 +183,19 @@ for (const [way, fault, code] of WAYS) {
       );
     },
   );
+
+  soloScenario(`when "patch nodes" ${way}, a bad node is avoided by its name`, { proxy: true }, async (scene) => {
+    scene.site.proxy.refuse('patch nodes', undefined, fault);
+    const run = await scene.submit(jobSet({ a: {} }, { ...blocking, options: { 'avoid-node-after': '1' } }));
+    await run.untilReady();
+    const node = run.pods()[0].spec.nodeName;
+    await run.fail('a', HARDWARE_FAULT);
+    await run.untilAttempt(1);
+    await run.untilReady();
+    const { nodeSelectorTerms } =
+      run.pods()[0].spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution;
+    expect(nodeSelectorTerms).toEqual([{ matchFields: [{ key: 'metadata.name', operator: 'NotIn', values: [node] }] }]);
+  });
 
   // This request has no namespace, so it cannot be refused to one test alone.
   soloScenario(`when "list priorityclasses" ${way}, it is named`, { proxy: true }, async (scene) => {
@@ -257,7 +271,7 @@ test("the table has every request of the workloads' role", () => {
   const tested = [...Object.keys(TABLE), ...NEEDLESS, ...EXPLAINING, 'list workloads'].concat(
     ['create', 'update', 'delete'].map((verb) => `${verb} jobsets`),
   );
-  const others = [...KEYS, 'patch persistentvolumeclaims', ...WORKLOAD_WRITES];
+  const others = [...KEYS, 'patch persistentvolumeclaims', 'patch nodes', ...WORKLOAD_WRITES];
   // These are only ever checked by the API server, on behalf of another request.
   const implied = ['update jobsets/finalizers', 'update jobsets/status', 'delete persistentvolumeclaims'];
   expect(granted.sort()).toEqual([...tested, ...others, ...implied].sort());

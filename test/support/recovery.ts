@@ -7,6 +7,7 @@ import { nodes, pods } from '../../model/api/resources.js';
 import { prefixed, SANDBOX } from './manifests.js';
 import { attemptOf } from './objects.js';
 import type { Run } from './run.js';
+import type { Scene } from './scene.js';
 import { PATIENCE_MS } from './stream.js';
 
 export const blocking = { failurePolicy: { maxRestarts: 5, restartStrategy: 'BlockingRestart' } };
@@ -34,7 +35,11 @@ export function untilBlockedBy(run: Run, { metadata, spec }) {
  * Lends `work` a role on a node that no kubelet serves, so that nothing confirms that its pods have stopped. The Node
  * must exist, or the pod garbage collector fails its pods within a minute.
  */
-export async function withUnservedNode(kube: Kube, name: string, work: (role: object) => Promise<unknown>) {
+export async function withUnservedNode(
+  { kube, namespace: name, harms }: Scene,
+  work: (role: object) => Promise<unknown>,
+) {
+  harms.push({ reason: 'NotReady', node: name });
   const node = await kube.create<any>(nodes, {}, { metadata: { name }, spec: { unschedulable: true } });
   try {
     await work({ pod: { nodeName: name, terminationGracePeriodSeconds: 1 } });
