@@ -35,10 +35,16 @@ throughEachDoor(
       container: 'main',
       exitCode: 137,
       podReason: 'OOMKilled',
+      kind: 'program',
     };
     const [first, second] = await run.handle.history();
     expect(first).toMatchObject({ attempt: 0, outcome: 'Restarted' });
-    expect(first!.cause).toEqual({ ...brief, at: expect.any(String), lastLines: ['step 41', 'out of memory'] });
+    expect(first!.cause).toEqual({
+      ...brief,
+      at: expect.any(String),
+      lastLines: ['step 41', 'out of memory'],
+      evidence: [`${metadata.name} was the first to fail by itself`],
+    });
     expect(second).toEqual({ attempt: 1, startedAt: expect.any(String), readyAt: expect.any(String) });
     const times = [first!.startedAt, first!.readyAt, first!.endedAt, second!.startedAt, second!.readyAt];
     expect(times).toEqual(times.toSorted());

@@ -1,5 +1,6 @@
 /** `recovery-hook`, with the hooks on a worker of their own. */
 import { expect } from '@jest/globals';
+import { digest } from '../../model/digest.js';
 import { inputOf } from '../corpus/file.js';
 import { jobSet, sharedSite, soloScenario } from '../support/harness.js';
 import { blocking, setOptions } from '../support/recovery.js';
@@ -34,7 +35,7 @@ soloScenario(
     expect([run.timesCreated(), run.pods()]).toEqual([1, []]);
     await scene.site.withoutWorkers(() => hook.signal('go'));
     await run.untilReady();
-    expect(JSON.stringify(run.pods()[0].spec.affinity)).toContain(node);
+    expect(JSON.stringify(run.pods()[0].spec.affinity)).toContain(digest(node));
     expect(await run.status()).toMatchObject({
       avoidedNodes: [node],
       attempts: [{ hook: { name: 'check', action: 'continue', avoidNodes: [node] } }, { attempt: 1 }],
