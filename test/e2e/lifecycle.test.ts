@@ -32,7 +32,7 @@ soloScenario('Jobs that ended and expired while no worker ran are counted, and n
     await scene.until('the TTL has struck', () => runs.every((run) => run.jobs().filter(isDeleting).length === 2));
   });
   for (const run of runs) {
-    await run.until((js) => countersOf(js, 'bad').jobRestarts);
+    await run.until((js) => countersOf(js, 'bad')?.jobRestarts);
     await run.succeed('bad');
     expect(await run.result()).toMatchObject({
       terminalState: 'Completed',

@@ -301,7 +301,7 @@ scenario("another controller's JobSet is never written to", async (scene) => {
 scenario('Kueue creates it suspended, admits it, evicts it, admits it elsewhere and sees it finish', async (scene) => {
   const labels = { [KUEUE_LABEL]: 'team' };
   const run = await scene.submit(jobSet({ driver: {}, workers: { pods: 2 } }, { labels, suspend: true }));
-  await run.until((js) => countersOf(js, 'workers')?.suspended && countersOf(js, 'driver').suspended);
+  await run.until((js) => countersOf(js, 'workers')?.suspended && countersOf(js, 'driver')?.suspended);
   const [uids, { replicatedJobs }] = [uidsOf(run.jobs()), run.object.spec];
   const admit = async (pool, names) => {
     await run.edit((js) => {

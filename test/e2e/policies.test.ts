@@ -28,7 +28,7 @@ scenario('with All, every Job of the targets must succeed, and then the others a
   const run = await submit(jobSet({ server: {}, helper: {}, workers: { replicas: 2 } }, { successPolicy }));
   await Promise.all([run.succeed('helper'), run.succeed('workers-0')]);
   await run.untilReady();
-  await run.until((js) => countersOf(js, 'workers').succeeded === 1);
+  await run.until((js) => countersOf(js, 'workers')?.succeeded === 1);
   expect(run.object.status.terminalState).toBeUndefined();
   await run.succeed('workers-1');
   expect(await run.result()).toMatchObject({ terminalState: 'Completed' });
@@ -117,7 +117,7 @@ scenario('RestartJobAndIgnoreMaxRestarts restarts each failed Job, with no budge
   const run = await submit(jobSet({ a: { replicas: 3 } }, rules(0, { action: 'RestartJobAndIgnoreMaxRestarts' })));
   await run.untilReady();
   await Promise.all([run.fail('a-0'), run.fail('a-2')]);
-  await run.until((js) => String(countersOf(js, 'a').jobRestarts) === '1,0,1');
+  await run.until((js) => String(countersOf(js, 'a')?.jobRestarts) === '1,0,1');
   await run.succeed();
   expect(await run.result()).toMatchObject({ terminalState: 'Completed', restarts: 0 });
   expect(run.counters('a')).toMatchObject({ succeeded: 3, failed: 0, jobRestarts: [1, 0, 1] });
@@ -152,7 +152,7 @@ const held = { simulate: { 'ready-after': 'never' } };
 async function expectOrder(run: Run) {
   await run.untilCondition('StartupPolicyInProgress');
   const isCurrent = (pod) => attemptOf(pod) === (run.object.status.restarts ?? 0) && !isDeleting(pod);
-  await run.until((js) => countersOf(js, 'driver').active === 1 && run.pods('driver').some(isCurrent));
+  await run.until((js) => countersOf(js, 'driver')?.active === 1 && run.pods('driver').some(isCurrent));
   expect(run.condition('StartupPolicyCompleted')?.status).not.toBe('True');
   await run.simulate('driver', { 'ready-after': '0s' });
   await run.untilReady();

@@ -187,7 +187,7 @@ soloScenario('a JobSet that its TTL removes during an upgrade has still complete
   const isRelease = ({ request }) => request === 'patch jobs';
   const { hits, remove } = scene.site.proxy.inject(isRelease, hangs, Infinity);
   await run.succeed();
-  await run.until(() => hits.length > 0 && run.object.status.terminalState);
+  await run.until(() => hits.length > 0 && run.object.status?.terminalState);
   await scene.site.killWorkers();
   remove();
   await scene.kube.delete(jobSets, run.object.metadata);

@@ -167,7 +167,7 @@ for (const how of ['kill', 'freeze'] as const) {
           (event) => Number(event.timerStartedEventAttributes?.startToFireTimeout?.seconds) <= seconds,
         );
       // On a very slow machine the deadline has passed before it needs a timer.
-      const timer: any = await run.until(async () => run.object.status.terminalState ?? (await timerOfDeadline()));
+      const timer: any = await run.until(async () => run.object.status?.terminalState ?? (await timerOfDeadline()));
       const firesAt =
         tsToMs(timer.eventTime ?? {}) + tsToMs(timer.timerStartedEventAttributes?.startToFireTimeout ?? {});
 

@@ -16,7 +16,7 @@ async function signals({ submit }: Scene) {
     await run.untilSuspended();
     await run.workflow.signal('resume');
     await run.untilReady();
-    await run.until((js) => countersOf(js, 'a').succeeded === index + 1);
+    await run.until((js) => countersOf(js, 'a')?.succeeded === index + 1);
   }
   expect(run.timesCreated()).toBe(5);
   for (const attempt of [1, 2]) {

@@ -181,7 +181,7 @@ throughEachDoor('a suspend in the middle of a restart takes effect at once, and 
   await run.suspend();
   await run.until((js) => holds(js, 'Suspended') && js.status.replicatedJobsStatus.every(({ active }) => !active));
   await letStop(run);
-  await run.until((js) => countersOf(js, 'quick').suspended === 2 && countersOf(js, 'slow').suspended === 1);
+  await run.until((js) => countersOf(js, 'quick')?.suspended === 2 && countersOf(js, 'slow')?.suspended === 1);
   expect(run.changes('Pod').filter(({ object }) => attemptOf(object) === 1)).toEqual([]);
   expect(courseOf(run, 'RestartingJobSet')).toEqual(['True DefaultFailurePolicy', 'False JobSetSuspended']);
   await run.resume();
@@ -309,7 +309,7 @@ scenario('Jobs whose status keeps changing are all suspended', async ({ submit }
   await run.until(() => run.jobs().filter((job) => job.status.succeeded).length === 5);
   await run.suspend();
   await run.untilSuspended();
-  await run.until((js) => countersOf(js, 'busy').suspended === 5);
+  await run.until((js) => countersOf(js, 'busy')?.suspended === 5);
   expect(run.condition('Blocked')).toBeUndefined();
 });
 

@@ -77,7 +77,7 @@ scenario('the attempt history keeps the cause of a fatal failure amid signals', 
   const run = await submit(jobSet({ w: {} }));
   await run.untilReady();
   await run.fail('w', { exitCode: 3, log: 'diverged' });
-  await run.until((js) => js.status.terminalState);
+  await run.until((js) => js.status?.terminalState);
   // A signal during the last workflow task makes Temporal run that task again.
   const closed = () => run.workflow.describe().then(({ closeTime }) => closeTime);
   while (!(await closed())) await run.workflow.signal('resume').catch(() => undefined);

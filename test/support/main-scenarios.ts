@@ -103,7 +103,7 @@ async function exactResume(scene: Scene) {
   for (const [execution, pod] of [admittedTo('a'), admittedTo('b'), {}].entries()) {
     await run.apply(manifest(pod, true));
     await run.resume();
-    await run.until((js) => countersOf(js, 'a').active === 2 && run.pods().length === 2);
+    await run.until((js) => countersOf(js, 'a')?.active === 2 && run.pods().length === 2);
     const { labels, annotations, ...spec } = pod as any;
     expect(withoutNulls(run.job('a').spec.template)).toEqual({
       metadata: {
@@ -172,9 +172,9 @@ async function dependencies({ submit }: Scene) {
     const ofAttempt = (object) => attemptOf(object) === attempt;
     await run.untilAttempt(attempt);
     await run.succeed('load-0');
-    await run.until((js) => countersOf(js, 'load').succeeded === 1);
+    await run.until((js) => countersOf(js, 'load')?.succeeded === 1);
     await run.succeed('load-1');
-    await run.until((js) => countersOf(js, 'serve').active === 1 && run.pods('serve').some(ofAttempt));
+    await run.until((js) => countersOf(js, 'serve')?.active === 1 && run.pods('serve').some(ofAttempt));
     await run.simulate('serve', { 'ready-after': '0s' });
     await run.untilReady();
 
@@ -196,7 +196,7 @@ async function restartJob({ submit }: Scene) {
   );
   const failWorker = async (counts: number[]) => {
     await run.fail('workers-1');
-    await run.until((js) => String(countersOf(js, 'workers').jobRestarts) === String(counts));
+    await run.until((js) => String(countersOf(js, 'workers')?.jobRestarts) === String(counts));
     await run.untilReady();
   };
   await run.untilReady();
