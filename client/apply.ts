@@ -1,5 +1,6 @@
 /** Creates a JobSet, or edits the one that has its name. */
 import {
+  ApplicationFailure,
   WithStartWorkflowOperation,
   WorkflowExecutionAlreadyStartedError,
   WorkflowUpdateFailedError,
@@ -26,6 +27,8 @@ interface Applied {
 /** How long an older run of the same name may take to close. */
 const NAME_WAIT_MS = 60_000;
 const VERDICT_MS = 60_000;
+/** Temporal's failure of an update whose run has closed meanwhile. */
+const RUN_CLOSED = 'AcceptedUpdateCompletedWorkflow';
 
 export async function apply(
   temporal: Temporal,
@@ -34,12 +37,14 @@ export async function apply(
 ): Promise<Applied> {
   const restartedAt = restart ? new Date().toISOString() : undefined;
   const giveUpAt = performance.now() + NAME_WAIT_MS;
+  let wasCutOff = false;
   for (let pause = 100; performance.now() < giveUpAt; pause = Math.min(pause * 2, 3000)) {
     const answer = await request(temporal, 'apply', { manifest, dryRun, restartedAt }, signal);
     if (answer.verdict === 'created') return { ...answer, runId: await takeUp(temporal, manifest, answer.uid, signal) };
-    if (answer.verdict !== 'absent') return answer;
+    if (answer.verdict !== 'absent') return wasCutOff ? { ...answer, verdict: 'created' } : answer;
     const created = dryRun ? { verdict: 'created' as const } : await create(temporal, manifest, signal);
-    if (created) return { ...created, warnings: answer.warnings };
+    if (created === 'cut off') wasCutOff = true;
+    else if (created !== 'name taken') return { ...created, warnings: answer.warnings };
     await temporal.sleep(pause, signal);
   }
   const id = workflowId(temporal.taskQueue, manifest.metadata.namespace, manifest.metadata.name);
@@ -62,8 +67,15 @@ async function takeUp(
   );
 }
 
-/** Undefined if a workflow holds the name: an older run that is closing, or another's apply. */
-async function create(temporal: Temporal, manifest: NamedManifest, signal?: AbortSignal): Promise<Applied | undefined> {
+/**
+ * `name taken`: by an older run that is closing, or by another's apply.
+ * `cut off`: by an upgrade or a Terminate, before or after the run created the object.
+ */
+async function create(
+  temporal: Temporal,
+  manifest: NamedManifest,
+  signal?: AbortSignal,
+): Promise<Applied | 'name taken' | 'cut off'> {
   const send = temporal.call(
     async ({ workflow }) => {
       const start = new WithStartWorkflowOperation<JobSetWorkflow>(JOB_SET_WORKFLOW, {
@@ -83,11 +95,12 @@ async function create(temporal: Temporal, manifest: NamedManifest, signal?: Abor
   );
   try {
     const sent = await unlessMissing(send);
-    return sent && { verdict: 'created', uid: outputOf(sent.answer).uid, runId: sent.runId };
+    return sent ? { verdict: 'created', uid: outputOf(sent.answer).uid, runId: sent.runId } : 'name taken';
   } catch (cause) {
-    if (cause instanceof WorkflowExecutionAlreadyStartedError) return undefined;
+    if (cause instanceof WorkflowExecutionAlreadyStartedError) return 'name taken';
     const title = titleOf(manifest.metadata);
     if (cause instanceof WorkflowUpdateFailedError) {
+      if (cause.cause instanceof ApplicationFailure && cause.cause.type === RUN_CLOSED) return 'cut off';
       throw new JobSetError(`the workflow of ${title} ended with no verdict: ${rootMessage(cause)}`, { cause });
     }
     if (!(cause instanceof Outage)) throw cause;

@@ -196,6 +196,22 @@ soloScenario('a JobSet that its TTL removes during an upgrade has still complete
   expect(await run.workflow.result()).toMatchObject({ state: 'Completed', attempts: [{ outcome: 'Completed' }] });
 });
 
+for (const way of ['an upgrade', 'a Terminate']) {
+  soloScenario(`an apply that ${way} cuts off still creates the JobSet`, { proxy: true }, async (scene) => {
+    const { site, namespace, client, place, until } = scene;
+    const isCreate = ({ request, path }) => request === 'create jobsets' && !path.includes('dryRun');
+    const { hits } = site.proxy.inject(isCreate, ({ forward }) => forward().then(() => undefined));
+    const applying = client.apply(place(jobSet({ w: {} })));
+    await until('the reply to the create is awaited', () => hits.length > 0);
+    if (way === 'an upgrade') await replaceWorkers(scene, another);
+    else await site.temporal.workflow.getHandle(`${site.taskQueue}/${namespace}/js`).terminate();
+    const handle = await applying;
+    expect(handle.verdict).toBe('created');
+    await (await scene.follow('js')).succeed();
+    expect(await handle.result()).toMatchObject({ state: 'Completed' });
+  });
+}
+
 soloScenario('a stop cancels the hook that a run of the other build started', { flags }, async (scene) => {
   const run = await scene.submit(jobSet({ w: {} }, { ...budget, options: { 'recovery-hook': 'check' } }), 'client');
   await run.fail('w');
