@@ -48,7 +48,10 @@ scenario('progress in one pod counts for all, and adds nothing to the history', 
   await sleep(2 * TIMEOUT_MS);
   expect((await run.workflow.describe()).historyLength).toBe(historyLength);
   expect(hits.length).toBeGreaterThan(0);
-  expect(hits.filter(({ path }) => !/sinceSeconds=\d\b|limitBytes=200/.test(path))).toEqual([]);
+  // Only the search for a pod that prints steps reads further back, and takes the pods in turn.
+  const searched = hits.filter(({ path }) => !/sinceSeconds=\d\b|limitBytes=200/.test(path));
+  expect(searched.filter(({ path }) => !path.includes('tailLines=200'))).toEqual([]);
+  expect(new Set(searched.map(({ name }) => name)).size).toBe(searched.length);
 });
 
 scenario('lines that do not match, or are of another role, are no progress, and a rule can tell', async (scene) => {
