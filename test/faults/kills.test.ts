@@ -65,7 +65,7 @@ const TIMEOUT_MS = 400_000;
 async function killAtEachWrite() {
   const site = await Site.open(sandbox().info, { proxy: true, namespaces: CASES.length });
   const victim = site.workers[0]!;
-  const cases = CASES.map(({ moment, isTheWrite, life }) => {
+  const begin = ({ moment, isTheWrite, life }: (typeof CASES)[number]) => {
     let arrive;
     const arrived = new Promise((resolve) => (arrive = resolve));
     const played = site.play(async (scene) => {
@@ -85,7 +85,11 @@ async function killAtEachWrite() {
       expect(hits[0]!.code === undefined).toBe(moment === 'before');
     });
     return { played, settled: Promise.race([arrived, played]).catch(() => undefined) };
-  });
+  };
+  // A client gives up on a worker that does not answer, so the two cases that keep one waiting come last.
+  const others = CASES.slice(2).map(begin);
+  await Promise.all(others.map(({ settled }) => settled));
+  const cases = [...CASES.slice(0, 2).map(begin), ...others];
   await Promise.all(cases.map(({ settled }) => settled));
   await victim.kill();
   await site.startWorker();
