@@ -1121,10 +1121,9 @@ spec:
                       message: cannot change once the JobSet exists
                   properties:
                     maxRestarts:
-                      description: The budget that RestartJobSet and RestartJob share.
+                      description: The budget that RestartJobSet and RestartJob share. Unset, it is 0, or 10 if unattended.
                       type: integer
                       format: int32
-                      default: 0
                       minimum: 0
                     restartStrategy:
                       description: >-

@@ -59,7 +59,7 @@ test('the API server fills in the defaults', async () => {
     network: { enableDNSHostnames: true, publishNotReadyAddresses: true },
     successPolicy: { operator: 'All' },
     startupPolicy: { startupPolicyOrder: 'AnyOrder' },
-    failurePolicy: { maxRestarts: 0, restartStrategy: 'BlockingRecreate' },
+    failurePolicy: { restartStrategy: 'BlockingRecreate' },
     replicatedJobs: [{ replicas: 1, groupName: 'default' }],
   });
   expect([jobOf(spec, 0).completionMode, podOf(spec, 0).restartPolicy]).toEqual(['Indexed', 'OnFailure']);

@@ -5,7 +5,15 @@ import { isDeleting } from '../support/objects.js';
 import { evict } from '../support/gang.js';
 import { ORDINARY, stepping, unattended, untilStep } from '../support/unattended.js';
 
-const { scenario, closedScenario } = sharedSite();
+const { scenario, closedScenario, throughEachDoor } = sharedSite();
+
+throughEachDoor('a failure policy that names no budget gets one', async ({ submit }) => {
+  const run = await submit(unattended({ w: ORDINARY }, { failurePolicy: { restartStrategy: 'BlockingRecreate' } }));
+  await run.fail('w');
+  await run.untilAttempt(1);
+  await run.succeed();
+  expect(await run.result()).toMatchObject({ state: 'Completed', restarts: 1, maxRestarts: 10 });
+});
 
 scenario('the first failure of any rank restarts the gang, and the end of the budget is a hold', async ({ submit }) => {
   const run = await submit(unattended({ w: { ...ORDINARY, replicas: 2 } }, { failurePolicy: { maxRestarts: 1 } }));
