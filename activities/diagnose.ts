@@ -7,7 +7,7 @@ import type { Spec } from '../model/api/types.js';
 import { byLikelihood, bystander, newestAmong, type Suspect, suspectsIn, suspectsOf } from '../model/pods/suspects.js';
 import type { Preconditions, Reply } from '../model/state/replies.js';
 import type { Question, Testimony } from '../model/verdict/inquiry.js';
-import { isNoEcho, onlyLostPeer } from '../model/verdict/signs.js';
+import { isNoEcho, onlyLostPeer, wasKilledUnexplained } from '../model/verdict/signs.js';
 import { groupsOf, stuckIn } from '../model/verdict/stacks.js';
 import { ECHO_MS, ownFailures, verdictOf } from '../model/verdict/verdict.js';
 import { rankOf, type Witness } from '../model/verdict/witness.js';
@@ -19,6 +19,8 @@ import { listPods } from './pods.js';
 
 /** Of the pods that failed, and of the others if those only lost a peer or the run hangs. */
 const LOGS_READ = { suspects: 8, others: 128 };
+/** From when a node is Ready again until the Jobs of its dead pods have failed. */
+const REBOOT_MS = 60_000;
 
 async function podsOf(
   fenced: FencedTask,
@@ -56,6 +58,7 @@ export async function testify(fenced: FencedTask, question: Question, suspects: 
   const isSettled = failed && isNoEcho(failed) && fenced.view.options.avoidNodeAfter === undefined;
   const all = isSettled ? [] : await podsOf(fenced, question, {});
   const heard = [...first, ...(await hearOthers(fenced, question, all, first, failed))];
+  await Promise.all(first.map((each) => noteReboot(fenced, each, at)));
 
   const complete = isComplete(heard, fenced.spec, question) || undefined;
   const stacks = heard.flatMap(({ witness, stacks }) =>
@@ -93,6 +96,15 @@ export async function testify(fenced: FencedTask, question: Question, suspects: 
     stacks: kind === 'hang' && stacks.length > 0 ? groupsOf(stacks) : undefined,
     logs: logs.length > 0 ? gzipSync(JSON.stringify(logs)).toString('base64') : undefined,
   };
+}
+
+/** A node that comes back tells of the containers that died with it as if they had been killed. */
+async function noteReboot(fenced: FencedTask, heard: Heard, failedAt: number): Promise<void> {
+  const startedAt = Date.parse(heard.pod.status?.startTime ?? '');
+  if (!wasKilledUnexplained(heard.witness) || !startedAt) return;
+  const backAfter = Math.max(startedAt, failedAt - REBOOT_MS);
+  const [lost] = (await orNothing(onLostNodes(fenced, [heard.witness], backAfter))) ?? [];
+  heard.witness = lost ?? heard.witness;
 }
 
 /** The rest of the attempt: what has ended of late, what is on a lost node and, if no pod owns the failure, the logs. */

@@ -13,8 +13,17 @@ import type { Task } from './context.js';
 const READ_BY_NAME = 16;
 const WAIT_MS = 3000;
 
-/** Those of the pods whose node is NotReady or gone, with the time of that. */
-export async function onLostNodes({ kube, call }: Task, witnesses: readonly Witness[]): Promise<Witness[]> {
+/** When the node last became Ready, or ceased to be. */
+function changedAt(node: Node | undefined): number {
+  return Date.parse(node?.status?.conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime ?? '');
+}
+
+/** Those of the pods whose node is NotReady or gone, or has become Ready again after `backAfter`, with the time of that. */
+export async function onLostNodes(
+  { kube, call }: Task,
+  witnesses: readonly Witness[],
+  backAfter = Infinity,
+): Promise<Witness[]> {
   const names = [...new Set(witnesses.flatMap(({ node }) => node ?? []))];
   const list = async (query: Record<string, string | number>): Promise<Node[]> =>
     (await kube.list(nodes, {}, { ...call, query, timeoutMs: WAIT_MS })).items;
@@ -23,12 +32,13 @@ export async function onLostNodes({ kube, call }: Task, witnesses: readonly Witn
       ? [{ resourceVersion: 0 }]
       : names.map((name) => ({ fieldSelector: `metadata.name=${name}` }));
   const found = new Map((await Promise.all(queries.map(list))).flat().map((node) => [node.metadata.name, node]));
-  const lost = names.filter((name) => !found.has(name) || !isNodeReady(found.get(name)!));
+  const lost = names.filter(
+    (name) => !found.has(name) || !isNodeReady(found.get(name)!) || changedAt(found.get(name)) > backAfter,
+  );
   if (isMassOutage(lost.length, names.length)) return [];
   return witnesses.flatMap((witness) => {
     if (!witness.node || !lost.includes(witness.node)) return [];
-    const ready = found.get(witness.node)?.status?.conditions?.find(({ type }) => type === 'Ready');
-    return { ...witness, nodeLostAt: Date.parse(ready?.lastTransitionTime ?? '') || Date.now() };
+    return { ...witness, nodeLostAt: changedAt(found.get(witness.node)) || Date.now() };
   });
 }
 

@@ -18,6 +18,12 @@ export function diedHard({ exitCode, podReason }: Pick<Witness, 'exitCode' | 'po
   return exitCode === undefined || (exitCode > 128 && exitCode !== 134) || (podReason ?? 'Error') !== 'Error';
 }
 
+/** As a container seems to have been whose node went down under it. */
+export function wasKilledUnexplained(witness: Witness): boolean {
+  const hasEnded = witness.fate === 'failed' || witness.fate === 'crashedEarlier';
+  return hasEnded && diedHard(witness) && witness.log !== 'own' && !isProgramsFault(witness) && !nodeFaultIn(witness);
+}
+
 /** Why the pod's end is its node's fault, if it is. */
 export function nodeFaultIn({ podReason = '', podMessage = '', error = '' }: Witness): string | undefined {
   if (REFUSAL.test(podReason) || NO_DEVICE.test(podMessage)) return 'would not start it';

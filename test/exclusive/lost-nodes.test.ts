@@ -1,10 +1,12 @@
 /** `node-failure-timeout`. These take nodes down, so they run one at a time. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
 import { nodes } from '../../model/api/resources.js';
 import { isNodeReady } from '../../model/detectors/lost-node.js';
 import { failForPeer, free, untilVerdict } from '../support/gang.js';
 import { jobSet, onOwnSite } from '../support/harness.js';
 import { blocking, setOptions, untilBlockedBy, withOwnNode } from '../support/recovery.js';
+import { unattended } from '../support/unattended.js';
 
 const TIMEOUT_MS = 200_000;
 
@@ -47,6 +49,33 @@ test(
           pod: pod.metadata.name,
           node: 'node-5',
         });
+      }),
+    ),
+  TIMEOUT_MS,
+);
+
+test(
+  'a node that comes back is the cause of the pod that died with it, and not of one that crashes there later',
+  () =>
+    onOwnSite({}, ({ submit, kube, harms, until }) =>
+      withOwnNode(kube, 'node-5', async (node) => {
+        const run = await submit(unattended({ w: staying(node.placement) }));
+        await run.untilReady();
+        // Kubernetes keeps these times in whole seconds.
+        await sleep(Math.max(0, Date.parse(run.pods()[0].status.startTime) + 1000 - Date.now()));
+        harms.push({ reason: 'NodeLost', attempt: 0, node: node.name });
+        await node.kill();
+        await until('the node is down', async () => !isNodeReady((await kube.get(nodes, node))!));
+        await node.revive();
+        await run.untilAttempt(1);
+        await run.untilReady();
+        await run.fail('w', { exitCode: 137 });
+        await run.untilAttempt(2);
+        await run.succeed();
+
+        const { attempts, restartsCountTowardsMax } = await run.result();
+        expect(attempts.map(({ cause }) => cause?.kind)).toEqual(['node', 'program', undefined]);
+        expect([attempts[0]!.cause!.node, restartsCountTowardsMax]).toEqual([node.name, 1]);
       }),
     ),
   TIMEOUT_MS,

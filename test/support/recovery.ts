@@ -63,7 +63,12 @@ export async function withOwnNode(kube: Kube, name: string, work: (node: OwnNode
     const tolerations = [{ key: RESERVED, value: name }];
     const preference = { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: [name] }] };
     const nodeAffinity = { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] };
-    await work({ name, placement: { tolerations, affinity: { nodeAffinity } }, kill: () => setDown('true') });
+    await work({
+      name,
+      placement: { tolerations, affinity: { nodeAffinity } },
+      kill: () => setDown('true'),
+      revive: () => setDown(null),
+    });
   } finally {
     await setDown(null);
     await reserve(kube, name, []);
@@ -75,6 +80,7 @@ export interface OwnNode {
   /** Fields of a pod's spec that put it on this node for as long as the node lives. */
   placement: { tolerations: object[]; affinity: object };
   kill: () => Promise<unknown>;
+  revive: () => Promise<unknown>;
 }
 
 async function reserve(kube: Kube, name: string, ours: object[]) {
