@@ -9,6 +9,7 @@ import { type JobView, refOf } from '../state/job-view.js';
 import { afterRestart, type InPlaceLedger, restartsCounted, withNewPods } from '../state/ledger.js';
 import { hasJobs } from '../state/stage.js';
 import { stageOf, type State } from '../state/state.js';
+import { count } from '../text.js';
 import { avoidedNodes } from './bad-nodes.js';
 import { leaveAttempt } from './endings.js';
 import { failOrHold } from './hold.js';
@@ -115,7 +116,7 @@ function failIfCrashLooping(state: State, now: number): State {
     most > maxRestartsOf(state.desired) + forgiven ? liveJobsOf(state).find((each) => each.uid === uid) : undefined;
   if (!job) return state;
   const name = jobName(state.ref.name, job.role, job.index);
-  const why = { reason: 'PodFailed', message: `a container of ${name} has restarted ${most} times` };
+  const why = { reason: 'PodFailed', message: `a container of ${name} has restarted ${count(most, 'time')}` };
   const lastFailure = { job: name, ...why, action: 'RestartJobSet' } as const;
   const blamed = withDecided(withReason(state, name, why, true, now), { culprit: refOf(job), inquiry: undefined });
   return failSpent(note(blamed, { lastFailure }), why.message, now);

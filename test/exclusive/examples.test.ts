@@ -124,7 +124,7 @@ scenario('the manual reports on one run and on all', async (scene) => {
 
 scenario('the manual tries the sandbox', async (scene) => {
   await scene.simulate({ 'run-for': '1s' });
-  expect((await type(scene, 'sandbox')).stdout).toMatch(/Completed[^]*\] hello\n/);
+  expect((await type(scene, 'sandbox')).stdout).toMatch(/hello completed[^]*\] hello\n/);
 });
 
 scenario('the manual runs a JobSet with the command `temporal`', async (scene) => {
@@ -134,7 +134,7 @@ scenario('the manual runs a JobSet with the command `temporal`', async (scene) =
 
 scenario('the manual opens a namespace', async (scene) => {
   await scene.setOpen(false);
-  await expect(scene.submit(manifestOf('hello.yaml'), 'client')).rejects.toThrow('open-to');
+  await expect(scene.site.client.apply(scene.place(manifestOf('hello.yaml')))).rejects.toThrow('open-to');
   await type(scene, 'security');
   await (await scene.follow('hello')).untilReady();
 });
