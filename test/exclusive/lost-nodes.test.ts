@@ -127,9 +127,11 @@ for (const [when, maxRestarts] of [
       onOwnSite({ proxy: true }, ({ submit, kube, site, harms, namespace }) =>
         withOwnNode(kube, 'node-5', async (node) => {
           const failurePolicy = { maxRestarts, rules: [free('NodeLost')] };
+          // Until the test kills the node, its kubelet would end the pod at once, which a dead one never does.
+          const pod = { ...staying(node.placement).pod, terminationGracePeriodSeconds: 5 };
           const run = await submit(
             jobSet(
-              { peer: {}, lost: staying(node.placement) },
+              { peer: {}, lost: { pod, simulate: { 'stop-after': 'forever' } } },
               { failurePolicy, options: { 'force-delete-after': '1ms' } },
             ),
           );
