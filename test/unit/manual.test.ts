@@ -45,7 +45,10 @@ test('each `jobset` line of a shell block parses', async () => {
   for (const [page, line] of lines) {
     const program = await commandLine();
     for (const command of commandsOf(program)) command.action(() => undefined);
-    const words = line!.match(/"[^"]*"|'[^']*'|\S+/g)!.map((word) => word.replace(/^["']|["']$/g, ''));
+    const words = line!
+      .replace(/\$\{\w+:-(\w+)\}/g, '$1')
+      .match(/"[^"]*"|'[^']*'|\S+/g)!
+      .map((word) => word.replace(/^["']|["']$/g, ''));
     await program.parseAsync(words.slice(1), { from: 'user' }).catch((error) => {
       refused.push(`${page}: ${line}: ${error.message}`);
     });
