@@ -48,10 +48,12 @@ scenario('progress in one pod counts for all, and adds nothing to the history', 
   await sleep(2 * TIMEOUT_MS);
   expect((await run.workflow.describe()).historyLength).toBe(historyLength);
   expect(hits.length).toBeGreaterThan(0);
-  // Only the search for a pod that prints steps reads further back, and takes the pods in turn.
-  const searched = hits.filter(({ path }) => !/sinceSeconds=\d\b|limitBytes=200/.test(path));
-  expect(searched.filter(({ path }) => !path.includes('tailLines=200'))).toEqual([]);
-  expect(new Set(searched.map(({ name }) => name)).size).toBe(searched.length);
+  // The reader of steps looks at the end of each log, and then follows one. Nothing else may read far back.
+  const far = hits
+    .map(({ path }) => path)
+    .filter((path) => !/sinceSeconds=\d\b|limitBytes=200|tailLines=200/.test(path));
+  expect(far.filter((path) => !path.includes('follow=true'))).toEqual([]);
+  expect(far.length).toBeLessThanOrEqual(1);
 });
 
 scenario('lines that do not match, or are of another role, are no progress, and a rule can tell', async (scene) => {
