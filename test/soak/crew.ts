@@ -40,6 +40,8 @@ export class Crew {
 
   private async strike(how: ProcessFault) {
     const { site, probe } = this;
+    // One may have died of its thaw. Its kubelet would have started it again, and a second must take over below.
+    if (site.liveWorkers.length < 2) await site.startWorker();
     const worker = await site.watchingWorker();
     if (how === 'freeze') {
       worker.freeze();
