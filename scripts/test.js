@@ -1,12 +1,29 @@
-// Runs the tests of `npm test`, or with --all every tier. Those that mostly wait go side by side.
+// Runs the tests of `npm test`. With --all it goes on to every other tier, and with --parts it runs only a part of each of those.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 
-const jest = (project, ...flags) => ({ name: project, args: ['jest', '--', ...flags, '--selectProjects', project] });
-const tier = (name) => ({ name, args: [`test:${name}`] });
+const [mode] = process.argv.slice(2);
 
-const USUAL = [[jest('e2e', '--maxConcurrency', '8')], [jest('unit'), jest('standalone'), jest('exclusive')]];
-const OTHERS = [['oldest', 'ui'], ['faults'], ['operators', 'package'], ['field'], ['nodes']];
+/** The tiers that are not named here are short enough to run whole. */
+const PARTS = {
+  faults: ['agent', 'healthy'],
+  operators: ['access', 'codec', 'deploy'],
+  package: ['install'],
+  field: ['report', 'manifests'],
+};
+
+const jest = (name, ...flags) => ({ name, args: ['jest', '--', ...flags, '--selectProjects', name] });
+
+function tier(name) {
+  const files = mode === '--parts' && PARTS[name]?.map((file) => `${name}/${file}.test`);
+  return { name, args: [`test:${name}`, ...(files ? ['--', '--testPathPatterns', ...files] : [])] };
+}
+
+// Those of one group run side by side, since they mostly wait.
+const usual = [[jest('e2e', '--maxConcurrency', '8')], [jest('unit'), jest('standalone'), jest('exclusive')]];
+const others = [['oldest', 'ui'], ['faults'], ['operators', 'package'], ['field'], ['nodes']].map((group) =>
+  group.map(tier),
+);
 
 async function run({ name, args }) {
   const startedAt = Date.now();
@@ -14,9 +31,10 @@ async function run({ name, args }) {
   return { name, passed: code === 0, seconds: Math.round((Date.now() - startedAt) / 1000) };
 }
 
-const groups = process.argv.includes('--all') ? [...USUAL, ...OTHERS.map((names) => names.map(tier))] : USUAL;
 const results = [];
-for (const group of groups) results.push(...(await Promise.all(group.map(run))));
+for (const group of { '--all': [...usual, ...others], '--parts': others }[mode] ?? usual) {
+  results.push(...(await Promise.all(group.map(run))));
+}
 
 console.log();
 for (const { name, passed, seconds } of results) console.log(`${name} ${passed ? 'passed' : 'FAILED'} in ${seconds} s`);
