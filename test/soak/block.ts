@@ -4,6 +4,8 @@ import { writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { historyToJSON } from '@temporalio/common/lib/proto-utils';
+import { Keys } from '../../activities/keys.js';
+import { DEFAULT_OWN_NAMESPACE } from '../../model/api/names.js';
 import type { SandboxInfo } from '../../sandbox/info.js';
 import type { SandboxControls } from '../../sandbox/sandbox.js';
 import { historiesOf, ownReplayFailures, type RecordedRun, unsealIn } from '../support/histories.js';
@@ -73,7 +75,7 @@ export async function playBlock(info: SandboxInfo, seeds: number[], options: Blo
 
   let done: Crew;
   try {
-    done = await site.play(async ({ submit, stream }) => {
+    done = await site.play(async ({ submit, stream, kube }) => {
       const probe = await submit(jobSet({ probe: {} }));
       await probe.untilReady();
       const crew = new Crew(site, probe);
@@ -92,7 +94,7 @@ export async function playBlock(info: SandboxInfo, seeds: number[], options: Blo
       }
       await Promise.all(seeds.slice(restored.length).map((seed) => limit(playOne, seed, crew)));
       await crew.recovered();
-      await unsealIn(runs, site.temporal);
+      unsealIn(runs, (await Keys.load(kube, DEFAULT_OWN_NAMESPACE)).own);
       return crew;
     });
   } finally {

@@ -4,6 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { type Client, type WorkflowHandle, WorkflowNotFoundError } from '@temporalio/client';
+import { keyIn, sealedFor, unseal } from '../../temporal/sealing.js';
 import { OTHER_BUILD } from '../../workflows/messages.js';
 import { runProgram, WORKFLOW_BUNDLE } from './programs.js';
 import { PATIENCE_MS } from './stream.js';
@@ -93,12 +94,15 @@ export async function reset(workflow: WorkflowHandle, point = 0) {
   throw new Error(`timed out waiting until ${workflowId} has completed a task`);
 }
 
-/** Opens what is sealed, in place. A worker seals even in an open namespace while the API server refuses to say so. */
-export async function unsealIn(value, temporal: Client) {
+/**
+ * Opens what is sealed, in place, with the workers' own key. They seal even in an open namespace while the API server
+ * refuses to say so, as it may just after its start, and no ConfigMap then has the namespace's key.
+ */
+export function unsealIn(value, own: Buffer) {
   if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return;
-  const [codec] = temporal.options.loadedDataConverter.payloadCodecs;
-  if (Array.isArray(value.payloads)) value.payloads = await codec!.decode(value.payloads);
-  else for (const part of Object.values(value)) await unsealIn(part, temporal);
+  const namespace = value.metadata && sealedFor(value);
+  if (namespace) Object.assign(value, unseal(value, keyIn(value, own, namespace), namespace));
+  else for (const part of Object.values(value)) unsealIn(part, own);
 }
 
 /** Replays the runs against the built workflow code, and gives a line for each that it cannot follow. */
