@@ -189,6 +189,7 @@ for (const [way, fault, code] of WAYS) {
     const run = await scene.submit(jobSet({ a: {} }, { ...blocking, options: { 'avoid-node-after': '1' } }));
     await run.untilReady();
     const node = run.pods()[0].spec.nodeName;
+    scene.harms.push({ reason: 'BadNode', node });
     await run.fail('a', HARDWARE_FAULT);
     await run.untilAttempt(1);
     await run.untilReady();
