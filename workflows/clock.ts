@@ -12,6 +12,14 @@ export function clock(): number {
   return own.clockTime ?? Date.now();
 }
 
+/**
+ * For a timer that has fired. A replay may give a later time to the task that set it, if a local activity outlasted that
+ * task. What the timer was set for must be due all the same.
+ */
+export function advanceClockTo(time: number): void {
+  if (own.clockTime !== undefined) own.clockTime = Math.max(own.clockTime, time);
+}
+
 export function interceptors(): WorkflowInterceptors {
   return {
     internals: [
@@ -20,7 +28,7 @@ export function interceptors(): WorkflowInterceptors {
           const isNews = input.activation.jobs?.some(
             (job) => !job.resolveActivity?.isLocal && !job.queryWorkflow && !job.notifyHasPatch,
           );
-          if (isNews) own.clockTime = Date.now();
+          if (isNews) own.clockTime = Math.max(own.clockTime ?? 0, Date.now());
           next(input);
         },
       },

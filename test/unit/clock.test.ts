@@ -1,5 +1,5 @@
 import { expect, jest, test } from '@jest/globals';
-import { clock, interceptors } from '../../workflows/clock.js';
+import { advanceClockTo, clock, interceptors } from '../../workflows/clock.js';
 
 test('the clock moves with what a history dates, and not with a local activity or a query', () => {
   const [{ activate }] = interceptors().internals as any;
@@ -17,4 +17,8 @@ test('the clock moves with what a history dates, and not with a local activity o
     { fireTimer: {} },
   ];
   expect(jobs.map((job, i) => after(job, i + 1))).toEqual([1, 1, 1, 4, 5]);
+
+  // In a replay, a timer can fire before the time that it was set for.
+  advanceClockTo(8);
+  expect([clock(), after({ signalWorkflow: {} }, 7), after({ signalWorkflow: {} }, 9)]).toEqual([8, 8, 9]);
 });

@@ -5,7 +5,7 @@ import { changeFrom, type Checkpoint, type CheckpointChange, checkpointOf } from
 import type { Alarm } from '../../model/plan/next.js';
 import { statusOf } from '../../model/state/recorded.js';
 import type { State } from '../../model/state/state.js';
-import { clock } from '../clock.js';
+import { advanceClockTo, clock } from '../clock.js';
 
 type Change = (state: State, now: number) => State;
 
@@ -44,6 +44,7 @@ export function createStore(first: State, saved?: Checkpoint): Store {
       }))
     )
       return;
+    advanceClockTo(alarm.at);
     [armed, hasNews] = [undefined, true];
   }
 
