@@ -9,9 +9,8 @@ import { floorWorker } from './floor.js';
 import { barrier, onRealNodes } from './in-place.js';
 import { latency } from './latency.js';
 import { load, upgrade } from './load.js';
-import { openRig } from './rig.js';
 import { type Finding, queue, type Scale, scales as sizes } from './scale.js';
-import { type Cost, Stage } from './stage.js';
+import { type Cost, onStage, type Stage } from './stage.js';
 import { takeover } from './takeover.js';
 import { watching } from './watching.js';
 import { type Costs, inTurn, median, type Workload, workloads as ofJobs } from './workloads.js';
@@ -23,12 +22,9 @@ const workloads = { ...latency, ...ofJobs, barrier };
 const opened =
   (scale: Scale): Scale =>
   async (stage, ours) => {
-    const label = (value: string | null) =>
-      stage.rig.kube.patch(namespaces, { name: stage.rig.namespace }, 'merge', {
-        metadata: { labels: { [OPEN_LABEL]: value } },
-      });
-    await label(ours.taskQueue);
-    return scale(stage, ours).finally(() => label(null));
+    const metadata = { labels: { [OPEN_LABEL]: ours.taskQueue } };
+    await stage.rig.kube.patch(namespaces, { name: stage.rig.namespace }, 'merge', { metadata });
+    return scale(stage, ours);
   };
 const scales = {
   actions: opened(actions),
@@ -45,6 +41,8 @@ const scales = {
 
 /** Our time over that of the latest release. The others must be no worse. */
 const TARGETS = { burst: 0.4, react: 0.6, create: 0.7, restart: 0.9 };
+/** Our time over the floor. */
+const FLOOR_TARGETS = { recover: 1.4, suspend: 1.5, restart: 1.1, create: 1.25, react: 1.5, burst: 1.25, barrier: 1.2 };
 
 const { values, positionals } = parseArgs({
   options: { runs: { type: 'string', default: '3' }, context: { type: 'string' } },
@@ -66,7 +64,7 @@ const duration = (seconds: number) => (seconds < 1 ? `${(seconds * 1000).toFixed
 
 type Round = Record<'present' | 'released', Costs>;
 
-function summarize(name: string, rounds: Round[], floor?: Cost) {
+function summarize(name: string, rounds: Round[], floor: Cost) {
   const middle = (side: keyof Round, figure: keyof Cost, show = (value: number) => value.toFixed(0)) => {
     const values = rounds.flatMap((round) => round[side][name]?.[figure] ?? []);
     return values.length > 0 ? show(median(values)) : '-';
@@ -74,65 +72,73 @@ function summarize(name: string, rounds: Round[], floor?: Cost) {
   const ratios = rounds.flatMap(({ present, released }) =>
     released[name] ? present[name]!.seconds / released[name].seconds : [],
   );
-  const [ratio, target] = [median(ratios), TARGETS[name] ?? 1];
+  const ratio = median(ratios);
+  const overFloor = median(rounds.map(({ present }) => present[name]!.seconds)) / floor.seconds;
+  const judge = (value: number, target?: number) =>
+    value && target ? `${target}: ${value <= target ? 'holds' : 'MISSED'}` : '-';
   row(
     name,
     middle('present', 'seconds', duration),
     middle('released', 'seconds', duration),
     ratio ? `${ratio.toFixed(2)} (${ratios.map((each) => each.toFixed(2)).join(', ')})` : '-',
-    ratio ? `${target}: ${ratio <= target ? 'holds' : 'MISSED'}` : '-',
-    floor ? duration(floor.seconds) : '-',
+    judge(ratio, TARGETS[name] ?? 1),
+    duration(floor.seconds),
+    overFloor.toFixed(2),
+    judge(overFloor, FLOOR_TARGETS[name]),
     ...(['calls', 'events'] as const).map((figure) => `${middle('present', figure)} (${middle('released', figure)})`),
   );
 }
 
-const rig = await openRig(values.context);
-const stage = new Stage(rig);
-const floor = rig.ours && (await floorWorker(rig.ours));
+async function compare(stage: Stage) {
+  const { ours } = stage.rig;
+  const floor = ours && (await floorWorker(ours));
 
-async function playAll(play: (workload: Workload) => Promise<Costs>, some = chosen(workloads)) {
-  const costs: Costs = {};
-  for (const [, workload] of some) Object.assign(costs, await play(workload).finally(() => stage.clear()));
-  return costs;
-}
+  async function playAll(play: (workload: Workload) => Promise<Costs>, some = chosen(workloads)) {
+    const costs: Costs = {};
+    for (const [, workload] of some) Object.assign(costs, await play(workload).finally(() => stage.clear()));
+    return costs;
+  }
 
-/** A new worker is slow at first, so it warms up. */
-async function under(release?: string) {
-  await rig.ours?.switchTo(release);
-  await playAll((workload) => workload.run(stage), [['react', latency.react]]);
-  return playAll((workload) => workload.run(stage));
-}
+  /** A new worker is slow at first, so it warms up. */
+  async function under(release?: string) {
+    await ours?.switchTo(release);
+    await playAll((workload) => workload.run(stage), [['react', latency.react]]);
+    return playAll((workload) => workload.run(stage));
+  }
 
-try {
-  console.log(
-    `${cpus().length} cores (${cpus()[0]?.model}), ${(totalmem() / 2 ** 30).toFixed(0)} GiB, Node ${process.version}; medians of ${runs} runs`,
-  );
-  if (chosen(workloads).length > 0) {
+  try {
     const rounds: Round[] = [];
     for (let run = 0; run < runs; run++) {
-      const [released, present] = rig.ours
-        ? await inTurn(run, () => under(LATEST_RELEASE), under)
-        : [{}, await under()];
+      const [released, present] = ours ? await inTurn(run, () => under(LATEST_RELEASE), under) : [{}, await under()];
       rounds.push({ present, released });
+      console.error(`run ${run + 1} of ${runs} is done`);
     }
-    await rig.ours?.switchTo();
+    await ours?.switchTo();
     const floors = await playAll((workload) => workload.floor(stage, floor));
     const counts = ['API calls', 'History events'].map((what) => `${what} (${LATEST_RELEASE})`);
-    header('Workload', 'Time', LATEST_RELEASE, 'Ratio (each run)', 'Target', 'Floor', ...counts);
-    for (const name of Object.keys(rounds[0]!.present)) summarize(name, rounds, floors[name]);
+    header('Workload', 'Time', LATEST_RELEASE, 'Ratio (each run)', 'Target', 'Floor', 'Ratio', 'Target', ...counts);
+    for (const name of Object.keys(rounds[0]!.present)) summarize(name, rounds, floors[name]!);
+  } finally {
+    await floor?.stop();
   }
+}
 
-  if (rig.ours && chosen(scales).length > 0) header('Scale', 'Measured', 'Target', '');
-  for (const [, scale] of rig.ours ? chosen(scales) : []) {
-    await stage.clear();
-    (await scale(stage, rig.ours!)).forEach(tell);
+/** One that breaks does not cost the figures of the others. */
+const broken = (name: string) => (error: unknown) => {
+  console.error(`${name} could not be measured:`, error);
+  process.exitCode = 1;
+};
+
+console.log(
+  `${cpus().length} cores (${cpus()[0]?.model}), ${(totalmem() / 2 ** 30).toFixed(0)} GiB, Node ${process.version}; medians of ${runs} runs`,
+);
+if (chosen(workloads).length > 0) await onStage(compare, values.context).catch(broken('The workloads'));
+
+if (!values.context && chosen(scales).length > 0) {
+  header('Scale', 'Measured', 'Target', '');
+  for (const [name, scale] of chosen(scales)) {
+    await onStage(async (stage) => (await scale(stage, stage.rig.ours!)).forEach(tell)).catch(broken(name));
   }
-} finally {
-  // A sandbox of our own is about to go as a whole.
-  if (values.context ?? process.env.JOBSET_TEST_SANDBOX) await stage.clear();
-  stage.close();
-  await floor?.stop();
-  await rig.close();
 }
 
 // It needs root and buildah, so it runs only by name.

@@ -63,10 +63,14 @@ export class Ours {
     while (!this.worker!.log.some((line) => line.includes('this worker watches the cluster'))) await sleep(100);
   }
 
-  /** A fresh worker of that release, or else of this checkout. A release could not replay later workflows, so they end first. */
-  async switchTo(release?: string) {
+  async untilNoWorkflows() {
     const query = `TaskQueue = "${this.taskQueue}" AND WorkflowType = "jobSet" AND ExecutionStatus = "Running"`;
     while ((await this.temporal.workflow.count(query)).count > 0) await sleep(250);
+  }
+
+  /** A fresh worker of that release, or else of this checkout. A release could not replay later workflows, so they end first. */
+  async switchTo(release?: string) {
+    await this.untilNoWorkflows();
     await this.restartWorker(undefined, release && buildRelease(release));
     await this.untilWatching();
   }
@@ -167,7 +171,7 @@ export async function openRig(context?: string): Promise<Rig> {
   const channelArgs = { 'grpc.max_receive_message_length': -1 };
   const connection = info && (await Connection.connect({ address: info.temporalAddress, channelArgs }));
   const ours = info && new Ours(info, new Client({ connection }), namespace);
-  await ours?.restartWorker();
+  await ours?.switchTo();
 
   const close = async () => {
     await ours?.stop();

@@ -5,7 +5,7 @@ import { jobSets } from '../../model/api/resources.js';
 import { jobSet } from '../support/manifests.js';
 import { LATEST_RELEASE } from '../support/release.js';
 import type { Ours } from './rig.js';
-import type { Stage } from './stage.js';
+import { onStage, type Stage } from './stage.js';
 import { FOREVER, median, times } from './workloads.js';
 
 export interface Finding {
@@ -31,17 +31,16 @@ export const noWorse = (subject: string, present: number, released: number, unit
     `${present.toFixed(0)} against ${released.toFixed(0)} ${unit}`,
   );
 
-/** The resident memory of a worker of the latest release, once `fill` is done. It leaves a fresh worker of this checkout. */
-async function memoryOfRelease(stage: Stage, ours: Ours, fill: () => Promise<unknown>) {
-  await ours.switchTo(LATEST_RELEASE);
-  await fill();
-  await untilNoCalls(ours);
-  await sleep(IDLE_SECONDS * 1000);
-  const memory = ours.residentMiB();
-  await stage.clear();
-  await ours.switchTo();
-  return memory;
-}
+/** The resident memory of a worker of the latest release, once `fill` is done. */
+const memoryOfRelease = (fill: (stage: Stage) => Promise<unknown>) =>
+  onStage(async (stage) => {
+    const ours = stage.rig.ours!;
+    await ours.switchTo(LATEST_RELEASE);
+    await fill(stage);
+    await untilNoCalls(ours);
+    await sleep(IDLE_SECONDS * 1000);
+    return ours.residentMiB();
+  });
 
 /** Suspended, so that the time is the JobSet's and not that of their pods on a small machine. */
 const idleJobs = (name: string, replicas: number) => jobSet({ w: { replicas } }, { name, suspend: true });
@@ -126,13 +125,15 @@ const slowdown = (subject: string, among: number, alone: number) =>
 
 const fleet: Scale = async (stage, ours) => {
   const names = times(FLEET, (i) => `js${i}`);
-  const submit = (name: string) => submitRunning(stage, name);
-  const fill = (some: string[]) => Promise.all(some.map(submit)).then(() => stage.untilAll(FLEET, (job) => job.ready));
-  const released = await memoryOfRelease(stage, ours, () => fill(names));
-  await submit('js0');
+  const fill = async (on: Stage, some = names) => {
+    await Promise.all(some.map((name) => submitRunning(on, name)));
+    await on.untilAll(FLEET, (job) => job.ready);
+  };
+  const released = await memoryOfRelease(fill);
+  await submitRunning(stage, 'js0');
   await stage.untilAll(1, (job) => job.ready);
   const alone = await timeFailures(stage);
-  await fill(names.slice(1));
+  await fill(stage, names.slice(1));
   await untilNoCalls(ours);
   const idle = await stage.measure(names, () => sleep(IDLE_SECONDS * 1000).then(() => performance.now()));
   const memory = ours.residentMiB();
@@ -165,18 +166,18 @@ const QUEUED = 10_000;
 export const queue: Scale = async (stage, ours) => {
   const names = times(QUEUED, (i) => `q${i}`);
   // As a queue fills: by degrees.
-  const fill = async () => {
-    const others = stage.jobs.size;
+  const fill = async (on: Stage) => {
+    const others = on.jobs.size;
     for (let from = 0; from < QUEUED; from += 250) {
-      await Promise.all(names.slice(from, from + 250).map((name) => stage.create(jobSets, idleJobs(name, 1))));
-      await stage.until(() => stage.jobs.size >= others + from + 250);
+      await Promise.all(names.slice(from, from + 250).map((name) => on.create(jobSets, idleJobs(name, 1))));
+      await on.until(() => on.jobs.size >= others + from + 250);
     }
   };
-  const released = await memoryOfRelease(stage, ours, fill);
+  const released = await memoryOfRelease(fill);
   await submitRunning(stage, 'js0');
   await stage.untilAll(1, (job) => job.ready);
   const alone = await timeFailures(stage);
-  await fill();
+  await fill(stage);
   await untilNoCalls(ours);
   const idle = await stage.measure(names, () => sleep(IDLE_SECONDS * 1000).then(() => performance.now()));
   const memory = ours.residentMiB();
@@ -232,8 +233,6 @@ const fairness: Scale = async (stage, ours) => {
     beside = await startSmall('beside');
     return stage.untilAll(510);
   });
-  await stage.clear();
-  await ours.restartWorker();
   return [
     atMost(`--kube-rate ${RATE}: requests a second`, calls! / seconds, RATE * 1.05),
     atMost(

@@ -5,7 +5,7 @@ import { follow } from '../../kube/watch.js';
 import type { Job, Pod } from '../../model/api/kubernetes.js';
 import { jobs, jobSets, pods, services } from '../../model/api/resources.js';
 import { type JobView, viewJob } from '../../model/state/job-view.js';
-import type { Rig } from './rig.js';
+import { openRig, type Rig } from './rig.js';
 
 const PATIENCE_MS = 600_000;
 
@@ -131,5 +131,19 @@ export class Stage extends EventEmitter {
 
   close() {
     this.ending.abort();
+  }
+}
+
+/** Each use has a sandbox of its own, so that none pays for what another left in etcd and Temporal. */
+export async function onStage<T>(work: (stage: Stage) => Promise<T>, context?: string) {
+  const rig = await openRig(context);
+  const stage = new Stage(rig);
+  try {
+    return await work(stage);
+  } finally {
+    // A sandbox of our own is about to go as a whole.
+    if (context ?? process.env.JOBSET_TEST_SANDBOX) await stage.clear();
+    stage.close();
+    await rig.close();
   }
 }

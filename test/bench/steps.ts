@@ -25,8 +25,6 @@ export const steps: Scale = async (stage, ours) => {
   const [cores, rate] = [(ours.cpuMs() - cpuMs) / 1000 / SECONDS, ((await ours.calls()) - calls) / SECONDS];
   const { items } = await stage.rig.kube.list(jobSets, stage.rig);
   const behind = items.filter((each) => (seriesOn(each)?.step ?? 0) < SECONDS / 3).length;
-  await stage.clear();
-  await ours.restartWorker();
   const subject = `${FLEET} unattended JobSets, each with a step a second`;
   return [
     atMost(`${subject}: share of a core`, 100 * cores, 10, '%'),

@@ -67,7 +67,6 @@ const logs: Scale = async (stage, ours) => {
   const rate = ((await ours.calls()) - callsBefore) / ((performance.now() - from) / 1000);
   const events = (await ours.events(names)) - eventsBefore;
   const running = [...stage.jobs.values()].filter(({ ready }) => ready).length;
-  await ours.restartWorker();
   const subject = `${WATCHED} JobSets with hang detection`;
   return [
     atMost(`${subject}: history events in ${IDLE_SECONDS} s`, events, 0),
