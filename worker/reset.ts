@@ -1,4 +1,4 @@
-/** Resets a JobSet's run that another build began, so that this one can carry on from its checkpoint. */
+/** Resets a JobSet's run that this build cannot replay, so that a new run can carry on from its checkpoint. */
 import { randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
 import type { InjectedSinks } from '@temporalio/worker';
@@ -14,36 +14,65 @@ type Execution = Readonly<{ workflowId: string; runId: string }>;
 /** `ResetReapplyExcludeType` SIGNAL and UPDATE. The new run reads those that are still due from the old one's history. */
 const NOT_DELIVERED_AGAIN = [1, 2];
 
-/** The SDK waits for a sink before it fails the task. So no other worker has that task meanwhile. */
+/** Of `WorkflowTaskFailedCause`. */
+const NON_DETERMINISTIC_ERROR = 24;
+
+/** The SDK waits for a sink before it answers the task. So no other worker has that task meanwhile. */
 export function buildSinks(temporal: Client, log: Logger): InjectedSinks<BuildSinks> {
-  const fn = ({ workflowId, runId }: Execution): Promise<void> =>
-    // One deadline for all calls keeps a worker that was frozen from resetting a run which has been replaced since.
-    promptly(temporal, () => resetIfHeld(temporal, { workflowId, runId }), 8000).then(
-      (done) => void (done && log.info({ workflowId }, 'reset a run of another release')),
-      (error) => log.warn({ workflowId, fault: reasonOf(error) }, 'cannot reset a run of another release'),
-    );
-  return { build: { isAnothers: { fn, callDuringReplay: true } } };
+  const sink = (what: string, level: 'info' | 'warn', isDue: typeof isHeld) => ({
+    callDuringReplay: true,
+    async fn({ workflowId, runId }: Execution): Promise<void> {
+      const resetIfDue = async (): Promise<void> => {
+        if (!(await isDue(temporal, { workflowId, runId }))) return;
+        await reset(temporal, { workflowId, runId }, `temporal-jobset carries on ${what}`);
+        log[level]({ workflowId, runId }, `reset ${what}`);
+      };
+      // One deadline for all calls keeps a worker that was frozen from resetting a run which has been replaced since.
+      await promptly(temporal, resetIfDue, 8000).catch((error) =>
+        log.warn({ workflowId, fault: reasonOf(error) }, `cannot reset ${what}`),
+      );
+    },
+  });
+  return {
+    build: {
+      isAnothers: sink('a run of another release', 'info', isHeld),
+      isReplayed: sink('a run that may not replay', 'warn', hasDiverged),
+    },
+  };
+}
+
+async function lastEvent({ workflowService, options: { namespace } }: Client, execution: Execution) {
+  const latest = await workflowService.getWorkflowExecutionHistoryReverse({ namespace, execution, maximumPageSize: 1 });
+  return latest.history?.events?.[0];
 }
 
 /**
  * Temporal would carry out a second reset too, and so end the run that the first began. Only the worker that holds
  * the run's workflow task may reset it. A query is no such task, so a worker that has one signals the run instead.
  */
-async function resetIfHeld(temporal: Client, execution: Execution): Promise<boolean> {
-  const {
-    workflowService: service,
-    options: { namespace, identity },
-  } = temporal;
-  const latest = await service.getWorkflowExecutionHistoryReverse({ namespace, execution, maximumPageSize: 1 });
-  const [last] = latest.history?.events ?? [];
-  const holder = last?.workflowTaskStartedEventAttributes?.identity;
+async function isHeld(temporal: Client, execution: Execution): Promise<boolean> {
+  const last = await lastEvent(temporal, execution);
   // The retries of a failed task are not in the history. No query is sent out meanwhile, so we hold the task.
-  const isRetry = last?.workflowTaskFailedEventAttributes ?? last?.workflowTaskTimedOutEventAttributes;
-  if (holder !== identity && !isRetry) {
-    if (!holder)
-      await unlessMissing(temporal.workflow.getHandle(execution.workflowId, execution.runId).signal(newsSignal));
-    return false;
-  }
+  if (last?.workflowTaskFailedEventAttributes ?? last?.workflowTaskTimedOutEventAttributes) return true;
+  const holder = last?.workflowTaskStartedEventAttributes?.identity;
+  if (!holder)
+    await unlessMissing(temporal.workflow.getHandle(execution.workflowId, execution.runId).signal(newsSignal));
+  return holder === temporal.options.identity;
+}
+
+/** Whether we hold the retry of a task whose replay did not match the history. Every retry would fail alike. */
+async function hasDiverged(temporal: Client, execution: Execution): Promise<boolean> {
+  const cause: number | null | undefined = (await lastEvent(temporal, execution))?.workflowTaskFailedEventAttributes
+    ?.cause;
+  return cause === NON_DETERMINISTIC_ERROR;
+}
+
+async function reset(
+  { workflowService: service, options }: Client,
+  execution: Execution,
+  reason: string,
+): Promise<void> {
+  const { namespace, identity } = options;
   const { history } = await service.getWorkflowExecutionHistory({ namespace, execution, maximumPageSize: 200 });
   const firstTask = history?.events?.find((event) => event.workflowTaskStartedEventAttributes);
   await service.resetWorkflowExecution({
@@ -51,9 +80,8 @@ async function resetIfHeld(temporal: Client, execution: Execution): Promise<bool
     workflowExecution: execution,
     workflowTaskFinishEventId: firstTask?.eventId,
     resetReapplyExcludeTypes: NOT_DELIVERED_AGAIN,
-    reason: 'another release of temporal-jobset carries this run on',
+    reason,
     requestId: randomUUID(),
     identity,
   });
-  return true;
 }

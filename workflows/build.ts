@@ -11,7 +11,7 @@ import { OTHER_BUILD } from './messages.js';
 export const BUILD = 'digest-of-the-bundle';
 
 export interface BuildSinks extends Sinks {
-  build: { isAnothers(): void };
+  build: { isAnothers(): void; isReplayed(): void };
 }
 
 export function interceptors(): WorkflowInterceptors {
@@ -19,10 +19,16 @@ export function interceptors(): WorkflowInterceptors {
     inbound: [
       {
         execute(input, next) {
+          const { workflowType, unsafe } = workflowInfo();
+          if (workflowType !== JOB_SET_WORKFLOW) return next(input);
+          const { build } = proxySinks<BuildSinks>();
           // The first task puts this marker in the history. A replay that does not find it gives false.
-          if (workflowInfo().workflowType !== JOB_SET_WORKFLOW || patched(BUILD_MARKER + BUILD)) return next(input);
-          proxySinks<BuildSinks>().build.isAnothers();
-          return Promise.reject(new Error(OTHER_BUILD));
+          if (!patched(BUILD_MARKER + BUILD)) {
+            build.isAnothers();
+            return Promise.reject(new Error(OTHER_BUILD));
+          }
+          if (unsafe.isReplaying) build.isReplayed();
+          return next(input);
         },
       },
     ],

@@ -11,6 +11,7 @@ import { Scene } from '../support/scene.js';
 
 startOwnWorker('parents');
 const another = buildAnother();
+const diverging = buildAnother({ sameDigest: true });
 const flags = ['--recovery-hook', 'check=parents/check'];
 const budget = { failurePolicy: { maxRestarts: 20 } };
 
@@ -180,6 +181,20 @@ soloScenario(
     for (const attempt of [0, 1, 2, 3]) expect(await logOf(run, attempt)).toContain(`panic: ${attempt}`);
   },
 );
+
+soloScenario('a run whose replay does not match its history carries on by itself', {}, async (scene) => {
+  const run = await scene.submit(jobSet({ w: {} }, budget));
+  await failOnce(run, 0);
+  scene.wedgedRun = (await run.workflow.describe()).runId;
+  await replaceWorkers(scene, diverging);
+  await failOnce(run, 1);
+  await run.succeed();
+  const { attempts } = await run.result();
+  expect(attempts.map(({ cause }) => cause?.error)).toEqual(['panic: 0', 'panic: 1', undefined]);
+  expect([await logOf(run, 0), run.timesCreated()]).toEqual([expect.stringContaining('panic: 0'), 3]);
+  const resets = scene.site.workers.flatMap(({ log }) => log).filter((line) => line.includes('reset a run'));
+  expect(resets).toEqual([expect.stringContaining('that may not replay')]);
+});
 
 soloScenario('a JobSet that its TTL removes during an upgrade has still completed', { proxy: true }, async (scene) => {
   const run = await scene.submit(jobSet({ w: {} }, { ttlSecondsAfterFinished: 600 }), 'client');

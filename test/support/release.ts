@@ -21,9 +21,12 @@ export function buildRelease(commit: string) {
   return join(folder, 'dist/cli/main.js');
 }
 
-/** A copy of the present build whose workflow takes one step more, so that neither could replay the other's runs. */
-export function buildAnother() {
-  const folder = join(root, '.releases', 'another');
+/**
+ * A copy of the present build whose workflow takes one step more, so that neither could replay the other's runs.
+ * With `sameDigest` it takes them for its own, as a build whose replay is not deterministic does.
+ */
+export function buildAnother({ sameDigest = false } = {}) {
+  const folder = join(root, '.releases', sameDigest ? 'diverging' : 'another');
   const [ours, dist] = [join(root, 'dist'), join(folder, 'dist')];
   const builtAt = (where: string) =>
     statSync(join(where, 'workflow-bundle.js'), { throwIfNoEntry: false })?.mtimeMs ?? 0;
@@ -38,6 +41,11 @@ export function buildAnother() {
       main,
       `import { sleep } from '@temporalio/workflow';\n${code.replace(first, `await sleep(1); ${first}`)}`,
     );
+    if (sameDigest) {
+      const [, digest] = /BUILD = '(\w{20})'/.exec(readFileSync(join(ours, 'workflow-bundle.js'), 'utf8'))!;
+      const build = join(dist, 'workflows/build.js');
+      writeFileSync(build, readFileSync(build, 'utf8').replace('digest-of-the-bundle', digest!));
+    }
     const script = `import { bundleWorkflows } from './scripts/bundle.js'; await bundleWorkflows(process.argv[1]);`;
     execFileSync(process.execPath, ['--input-type=module', '--eval', script, dist], { cwd: root });
   }

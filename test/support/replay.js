@@ -15,7 +15,7 @@ const failures = [];
 let done = 0;
 const options = {
   workflowBundle: { codePath: process.argv[2] },
-  sinks: { build: { isAnothers: { fn: () => undefined } } },
+  sinks: { build: { isAnothers: { fn: () => undefined }, isReplayed: { fn: () => undefined } } },
 };
 // Results come in order. They name the run that began a history, which after a Reset is another.
 for await (const result of Worker.runReplayHistories(options, runs)) {
