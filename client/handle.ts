@@ -6,6 +6,7 @@ import type { Attempt, JobSetReport } from '../model/api/report.js';
 import type { Cascade, ClaimFate, Target } from '../model/api/requests.js';
 import type { JobSet } from '../model/api/types.js';
 import { filterFields } from '../model/json.js';
+import { holds } from '../model/state/status.js';
 import { spentUntil } from '../model/state/time-spent.js';
 import { unlessMissing } from '../temporal/inspect.js';
 import { restartSignal } from '../workflows/messages.js';
@@ -22,6 +23,8 @@ import { errorOf } from './worker-request.js';
 import type { Requests } from '../model/api/requests.js';
 import { withSteps } from '../model/training/goodput.js';
 import { seriesOn } from '../model/training/series.js';
+
+const LAST_LOOK_MS = 1000;
 
 export interface WaitOptions extends Abortable {
   /** After this long the call throws `JobSetTimeoutError`. The JobSet is left as it is. */
@@ -74,7 +77,7 @@ export class JobSetHandle {
       ...(report.time && { time: spentUntil(report.time, Date.now()) }),
     };
     const series = found && seriesOn(found.jobSet);
-    return (series?.at ?? 0) > Date.parse(report.progress?.at ?? '') ? withSteps(current, series) : current;
+    return (series?.at ?? 0) >= Date.parse(report.progress?.at ?? '') ? withSteps(current, series) : current;
   }
 
   /** The workflow's answer stands without it, as when the cluster is down. */
@@ -119,7 +122,19 @@ export class JobSetHandle {
       return false;
     };
     const how = lookOnce ? { patient: false } : { endOnly };
-    return this.#within(limits, (signal) => this.#observer(signal).until(done, how));
+    return this.#within(limits, (signal) => this.#observer(signal).until(done, how)).catch(async (error: unknown) => {
+      throw error instanceof JobSetTimeoutError ? await this.#explained(error, options.signal) : error;
+    });
+  }
+
+  /** A wait for the end sees nothing of what comes before it, such as a hold. */
+  async #explained(late: Error, signal?: AbortSignal): Promise<Error> {
+    const look = (signal: AbortSignal): Promise<Sighting> => this.#observer(signal).look();
+    const { report } = (await within(LAST_LOOK_MS, signal, () => late, look).catch(() => undefined)) ?? {};
+    if (!report) return late;
+    const { reason } = holds(report, 'Held') ?? {};
+    const awaited = report.waitingFor ? `, and waits for ${report.waitingFor}` : '';
+    return new JobSetTimeoutError(`${late.message}, which is ${report.state}${reason ? ` (${reason})` : ''}${awaited}`);
   }
 
   /** The report as it is now and after each change. The last one is Completed, Failed or Deleted. */

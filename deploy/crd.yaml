@@ -27,6 +27,7 @@ spec:
         - { name: Restarts, type: string, jsonPath: .status.restarts }
         - { name: Completed, type: string, jsonPath: '.status.conditions[?(@.type=="Completed")].status' }
         - { name: Suspended, type: string, jsonPath: .spec.suspend }
+        - { name: Held, type: string, jsonPath: '.status.conditions[?(@.type=="Held")].status' }
         - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
       schema:
         openAPIV3Schema:

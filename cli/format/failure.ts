@@ -35,7 +35,7 @@ export function causeLines(cause: FailureCause): string[] {
     // An attempt from before there were verdicts names such a pod.
     cause.peerFailed && cause.pod && 'it only noticed that another rank was gone or silent',
     `Job ${job}: ${reason}${message && `: ${message}`}`,
-    `action ${action}${rule ? `, by rule ${rule}` : ''}`,
+    `action ${action}${rule ? `, by rule ${rule}` : ''}${action.endsWith('IgnoreMaxRestarts') ? ' (it spends no restart)' : ''}`,
     ...(cause.stacks ?? []).flatMap(stackLines),
     ...lastLines.map((line) => `| ${line}`),
   ].flatMap((line) => (line ? printable(clip(line, LONGEST_LINE)) : []));
@@ -52,12 +52,13 @@ function stackLines({ ranks, state, collective, frames }: StackGroup): string[] 
 }
 
 /** A pod that does not stop when it is told to is likely the one that hung. */
-export function aftermathLines({ killed = [], moreKilled, hook, newPodsFor }: Attempt): string[] {
+export function aftermathLines({ killed = [], moreKilled, hook, newPodsFor, outcome }: Attempt): string[] {
   const pods = killed.map(({ pod, node }) => `${pod} on ${node}`);
   const more = moreKilled ? `, and ${moreKilled} more` : '';
   const avoid = hook?.avoidNodes && `avoid ${hook.avoidNodes.join(', ')}`;
   const answer = hook?.error ? [`failed: ${hook.error}`] : [hook?.action, avoid, hook?.message].filter(Boolean);
   return [
+    outcome === 'Held' && 'the JobSet was held, and not restarted',
     newPodsFor && `not restarted in place: ${newPodsFor}`,
     pods.length > 0 && `had to be killed: ${listSome(pods, pods.length)}${more}`,
     hook && `recovery hook ${hook.name}: ${answer.join('; ')}`,

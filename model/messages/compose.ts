@@ -54,10 +54,12 @@ export function compose(state: State, occasion: Occasion, now: number): Message 
   const quotes = !closed || asksToNotify;
   const cause = causeOf(report, occasion);
   const goodput = time?.goodput === undefined ? '' : `, with a goodput of ${percent(time.goodput)}`;
+  // The cause says more than the Job's reason does.
+  const message = cause?.pod ? condition.message.replace(/; first failed Job: .*/s, '') : condition.message;
   const why =
     kind === 'completed'
       ? ` after ${count(restarts + (report.inPlaceRestarts ?? 0), 'restart')}${goodput}`
-      : `: ${asCode(quotes ? `${condition.reason}: ${condition.message}` : condition.reason)}`;
+      : `: ${asCode(quotes ? `${condition.reason}: ${message}` : condition.reason)}`;
   const target = `${name} -n ${namespace}`;
   const next = { completed: `jobset report ${target}`, failed: `jobset history ${target}` }[kind as string];
   const text = [

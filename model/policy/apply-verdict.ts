@@ -106,7 +106,7 @@ function causeOf({ ref, desired }: State, inquiry: Inquiry, verdict: Verdict): F
     at: began < Infinity ? new Date(began).toISOString() : undefined,
     evidence: [
       ...evidenceLines(inquiry, verdict),
-      ...(isCorrected ? [`the first sign was that ${first.job} failed with ${first.reason}`] : []),
+      ...(isCorrected ? [`as a result, ${first.job} failed with ${first.reason}`] : []),
     ],
   };
 }

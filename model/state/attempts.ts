@@ -44,7 +44,7 @@ function wasSetBack({ outcome }: Attempt): boolean {
 }
 
 /** An attempt that was restarted by hand may hold the cause of a Job that restarted alone, long before. */
-function lostFrom({ cause, restartReason, startedAt, endedAt = startedAt }: Attempt): string {
+export function lostFrom({ cause, restartReason, startedAt, endedAt = startedAt }: Attempt): string {
   const at = (restartReason === undefined && cause?.at) || endedAt;
   return at > startedAt ? at : startedAt;
 }

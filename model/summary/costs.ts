@@ -1,6 +1,7 @@
 /** Adds up what failures have cost: by their kind, their node and their error. */
 import type { Attempt, Cost, Costs } from '../api/report.js';
 import { howItEnded } from '../api/words.js';
+import { lostFrom } from '../state/attempts.js';
 import { rounded } from '../state/time-spent.js';
 import { clip } from '../text.js';
 
@@ -20,12 +21,18 @@ export function sumOfCosts(all: readonly Costs[], most: number): Costs {
   return { kinds: sum('kinds'), nodes: sum('nodes'), errors: sum('errors') };
 }
 
+const between = (from: string, until = from): number => (Date.parse(until) - Date.parse(from)) / 1000;
+
+/** For one after which the run has not gone on. The cause of a Job that restarted alone may lie far back. */
+function lossUntilItsEnd(attempt: Attempt): number {
+  const { cause, endedAt } = attempt;
+  return endedAt && cause?.action.includes('JobSet') ? Math.max(0, between(lostFrom(attempt), endedAt)) : 0;
+}
+
 /** Less what the next attempt counts too, and less a hold or a suspension, in which it has no accelerators. */
-function ownLoss(
-  { secondsLost = 0, stepsRedone, outcome, endedAt = '', suspensions = [] }: Attempt,
-  next?: Attempt,
-): number {
-  const between = (from: string, until = from): number => (Date.parse(until) - Date.parse(from)) / 1000;
+function ownLoss(attempt: Attempt, next?: Attempt): number {
+  const { secondsLost, stepsRedone, outcome, endedAt = '', suspensions = [] } = attempt;
+  if (secondsLost === undefined) return lossUntilItsEnd(attempt);
   const shared = stepsRedone === undefined && !next?.readyAt ? (next?.secondsLost ?? 0) : 0;
   const idle = suspensions.reduce((sum, { from, until }) => sum + (from >= endedAt ? between(from, until) : 0), 0);
   return Math.max(0, secondsLost - shared - (outcome === 'Held' ? between(endedAt, next?.startedAt) : idle));

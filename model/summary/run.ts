@@ -1,7 +1,7 @@
 /** A run's figures. They are in its workflow's memo, so that a report can list them and need ask no run. */
 import * as v from 'valibot';
 import { acceleratorsOf } from '../api/accelerators.js';
-import type { Costs, JobSetReport, Period, RunSummary, TimeSplit } from '../api/report.js';
+import type { Costs, JobSetReport, RunSummary } from '../api/report.js';
 import { same } from '../digest.js';
 import { AMOUNT, TEXT } from '../schemas.js';
 import { withDecided } from '../state/decided.js';
@@ -14,14 +14,6 @@ import { costsOf, NO_COSTS, sumOfCosts } from './costs.js';
 const COSTS_KEPT = 5;
 /** Of the 20 attempts that are kept, so many of the latest may still be judged anew, or wait to learn what they cost. */
 const UNSETTLED = 10;
-
-const PART_OF: Partial<Record<Period, keyof TimeSplit>> = {
-  queued: 'waiting',
-  suspended: 'waiting',
-  held: 'waiting',
-  starting: 'startUp',
-  recovering: 'recovery',
-};
 
 const COSTS = v.array(v.object({ name: TEXT, incidents: AMOUNT, secondsLost: AMOUNT }));
 const TIME = v.pipe(TEXT, v.isoTimestamp());
@@ -88,14 +80,6 @@ export function isOutdated(stored: unknown, summary: RunSummary): boolean {
 /** For a summary as it was stored. While a run is running, the shares of its time are taken to stay as they were. */
 export function upToDate(summary: RunSummary, now: number): RunSummary {
   if (!summary.time) return summary;
-  let time = spentUntil(summary.time, now);
-  const part = time.period && PART_OF[time.period];
-  if (time.split && part) {
-    const split = {
-      ...time.split,
-      [part]: time.split[part] + (Date.parse(time.asOf) - Date.parse(summary.time.asOf)) / 1000,
-    };
-    time = { ...time, split, goodput: split.training / Object.values(split).reduce((sum, each) => sum + each) || 0 };
-  }
+  const time = spentUntil(summary.time, now);
   return { ...summary, time, goodput: time.goodput, acceleratorHours: (time.acceleratorSeconds ?? 0) / 3600 };
 }

@@ -1,7 +1,7 @@
 /** What a report says of a run's steps: how far it is, and how much of its time went to steps that were kept. */
 import type { Attempt, JobSetReport, Progress, TimeSpent, TimeSplit } from '../api/report.js';
 import { holds } from '../state/status.js';
-import { rounded } from '../state/time-spent.js';
+import { rounded, withSplit } from '../state/time-spent.js';
 import type { KnownSeries } from './series.js';
 
 const lossOf = (text?: string | null): Progress['loss'] => (text === 'NaN' ? text : text ? Number(text) : undefined);
@@ -27,16 +27,10 @@ export function withSteps(report: JobSetReport, series: KnownSeries | undefined)
   if (!report.time || !isComparable) return { ...report, progress, time: report.time && (time as TimeSpent) };
   const trains = report.time.period === 'running' && !holds(report, 'Stalled') && !series.process?.ended;
   const parts = splitOf(report.time, series, trains);
-  const total = Object.values(parts).reduce((sum, each) => sum + each);
   return {
     ...report,
     progress,
-    time: {
-      ...report.time,
-      goodput: total > 0 ? rounded(parts.training / total) : 0,
-      split: parts,
-      checkpoint: adviceFor(parts, series),
-    },
+    time: { ...withSplit(report.time, parts), checkpoint: adviceFor(parts, series) },
     attempts: report.attempts.map((attempt, i, all) => withSetback(attempt, all[i + 1], series)),
   };
 }

@@ -115,7 +115,7 @@ test('applying a manifest again leaves the generation, and what kubectl prints i
   const [read] = (await readManifests(['-'], [printed])).jobSets;
   expect(read.manifest.metadata).toEqual({ name: 'again', namespace });
   expect(await kubectl(['get', 'jobset', 'again'])).toMatch(
-    /^NAME +TERMINALSTATE +RESTARTS +COMPLETED +SUSPENDED +AGE\nagain +true /,
+    /^NAME +TERMINALSTATE +RESTARTS +COMPLETED +SUSPENDED +HELD +AGE\nagain +true /,
   );
 });
 

@@ -51,6 +51,7 @@ soloScenario(
     for (const { text, name } of taken)
       expect(text).toMatch(new RegExp(`${namespace}/${name}[^]*Next: .jobset \\w+ ${name} -n ${namespace}`));
     expect(taken[2]).toMatchObject({
+      text: expect.stringContaining('maxRestarts is spent`.\nThe cause was'),
       restarts: 5,
       reason: 'ReachedMaxRestarts',
       cause: { kind: 'program', exitCode: 1 },

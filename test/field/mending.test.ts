@@ -24,7 +24,13 @@ soloScenario('a held JobSet is mended while no worker runs, and carries on with 
   expect(await run.untilEvent('ReachedMaxRestarts')).toMatchObject({ type: 'Warning' });
   await run.untilGone();
   await run.handle.wait({ for: ({ waitingFor = '' }) => waitingFor.startsWith('someone to mend') });
-  expect((await jobset(['describe', 'js', '-n', namespace])).stdout).toMatch(/State: +Held \(Reached[^]*exit code 3/);
+  expect((await jobset(['describe', 'js', '-n', namespace])).stdout).toMatch(
+    /State: +Held \(Reached[^]*exit code 3[^]*was held, and not restarted/,
+  );
+  expect(await jobset(['wait', 'js', '-n', namespace, '--timeout', '0'])).toMatchObject({
+    code: 101,
+    stderr: expect.stringMatching(/timed out .* is Held \(ReachedMaxRestarts\), and waits for someone to mend/),
+  });
 
   await site.withoutWorkers(() => run.apply(jobSet({ a: withImage('v2'), b: withImage('v1') }, budget(1, HOLD))));
   await run.handle.restart();

@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import { csvOf } from '../../cli/report/csv.js';
 import { acceleratorsOf } from '../../model/api/accelerators.js';
 import { withDefaults } from '../../model/api/defaults.js';
+import { spentUntil } from '../../model/state/time-spent.js';
 import { costsOf, sumOfCosts } from '../../model/summary/costs.js';
 import { fleetReportOf } from '../../model/summary/fleet.js';
 import { upToDate } from '../../model/summary/run.js';
@@ -108,4 +109,17 @@ test('a recovery that has lasted since the summary was written counts as one', (
     acceleratorSeconds: 8 * 3600,
   };
   expect(upToDate(run({ time }), 240 * 60_000)).toMatchObject({ goodput: 0.25, acceleratorHours: 32 });
+});
+
+test.each(['Held', 'Failed'])('a hang after which the run is %s costs the time that it stood still', (outcome) => {
+  const lost = (action: string) =>
+    costsOf({ outcome, startedAt: minute(0), endedAt: minute(30), cause: { action, at: minute(20) } } as any).kinds[0];
+  expect(lost('RestartJobSet')).toMatchObject({ incidents: 1, secondsLost: 600 });
+  expect(lost('RestartJob')).toMatchObject({ incidents: 1, secondsLost: 0 });
+});
+
+test('goodput falls while a hold lasts, and is rounded down', () => {
+  const split = { training: 120, startUp: 0, redone: 0, stalls: 0, recovery: 0, waiting: 0 };
+  const time: any = { period: 'held', asOf: minute(2), seconds: { running: 120, held: 0 }, split, goodput: 1 };
+  expect(spentUntil(time, 180_000)).toMatchObject({ goodput: 0.666, split: { waiting: 60 } });
 });
