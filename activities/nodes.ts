@@ -18,20 +18,26 @@ function changedAt(node: Node | undefined): number {
   return Date.parse(node?.status?.conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime ?? '');
 }
 
-/** Those of the pods whose node is NotReady or gone, or has become Ready again after `backAfter`, with the time of that. */
-export async function onLostNodes(
-  { kube, call }: Task,
-  witnesses: readonly Witness[],
-  backAfter = Infinity,
-): Promise<Witness[]> {
-  const names = [...new Set(witnesses.flatMap(({ node }) => node ?? []))];
+async function readNodes({ kube, call }: Task, names: readonly string[]): Promise<Map<string, Node>> {
   const list = async (query: Record<string, string | number>): Promise<Node[]> =>
     (await kube.list(nodes, {}, { ...call, query, timeoutMs: WAIT_MS })).items;
   const queries: Record<string, string | number>[] =
     names.length > READ_BY_NAME
       ? [{ resourceVersion: 0 }]
       : names.map((name) => ({ fieldSelector: `metadata.name=${name}` }));
-  const found = new Map((await Promise.all(queries.map(list))).flat().map((node) => [node.metadata.name, node]));
+  return new Map((await Promise.all(queries.map(list))).flat().map((node) => [node.metadata.name, node]));
+}
+
+/** None, if the nodes cannot be read. */
+export async function notReadyAmong(task: Task, names: readonly string[]): Promise<string[]> {
+  const found = await orNothing(readNodes(task, [...new Set(names)]));
+  return [...(found ?? [])].flatMap(([name, node]) => (isNodeReady(node) ? [] : name));
+}
+
+/** Those of the pods whose node is NotReady or gone, or has become Ready again after `backAfter`, with the time of that. */
+export async function onLostNodes(task: Task, witnesses: readonly Witness[], backAfter = Infinity): Promise<Witness[]> {
+  const names = [...new Set(witnesses.flatMap(({ node }) => node ?? []))];
+  const found = await readNodes(task, names);
   const lost = names.filter(
     (name) => !found.has(name) || !isNodeReady(found.get(name)!) || changedAt(found.get(name)) > backAfter,
   );

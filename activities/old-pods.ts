@@ -16,11 +16,12 @@ import { causeFrom } from './batch.js';
 import type { Task } from './context.js';
 import { postEvent } from './events.js';
 import { type FencedTask, withFence } from './fence.js';
-import { onLostNodes } from './nodes.js';
+import { notReadyAmong, onLostNodes } from './nodes.js';
 import { listPods } from './pods.js';
 import { readJobs } from './read.js';
 
 const NAMESAKE_LOOK_MS = 2000;
+const PODS_NAMED = 5;
 
 export function positionOf({ metadata: { labels = {} } }: Pod): Position {
   return { role: labels[Label.role] ?? '', index: Number(labels[Label.jobIndex]) };
@@ -122,10 +123,22 @@ export async function awaitNamesakesPods(fenced: FencedTask): Promise<Obstacle |
   return inGrace ? { ...obstacle, retryBy: Date.now() + NAMESAKE_LOOK_MS } : obstacle;
 }
 
+/** It has outlasted its grace period, or was evicted for a taint. An ordinary stop costs no read of a node. */
+function castsDoubtOnNode({ metadata, status }: Pod): boolean {
+  const isOverdue = Date.parse(metadata.deletionTimestamp ?? '') < Date.now();
+  return isOverdue || (status?.conditions?.some(({ reason }) => reason === 'DeletionByTaintManager') ?? false);
+}
+
 async function waitFor(fenced: FencedTask, left: Pod[], whose: string): Promise<Obstacle> {
   const retryBy = await forceOverduePods(fenced, fenced.jobSet.metadata, left, fenced.view.options.forceDeleteAfter);
-  const names = left.map(({ metadata, spec }) => `${metadata.name} on ${spec.nodeName ?? 'no node'}`).sort();
-  const message = `${count(left.length, 'old pod')}${whose} to stop: ${listSome(names, 5)}`;
+  const inOrder = left.toSorted((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
+  const doubted = inOrder.slice(0, PODS_NAMED).flatMap((pod) => (castsDoubtOnNode(pod) && pod.spec.nodeName) || []);
+  const down = await notReadyAmong(fenced, doubted);
+  const names = inOrder.map(
+    ({ metadata, spec: { nodeName = 'no node' } }) =>
+      `${metadata.name} on ${nodeName}${down.includes(nodeName) ? ' (NotReady)' : ''}`,
+  );
+  const message = `${count(left.length, 'old pod')}${whose} to stop: ${listSome(names, PODS_NAMED)}`;
   return { cause: causeFrom('WaitingForPods', message), retryBy };
 }
 

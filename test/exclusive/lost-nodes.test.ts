@@ -37,6 +37,7 @@ test(
         harms.push({ reason: 'NodeLost', attempt: 0 });
         await site.withoutWorkers(node.kill);
         await untilBlockedBy(run, pod);
+        await run.handle.wait({ for: ({ waitingFor = '' }) => waitingFor.endsWith('on node-5 (NotReady)') });
         await setOptions(run, { 'force-delete-after': '1ms' });
         await run.succeed();
 
