@@ -88,9 +88,11 @@ function lane(className) {
   };
 }
 
-const mark = lane('marks');
+// Where one would hide the title of another, they take turns on two lanes.
+const isCrowded = incidents.some(({ at }, i) => incidents[i + 1]?.at - at < (until - from) / 9);
+const marks = Array.from({ length: isCrowded ? 2 : 1 }, () => lane('marks'));
 for (const [i, { number, kind, title, at }] of incidents.entries()) {
-  const element = mark('', at, incidents[i + 1]?.at ?? until);
+  const element = marks[i % marks.length]('', at, incidents[i + marks.length]?.at ?? until);
   add(element, 'b', `mark ${kind}`, number).title = title;
   add(element, 'span', '', title);
 }

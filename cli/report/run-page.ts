@@ -124,7 +124,7 @@ export function runPage(summary: RunSummary, report: JobSetReport): string {
     <section id="chart" data-run="${JSON.stringify(chartData(summary, report))}"></section>
     ${
       time?.split
-        ? splitBar('Where the time went', time.split, (seconds) => span(seconds * 1000))
+        ? splitBar('Where the time went', time.split, (seconds) => (seconds < 1 ? '<1s' : span(seconds * 1000)))
         : time &&
           html`<section>
             <h2>Where the time went</h2>
