@@ -10,7 +10,7 @@ import { HOST_PATHS, installTorch } from '../../sandbox/pytorch.js';
 import { median } from '../bench/workloads.js';
 import { workerImage } from '../nodes/worker-image.js';
 import { SANDBOX } from '../support/manifests.js';
-import type { Scene } from '../support/scene.js';
+import { Scene } from '../support/scene.js';
 import { Site } from '../support/site.js';
 import { setCondition } from '../support/unattended.js';
 import { playDrains } from './drains.js';
@@ -39,7 +39,12 @@ const realNodes = { count: 4, images, hostPaths: HOST_PATHS };
 const sandbox = await startSandbox({ dir, worker: false, realNodes, log: console.error });
 
 /** With workers of its own, and with all nodes whole again afterwards. */
-async function play<T>(title: string, defaults: Record<string, string>, body: (scene: Scene) => Promise<T>) {
+async function play<T>(
+  title: string,
+  defaults: Record<string, string>,
+  body: (scene: Scene) => Promise<T>,
+  namespace?: string,
+) {
   console.error(title);
   const site = await Site.open(sandbox.info, { clusterWide: true, defaults });
   const withRepair = async (scene: Scene) => {
@@ -54,13 +59,17 @@ async function play<T>(title: string, defaults: Record<string, string>, body: (s
     }
     return result;
   };
-  return site.play(withRepair).finally(() => site.close());
+  const played = namespace
+    ? Scene.open(site, namespace).then((scene) => scene.play(withRepair))
+    : site.play(withRepair);
+  return played.finally(() => site.close());
 }
 
 async function compare() {
   const agent = flags['in-place'];
   const calm = await play('Undisturbed', SCALED, (scene) => playIncidents(scene, { agent }, []));
-  const ours = await play('Unattended', SCALED, (scene) => playIncidents(scene, { agent }));
+  const ours = await play('Unattended', SCALED, (scene) => playIncidents(scene, { agent }), 'ml');
+  if (flags.page) writeFileSync(flags.page, ours.page);
   console.log(`\n${ours.history}`);
   const plain = await play('Without the option', {}, (scene) => playIncidents(scene, { plain: true }));
   const cell = ({ seconds, redone, byHand }) =>
@@ -84,12 +93,6 @@ async function compare() {
   assert.deepEqual([ours.lost[2]!.redone, ours.lost[3]!.redone], [0, 0]);
 }
 
-/** For docs/report.png. */
-async function draw(file: string) {
-  const { page } = await play('Unattended', SCALED, (scene) => playIncidents(scene, {}));
-  writeFileSync(file, page);
-}
-
 async function drain(count: number) {
   const all: Awaited<ReturnType<typeof playDrains>> = [];
   while (all.length < count)
@@ -107,7 +110,7 @@ async function drain(count: number) {
 }
 
 try {
-  await (flags.drains ? drain(Number(flags.drains)) : flags.page ? draw(flags.page) : compare());
+  await (flags.drains ? drain(Number(flags.drains)) : compare());
 } finally {
   await sandbox.stop();
   rmSync(dir, { recursive: true, force: true });
