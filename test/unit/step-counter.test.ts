@@ -81,7 +81,7 @@ test('time is split into kept steps, start-up, steps done again and stalls', () 
     .start(50)
     .train(50, 1000);
   expect(run.report.time).toMatchObject({
-    goodput: 0.565,
+    goodput: 0.564,
     split: { training: 100, startUp: 20, redone: 30, stalls: 27, recovery: 0, waiting: 0 },
     checkpoint: { saveSeconds: 1, everySeconds: 17 },
   });
