@@ -16,9 +16,10 @@ export async function sweep(watch: Watch, informers: Informer[], last: Runs): Pr
   const unclaimed = new Set(runs.keys());
   for (const informer of informers) {
     if (await informer.checkWatches()) {
+      // News that finds no workflow starts one, which then names the refusal.
       for (const { ref, view } of informer.cache.jobSets.values()) {
         if (needsWorkflow(view) && !runs.has(workflowId(taskQueue, ref.namespace, ref.name)))
-          informer.signals.ensureWorkflow(ref);
+          informer.signals.add(ref, 'soon', {});
       }
       continue;
     }

@@ -224,6 +224,25 @@ soloScenario(
   },
 );
 
+soloScenario(
+  'a terminated workflow gets a successor while the Jobs cannot be listed',
+  { proxy: true },
+  async (scene) => {
+    const run = await scene.submit(jobSet({ a: {} }));
+    await run.untilReady();
+    await run.handle.wait({ for: 'Ready' });
+    let lift;
+    await scene.site.withoutWorkers(() => {
+      lift = scene.site.proxy.refuse('list jobs', scene.namespace, FAULTS.refused);
+      return run.workflow.terminate();
+    });
+    await run.untilNamed('list jobs');
+    lift();
+    await run.succeed();
+    expect(await run.result()).toMatchObject({ state: 'Completed' });
+  },
+);
+
 const KEYS = ['get configmaps', 'create configmaps'];
 const WORKLOAD_WRITES = ['patch workloads', 'delete workloads'];
 
