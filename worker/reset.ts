@@ -41,9 +41,18 @@ export function buildSinks(temporal: Client, log: Logger): InjectedSinks<BuildSi
   };
 }
 
-async function lastEvent({ workflowService, options: { namespace } }: Client, execution: Execution) {
-  const latest = await workflowService.getWorkflowExecutionHistoryReverse({ namespace, execution, maximumPageSize: 1 });
-  return latest.history?.events?.[0];
+/** The latest first. */
+async function lastEvents(
+  { workflowService, options: { namespace } }: Client,
+  execution: Execution,
+  maximumPageSize: number,
+) {
+  const { history } = await workflowService.getWorkflowExecutionHistoryReverse({
+    namespace,
+    execution,
+    maximumPageSize,
+  });
+  return history?.events ?? [];
 }
 
 /**
@@ -51,7 +60,7 @@ async function lastEvent({ workflowService, options: { namespace } }: Client, ex
  * the run's workflow task may reset it. A query is no such task, so a worker that has one signals the run instead.
  */
 async function isHeld(temporal: Client, execution: Execution): Promise<boolean> {
-  const last = await lastEvent(temporal, execution);
+  const [last] = await lastEvents(temporal, execution, 1);
   // The retries of a failed task are not in the history. No query is sent out meanwhile, so we hold the task.
   if (last?.workflowTaskFailedEventAttributes ?? last?.workflowTaskTimedOutEventAttributes) return true;
   const holder = last?.workflowTaskStartedEventAttributes?.identity;
@@ -60,11 +69,13 @@ async function isHeld(temporal: Client, execution: Execution): Promise<boolean> 
   return holder === temporal.options.identity;
 }
 
-/** Whether we hold the retry of a task whose replay did not match the history. Every retry would fail alike. */
+/** Whether the last task failed because its replay did not match the history. Every later one would fail alike. */
 async function hasDiverged(temporal: Client, execution: Execution): Promise<boolean> {
-  const cause: number | null | undefined = (await lastEvent(temporal, execution))?.workflowTaskFailedEventAttributes
-    ?.cause;
-  return cause === NON_DETERMINISTIC_ERROR;
+  const last = (await lastEvents(temporal, execution, 10)).find(
+    (event) => event.workflowTaskCompletedEventAttributes ?? event.workflowTaskFailedEventAttributes,
+  );
+  const cause: number | null | undefined = last?.workflowTaskFailedEventAttributes?.cause;
+  return cause === NON_DETERMINISTIC_ERROR && isHeld(temporal, execution);
 }
 
 async function reset(
