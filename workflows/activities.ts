@@ -3,6 +3,7 @@ import {
   ActivityFailure,
   ApplicationFailure,
   CancellationScope,
+  condition,
   proxyActivities,
   proxyLocalActivities,
 } from '@temporalio/workflow';
@@ -45,6 +46,21 @@ export function obstacleOf(error: unknown): Obstacle {
 }
 
 /**
+ * A local activity outlasts its workflow task if it is slow, or if a query comes. Unless that task has left a command,
+ * a replay takes it and the next for one, with the later time, and may then decide otherwise. This timer is that
+ * command. If the activity ends within the task, the SDK drops the timer, and it costs no event.
+ */
+async function besideTimer<T>(summary: string, work: () => Promise<T>): Promise<T> {
+  let hasEnded = false;
+  condition(() => hasEnded, '1 day', { summary }).catch(() => undefined);
+  try {
+    return await work();
+  } finally {
+    hasEnded = true;
+  }
+}
+
+/**
  * As a local activity, within the workflow task, which spares two round trips to the server. It holds back signals
  * while it runs, so it gets one short try and then goes through the queue. If the worker dies, the whole task runs
  * again and may decide otherwise; the ledger's revision on the object then shows the workflow that it is behind.
@@ -57,7 +73,7 @@ export async function runLocally<Name extends ActivityName>(
 ): Promise<Output<Name>> {
   try {
     const options = { summary, scheduleToCloseTimeout: '5s', retry: { maximumAttempts: 1 } } as const;
-    return await invoke(proxyLocalActivities(options), name, input);
+    return await besideTimer(summary, () => invoke(proxyLocalActivities(options), name, input));
   } catch (error) {
     if (CancellationScope.current().consideredCancelled) throw error;
     return await fallback(name, summary, input);

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect } from '@jest/globals';
 import { FAULTS, landsLate } from '../support/faults.js';
 import { jobSet, sharedSite, soloScenario } from '../support/harness.js';
+import { ownReplayFailures } from '../support/histories.js';
 import { attemptOf, awaitsCollector, isDeleting } from '../support/objects.js';
 import type { Fault } from '../support/proxy.js';
 import type { Call } from '../support/proxy-calls.js';
@@ -241,3 +242,30 @@ soloScenario('a restart waits for a resume that its workflow has not heard of', 
   for (const watch of watches) watch.flow();
   expect(await restarted).toMatchObject({ restarts: 1 });
 });
+
+scenario(
+  'a task that its local activity outlasts leaves a command, so that a replay gives it its own time',
+  async (scene) => {
+    const run = await scene.submit(jobSet({ w: {} }));
+    await run.handle.wait({ for: 'Ready' });
+    const isRead = ({ request }: Call) => request === 'get jobsets';
+    inject(scene, isRead, (exchange) => sleep(300).then(exchange.forward).then(exchange.answer), Infinity);
+    /** For each task that a signal began and that ended before its reads, the event that follows its end. */
+    const outlasted = async () => {
+      const kinds = (await run.workflow.fetchHistory()).events!.map((event) =>
+        event.attributes!.replace('EventAttributes', ''),
+      );
+      const task =
+        /Signaled workflowTaskScheduled workflowTaskStarted workflowTaskCompleted (timerStarted )?workflowTaskScheduled/g;
+      return [...kinds.join(' ').matchAll(task)].map(([, command]) => command?.trim());
+    };
+    // A query that waits for a task ends it early.
+    await run.until(async () => {
+      await Promise.all([run.workflow.signal('news'), run.workflow.query('status'), run.workflow.query('status')]);
+      await run.until(async () => !(await run.workflow.describe()).raw.pendingWorkflowTask);
+      return (await outlasted()).length >= 2;
+    });
+    expect(new Set(await outlasted())).toEqual(new Set(['timerStarted']));
+    expect(await ownReplayFailures(await scene.histories())).toEqual([]);
+  },
+);
