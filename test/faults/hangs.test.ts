@@ -42,7 +42,7 @@ scenario('progress in one pod counts for all, and adds nothing to the history', 
   const run = await submit(jobSet(roles, watched({ 'progress-pattern': '^ *\\d+%' })));
   await run.untilReady();
   await run.untilQuiet(2000);
-  const { historyLength } = await run.workflow.describe();
+  const historyLength = await run.idleHistoryLength();
   const isRead = (call) => call.namespace === namespace && call.request === 'get pods/log';
   const { hits } = site.proxy.inject(isRead, ({ forward, answer }) => forward().then(answer), Infinity);
   await sleep(2 * TIMEOUT_MS);

@@ -64,7 +64,7 @@ scenario('a pod may wait for room, but an image that cannot be pulled ends in a 
 soloScenario('the series outlives the death of a worker, and steps add nothing to the history', {}, async (scene) => {
   const run = await scene.submit(unattended({ w: stepping() }));
   await untilStep(run, 30);
-  const { historyLength } = await run.workflow.describe();
+  const historyLength = await run.idleHistoryLength();
   const before = await untilStep(run, 100);
   expect((await run.workflow.describe()).historyLength).toBe(historyLength);
   await scene.site.withoutWorkers(() => run.simulate('w', { log: 'step {n} loss 0.25' }));

@@ -70,7 +70,7 @@ soloScenario('an edit during a takeover does not wait for the dead worker', {}, 
   const run = await submit(jobSet({ w: {} }));
   await run.untilReady();
   await run.untilQuiet(QUIET_MS);
-  const before = (await run.workflow.describe()).historyLength;
+  const before = await run.idleHistoryLength();
   await site.withoutWorkers(() => run.patch({ spec: { suspend: true } }));
   await run.until(() => run.jobs().every((job) => job.spec.suspend));
   const { events } = await run.workflow.fetchHistory();

@@ -219,6 +219,14 @@ export class Run {
     await this.until(() => Date.now() - lastStir() >= quietMs, 'the writing has stopped');
   }
 
+  /** The length of the history once the workflow rests. A task's events come only at its end, well after its writes. */
+  idleHistoryLength() {
+    return this.until(async () => {
+      const { raw, historyLength } = await this.workflow.describe();
+      return !raw.pendingWorkflowTask && !raw.pendingActivities?.length && historyLength;
+    }, 'the workflow rests');
+  }
+
   private async seen({ metadata }) {
     await this.until(
       (js) => Number(js.metadata.resourceVersion) >= Number(metadata.resourceVersion),
