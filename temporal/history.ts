@@ -1,11 +1,5 @@
 /** Reads what a run of a JobSet's workflow knew from its history. That needs no worker, and no replay. */
-import {
-  ApplicationFailure,
-  CancelledFailure,
-  type Client,
-  WorkflowFailedError,
-  type WorkflowHandle,
-} from '@temporalio/client';
+import { ApplicationFailure, CancelledFailure, type Client, WorkflowFailedError } from '@temporalio/client';
 import { defaultPayloadConverter, type Payload, type SerializationContext } from '@temporalio/common';
 import { Mark } from '../model/api/access.js';
 import { FAILED, JOB_SET_WORKFLOW, SearchAttribute } from '../model/api/names.js';
@@ -15,9 +9,8 @@ import { BUILD_MARKER, type Entry } from '../model/handover/entries.js';
 import { followRuns } from '../model/handover/read.js';
 import { parseJson } from '../model/json.js';
 import { Grpc, hasGrpcCode } from './errors.js';
-import { ranOn, type RunOnQueue, unlessMissing } from './inspect.js';
+import { type Event, ranOn, type RunOnQueue, unlessMissing } from './inspect.js';
 
-type Event = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
 type Payloads = { payloads?: Payload[] | null } | null | undefined;
 
 const BY_THE_WORKFLOW = 1;

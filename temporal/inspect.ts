@@ -1,8 +1,15 @@
 /** Questions that Temporal answers without a worker. */
-import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
+import {
+  type Client,
+  type WorkflowExecutionDescription,
+  type WorkflowHandle,
+  WorkflowNotFoundError,
+} from '@temporalio/client';
 import { clip } from '../model/text.js';
 import { promptly } from './connect.js';
 import { Grpc, hasGrpcCode } from './errors.js';
+
+export type Event = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
 
 /** A poll may last a minute, and Temporal goes on listing a poller that died for five. */
 const POLLER_SILENCE_MS = 75_000;
@@ -56,6 +63,29 @@ export async function workersOf(client: Client, name: string): Promise<string[]>
     .map(({ identity }) => identity ?? 'unnamed');
 }
 
+export type Execution = Readonly<{ workflowId: string; runId: string }>;
+
+/** The latest first. */
+export async function lastEvents(
+  { workflowService, options: { namespace } }: Client,
+  { workflowId, runId }: Execution,
+  maximumPageSize?: number,
+): Promise<Event[]> {
+  const request = { namespace, execution: { workflowId, runId }, maximumPageSize };
+  return (await workflowService.getWorkflowExecutionHistoryReverse(request)).history?.events ?? [];
+}
+
+/** Of the last workflow task that a worker answered, if that one failed. */
+export async function lastTaskFailure(
+  client: Client,
+  execution: Execution,
+  pageSize?: number,
+): Promise<Event['workflowTaskFailedEventAttributes']> {
+  return (await lastEvents(client, execution, pageSize)).find(
+    (event) => event.workflowTaskCompletedEventAttributes ?? event.workflowTaskFailedEventAttributes,
+  )?.workflowTaskFailedEventAttributes;
+}
+
 /**
  * Why the run's workflow task keeps failing, in the words of the worker that last tried. Each signal sets the count of
  * attempts back to 1, and a worker's death raises it too, so the history has to tell.
@@ -63,15 +93,8 @@ export async function workersOf(client: Client, name: string): Promise<string[]>
 export async function whyWedged(client: Client, run: WorkflowExecutionDescription): Promise<string | undefined> {
   const attempt = run.raw.pendingWorkflowTask?.attempt ?? 0;
   if (attempt < 2) return undefined;
-  const { history } = await client.workflowService.getWorkflowExecutionHistoryReverse({
-    namespace: client.options.namespace,
-    execution: { workflowId: run.workflowId, runId: run.runId },
-  });
-  const last = history?.events?.find(
-    (event) => event.workflowTaskCompletedEventAttributes ?? event.workflowTaskFailedEventAttributes,
-  );
   // The server fails a task too, as when a signal comes while the workflow closes, and that passes.
-  const failure = last?.workflowTaskFailedEventAttributes?.failure;
+  const failure = (await lastTaskFailure(client, run))?.failure;
   if (failure && !failure.serverFailureInfo) return clip(failure.message ?? '', 300);
   return attempt > 3 ? 'its task times out' : undefined;
 }

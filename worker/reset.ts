@@ -5,11 +5,9 @@ import type { InjectedSinks } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { promptly } from '../temporal/connect.js';
 import { reasonOf } from '../temporal/errors.js';
-import { unlessMissing } from '../temporal/inspect.js';
+import { type Execution, lastEvents, lastTaskFailure, unlessMissing } from '../temporal/inspect.js';
 import type { BuildSinks } from '../workflows/build.js';
 import { newsSignal } from '../workflows/messages.js';
-
-type Execution = Readonly<{ workflowId: string; runId: string }>;
 
 /** `ResetReapplyExcludeType` SIGNAL and UPDATE. The new run reads those that are still due from the old one's history. */
 const NOT_DELIVERED_AGAIN = [1, 2];
@@ -41,20 +39,6 @@ export function buildSinks(temporal: Client, log: Logger): InjectedSinks<BuildSi
   };
 }
 
-/** The latest first. */
-async function lastEvents(
-  { workflowService, options: { namespace } }: Client,
-  execution: Execution,
-  maximumPageSize: number,
-) {
-  const { history } = await workflowService.getWorkflowExecutionHistoryReverse({
-    namespace,
-    execution,
-    maximumPageSize,
-  });
-  return history?.events ?? [];
-}
-
 /**
  * Temporal would carry out a second reset too, and so end the run that the first began. Only the worker that holds
  * the run's workflow task may reset it. A query is no such task, so a worker that has one signals the run instead.
@@ -71,10 +55,7 @@ async function isHeld(temporal: Client, execution: Execution): Promise<boolean> 
 
 /** Whether the last task failed because its replay did not match the history. Every later one would fail alike. */
 async function hasDiverged(temporal: Client, execution: Execution): Promise<boolean> {
-  const last = (await lastEvents(temporal, execution, 10)).find(
-    (event) => event.workflowTaskCompletedEventAttributes ?? event.workflowTaskFailedEventAttributes,
-  );
-  const cause: number | null | undefined = last?.workflowTaskFailedEventAttributes?.cause;
+  const cause: number | null | undefined = (await lastTaskFailure(temporal, execution, 10))?.cause;
   return cause === NON_DETERMINISTIC_ERROR && isHeld(temporal, execution);
 }
 
