@@ -4,6 +4,9 @@ import type { FailureCause, JobSetReport } from './report.js';
 /** The reasons for which a JobSet fails because a Job did. */
 const FOR_A_JOB = ['FailedJobs', 'ReachedMaxRestarts', 'FailJobSetFailurePolicyAction'];
 
+/** Begins the part of a condition's message that names the Job. */
+export const FIRST_FAILED_JOB = 'first failed Job: ';
+
 export function howItEnded({ reason, exitCode, podReason }: FailureCause): string {
   const detail = podReason && podReason !== 'Error' ? podReason : undefined;
   return exitCode === undefined ? (detail ?? reason) : `exit code ${exitCode}${detail ? ` (${detail})` : ''}`;
@@ -12,6 +15,12 @@ export function howItEnded({ reason, exitCode, podReason }: FailureCause): strin
 /** Such as `train-workers-2-0-x7k2p: exit code 137 (OOMKilled)`. */
 export function briefCause(cause: FailureCause): string {
   return `${cause.pod ?? cause.job}: ${howItEnded(cause)}`;
+}
+
+/** Such as `is Held (FailedJobs), and waits for someone to mend it`. */
+export function standingOf({ state, conditions, waitingFor }: JobSetReport): string {
+  const held = conditions.find(({ type, status }) => type === 'Held' && status === 'True');
+  return `is ${state}${held ? ` (${held.reason})` : ''}${waitingFor ? `, and waits for ${waitingFor}` : ''}`;
 }
 
 /** The failure that ended the JobSet, if one did. */

@@ -1,6 +1,6 @@
 /** A message, as Slack's incoming webhooks take it. They pass over the fields that are for programs. */
 import type { FailureCause, FaultKind, JobSetReport } from '../api/report.js';
-import { briefCause, fatalCause } from '../api/words.js';
+import { briefCause, fatalCause, FIRST_FAILED_JOB } from '../api/words.js';
 import { digest } from '../digest.js';
 import { reportOf } from '../state/progress.js';
 import type { State } from '../state/state.js';
@@ -55,7 +55,7 @@ export function compose(state: State, occasion: Occasion, now: number): Message 
   const cause = causeOf(report, occasion);
   const goodput = time?.goodput === undefined ? '' : `, with a goodput of ${percent(time.goodput)}`;
   // The cause says more than the Job's reason does.
-  const message = cause?.pod ? condition.message.replace(/; first failed Job: .*/s, '') : condition.message;
+  const message = cause?.pod ? condition.message.split(`; ${FIRST_FAILED_JOB}`)[0] : condition.message;
   const why =
     kind === 'completed'
       ? ` after ${count(restarts + (report.inPlaceRestarts ?? 0), 'restart')}${goodput}`

@@ -1,5 +1,6 @@
 /** Carries out the failure policy's rulings on the state. */
 import { jobName } from '../api/names.js';
+import { FIRST_FAILED_JOB } from '../api/words.js';
 import { startOfAttempt, withCause, withStart } from '../state/attempts.js';
 import { childJobsOf } from '../state/child-jobs.js';
 import { announce, commit, note, withDecided } from '../state/decided.js';
@@ -92,7 +93,7 @@ function nameOf({ ref }: State, { role, index }: FailedJob): string {
 }
 
 function describe(state: State, job: FailedJob): string {
-  return `first failed Job: ${nameOf(state, job)} (${job.reason}${job.message && `: ${job.message}`})`;
+  return `${FIRST_FAILED_JOB}${nameOf(state, job)} (${job.reason}${job.message && `: ${job.message}`})`;
 }
 
 /** Timestamps are rounded down to the second, so the present is the better time unless the news was long delayed. */
