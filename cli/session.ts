@@ -1,7 +1,8 @@
 /** What the commands that talk to Temporal share: a client, Ctrl-C, and the names of JobSets. */
 import { setMaxListeners } from 'node:events';
-import type { JobSetClient } from '../client/index.js';
+import type { JobSetClient, JobSetReport } from '../client/index.js';
 import { API_GROUP } from '../model/api/names.js';
+import { standingOf } from '../model/api/words.js';
 import { CommandError } from './errors.js';
 import { type ClientFlags, temporalSource } from './flags.js';
 import { isTerminal, note } from './terminal.js';
@@ -63,6 +64,11 @@ export function where({ namespace }: { namespace: string }, flags: { namespace?:
 /** Takes a name also as `-o name` and kubectl print it. */
 export function nameOf(argument: string): string {
   return argument.replace(new RegExp(`^jobsets?(\\.${API_GROUP})?/`), '');
+}
+
+/** For a wait, which would otherwise look like a long run. */
+export function noteHold(report: JobSetReport): void {
+  note(`${reference(report)} ${standingOf(report)}; see \`jobset describe ${report.name} -n ${report.namespace}\``);
 }
 
 export function stillRunning(jobSets: { namespace: string; name: string }[]): string {

@@ -5,14 +5,15 @@ import { workflowId } from '../model/api/names.js';
 import type { Attempt, JobSetReport } from '../model/api/report.js';
 import type { Cascade, ClaimFate, Target } from '../model/api/requests.js';
 import type { JobSet } from '../model/api/types.js';
+import { standingOf } from '../model/api/words.js';
 import { filterFields } from '../model/json.js';
-import { holds } from '../model/state/status.js';
 import { spentUntil } from '../model/state/time-spent.js';
 import { unlessMissing } from '../temporal/inspect.js';
 import { restartSignal } from '../workflows/messages.js';
 import { type Abortable, within } from './abort.js';
 import { invalid, JobSetNotAllowedError, JobSetNotFoundError, JobSetTimeoutError, titleOf } from './errors.js';
 import { GOALS, type Predicate, type WaitGoal } from './goals.js';
+import { tellOfHolds } from './holds.js';
 import { keptLogs, keptLogsOfDeleted } from './kept-logs.js';
 import { changesSince, type Snapshot, snapshot } from './listing.js';
 import type { LogLine, LogOptions } from './logs.js';
@@ -29,6 +30,11 @@ const LAST_LOOK_MS = 1000;
 export interface WaitOptions extends Abortable {
   /** After this long the call throws `JobSetTimeoutError`. The JobSet is left as it is. */
   timeoutMs?: number;
+}
+
+export interface GoalOptions extends WaitOptions {
+  /** Called within about 10 s of each hold, since a held JobSet goes on only when somebody acts. */
+  onHold?: (report: JobSetReport) => void;
 }
 
 export interface DeleteOptions extends WaitOptions {
@@ -99,15 +105,15 @@ export class JobSetHandle {
   }
 
   /** The final report once it has completed. Throws `JobSetFailedError` or `JobSetDeletedError` if it never will. */
-  result(options: WaitOptions = {}): Promise<JobSetReport> {
+  result(options: GoalOptions = {}): Promise<JobSetReport> {
     return this.wait({ ...options, for: 'Completed' });
   }
 
   /** Waits for a goal, `Completed` by default, and throws as soon as it can no longer be met. A timeout of 0 looks once. */
-  wait(options: WaitOptions & { for: 'Deleted' }): Promise<void>;
-  wait(options?: WaitOptions & { for?: WaitGoal | Predicate }): Promise<JobSetReport>;
-  async wait(options: WaitOptions & { for?: WaitGoal | Predicate | 'Deleted' } = {}): Promise<JobSetReport | void> {
-    const { for: goal = 'Completed' } = options;
+  wait(options: GoalOptions & { for: 'Deleted' }): Promise<void>;
+  wait(options?: GoalOptions & { for?: WaitGoal | Predicate }): Promise<JobSetReport>;
+  async wait(options: GoalOptions & { for?: WaitGoal | Predicate | 'Deleted' } = {}): Promise<JobSetReport | void> {
+    const { for: goal = 'Completed', onHold } = options;
     const lookOnce = options.timeoutMs === 0;
     const limits = lookOnce ? { signal: options.signal } : options;
     if (goal === 'Deleted') return this.#within(limits, (signal) => this.#untilGone(this.uid, signal, lookOnce));
@@ -118,23 +124,22 @@ export class JobSetHandle {
     const done = ({ report, final }: Sighting): boolean => {
       // An end counts once it is stored, so that whoever reads the object next finds it there.
       if ((final || !hasEnded(report)) && met(report)) return true;
-      if (lookOnce && !final) throw this.#late();
+      if (lookOnce && !final) throw this.#late(report);
       return false;
     };
-    const how = lookOnce ? { patient: false } : { endOnly };
-    return this.#within(limits, (signal) => this.#observer(signal).until(done, how)).catch(async (error: unknown) => {
-      throw error instanceof JobSetTimeoutError ? await this.#explained(error, options.signal) : error;
+    if (lookOnce) return this.#within(limits, (signal) => this.#observer(signal).until(done, { patient: false }));
+    const untilMet = (signal: AbortSignal): Promise<JobSetReport> => {
+      const waited = this.#observer(signal).until(done, { endOnly });
+      return onHold ? Promise.race([waited, tellOfHolds(this.#temporal, this.#subject, onHold, signal)]) : waited;
+    };
+    return this.#within(limits, untilMet).catch(async (error: unknown) => {
+      throw error instanceof JobSetTimeoutError ? this.#late(await this.#lastLook(options.signal)) : error;
     });
   }
 
-  /** A wait for the end sees nothing of what comes before it, such as a hold. */
-  async #explained(late: Error, signal?: AbortSignal): Promise<Error> {
+  async #lastLook(signal?: AbortSignal): Promise<JobSetReport | undefined> {
     const look = (signal: AbortSignal): Promise<Sighting> => this.#observer(signal).look();
-    const { report } = (await within(LAST_LOOK_MS, signal, () => late, look).catch(() => undefined)) ?? {};
-    if (!report) return late;
-    const { reason } = holds(report, 'Held') ?? {};
-    const awaited = report.waitingFor ? `, and waits for ${report.waitingFor}` : '';
-    return new JobSetTimeoutError(`${late.message}, which is ${report.state}${reason ? ` (${reason})` : ''}${awaited}`);
+    return (await this.#within({ timeoutMs: LAST_LOOK_MS, signal }, look).catch(() => undefined))?.report;
   }
 
   /** The report as it is now and after each change. The last one is Completed, Failed or Deleted. */
@@ -281,8 +286,9 @@ export class JobSetHandle {
     return within(timeoutMs, signal, () => this.#late(), work);
   }
 
-  #late(): Error {
-    return new JobSetTimeoutError(`timed out waiting for ${titleOf(this)}`);
+  #late(report?: JobSetReport): Error {
+    const stands = report ? `, which ${standingOf(report)}` : '';
+    return new JobSetTimeoutError(`timed out waiting for ${titleOf(this)}${stands}`);
   }
 
   async #untilGone(uid: string | undefined, signal: AbortSignal, lookOnce = false): Promise<void> {

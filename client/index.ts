@@ -24,7 +24,7 @@ export type {
   ScheduleOptions,
 } from './client.js';
 export type { WaitGoal } from './goals.js';
-export type { DeleteOptions, JobSetHandle, WaitOptions } from './handle.js';
+export type { DeleteOptions, GoalOptions, JobSetHandle, WaitOptions } from './handle.js';
 export type { LogLine, LogOptions } from './logs.js';
 export type { JobSetSchedule } from './schedule.js';
 export type { Report } from './report.js';

@@ -1,6 +1,6 @@
 /** Reads the workflow of a JobSet. */
 import { QueryNotRegisteredError, type WorkflowHandle } from '@temporalio/client';
-import { ttlWorkflowId, workflowId } from '../model/api/names.js';
+import { SearchAttribute, ttlWorkflowId, workflowId } from '../model/api/names.js';
 import type { JobSetReport } from '../model/api/report.js';
 import type { JobSetName } from '../model/api/types.js';
 import { type KeptLogs, keptLogsOf } from '../model/state/evidence.js';
@@ -23,6 +23,8 @@ export interface Run {
   wedged?: JobSetError;
   /** The cluster does not take its JobSet's status. */
   unrecorded: boolean;
+  /** The attempt after which its JobSet is held, if it is. */
+  heldAttempt?: number;
 }
 
 /**
@@ -33,6 +35,8 @@ const NOT_NOW = [8, 9];
 const QUERY_MS = 30_000;
 const FIRST_QUERY_MS = 5000;
 const RUNS_SEARCHED = 50;
+const STATE = { name: SearchAttribute.state, type: 'KEYWORD' } as const;
+const RESTARTS = { name: SearchAttribute.restarts, type: 'INT' } as const;
 
 export class Runs {
   readonly id: string;
@@ -50,6 +54,7 @@ export class Runs {
     const run = await unlessMissing(this.temporal.call((c) => c.workflow.getHandle(this.id).describe(), { signal }));
     if (!run) return undefined;
     const why = await this.temporal.call((client) => whyWedged(client, run), { signal });
+    const attributes = run.typedSearchAttributes;
     const remedy =
       "Check the workers' codec, and that they may reset workflows; " +
       `otherwise run: temporal workflow terminate --workflow-id ${this.id}`;
@@ -60,6 +65,7 @@ export class Runs {
       mark: `${run.runId}/${run.historyLength}`,
       wedged: why === undefined ? undefined : new Outage(`the workflow ${this.id} is wedged: ${why}. ${remedy}`),
       unrecorded: run.memo?.[UNRECORDED_MEMO] !== undefined,
+      heldAttempt: attributes.get(STATE) === 'Held' ? attributes.get(RESTARTS) : undefined,
     };
   }
 

@@ -16,7 +16,7 @@ import { printObjects } from '../format/data.js';
 import type { Input } from '../inputs.js';
 import { outliveReader } from '../pipes.js';
 import { ProgressView } from '../progress-view.js';
-import { reference, type Session, stillRunning, where, withSession } from '../session.js';
+import { noteHold, reference, type Session, stillRunning, where, withSession } from '../session.js';
 import { note, print } from '../terminal.js';
 
 interface Flags extends AgentFlags, ClientFlags {
@@ -122,7 +122,7 @@ async function awaitAll(session: Session, handles: AppliedJobSet[], { watch, tim
   session.ifInterrupted = stillRunning(handles);
   const view = watch ? new ProgressView() : undefined;
   if (view) session.note = (line) => view.note(line);
-  const options = { signal: session.signal, timeoutMs: timeout };
+  const options = { signal: session.signal, timeoutMs: timeout, onHold: view ? undefined : noteHold };
   const showUntilCompleted = (report: JobSetReport): boolean => {
     view?.show(report);
     return report.state === 'Completed';

@@ -4,7 +4,7 @@ import { forAll, handlesOf, requireOneWay, type SelectorFlag, selectorOption } f
 import { CommandError, Exit } from '../errors.js';
 import { clientCommand, type ClientFlags, timeoutOption, withExamples } from '../flags.js';
 import { outliveReader } from '../pipes.js';
-import { reference, stillRunning, withSession } from '../session.js';
+import { noteHold, reference, stillRunning, withSession } from '../session.js';
 
 interface Flags extends ClientFlags, SelectorFlag {
   for: WaitGoal | Predicate | 'Deleted';
@@ -48,7 +48,7 @@ function wait(names: string[], { for: goal, timeout, ...flags }: Flags): Promise
     // A mistyped label must not pass for work that is done.
     if (handles.length === 0 && goal !== 'Deleted') throw new CommandError('', Exit.notFound);
     session.ifInterrupted = stillRunning(handles);
-    const options = { signal: session.signal, timeoutMs: timeout };
+    const options = { signal: session.signal, timeoutMs: timeout, onHold: noteHold };
     await forAll(handles, async (handle) => {
       if (goal === 'Deleted') await handle.wait({ ...options, for: goal });
       else await handle.wait({ ...options, for: goal });

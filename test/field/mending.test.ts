@@ -14,6 +14,27 @@ const imagesOf = (run: Run) => run.jobs().map((job) => [attemptOf(job), job.spec
 const budget = (maxRestarts: number, options?) => ({ failurePolicy: { maxRestarts }, options });
 const HOLD = { 'hold-on-failure': '1h' };
 
+scenario('a wait tells of each hold once, and goes on', async ({ submit, jobset, namespace, until }) => {
+  const manifest = jobSet({ w: {} }, budget(0, HOLD));
+  const run = await submit(manifest);
+  const waits = [
+    jobset(['wait', 'js', '-n', namespace]),
+    jobset(['apply', '-f', '-', '-n', namespace, '--wait'], { input: manifest }),
+  ];
+  const told = `jobset/js is Held \\(ReachedMaxRestarts\\).*; see \`jobset describe js -n ${namespace}\`\n`;
+  for (const holds of [1, 2]) {
+    await run.untilReady();
+    await run.fail('w');
+    await until('both tell', () => waits.every(({ output }) => output.stderr.split('is Held').length > holds));
+    await run.handle.restart();
+    await run.untilAttempt(holds);
+  }
+  await run.succeed();
+  for (const wait of waits) {
+    expect(await wait).toMatchObject({ code: 0, stderr: expect.stringMatching(`^(${told}){2}$`) });
+  }
+});
+
 soloScenario('a held JobSet is mended while no worker runs, and carries on with its history', {}, async (scene) => {
   const { site, jobset, namespace } = scene;
   const run = await scene.submit(jobSet({ a: withImage('v1'), b: withImage('v1') }, budget(0)));
