@@ -56,8 +56,9 @@ const tested = BLOCKS.filter((block) => block.tested);
 const exampleOn = (page: string) => tested.find((block) => block.page === `docs/${page}.md`)!.code;
 
 test("the manual's tested blocks are all run here", () => {
-  const pages = 'causes in-place library migrating protocol recovery reports sandbox security unattended'.split(' ');
-  expect(tested.map(({ page }) => page)).toEqual(pages.map((page) => `docs/${page}.md`));
+  const pages =
+    'causes in-place library migrating operations protocol recovery reports sandbox security unattended upgrades';
+  expect(tested.map(({ page }) => page)).toEqual(pages.split(' ').map((page) => `docs/${page}.md`));
 });
 
 /** Runs a page's commands as they are written, in a folder that has examples/ and deploy/, and throws if one fails. */
@@ -150,6 +151,31 @@ scenario('the manual gives the pods agents', async (scene) => {
 scenario('the manual shows what is live before leaving', async (scene) => {
   await (await scene.submit(jobSet({ w: {} }, { name: 'live' }))).untilReady();
   expect((await type(scene, 'migrating')).stdout).toContain(`${scene.namespace}/live`);
+});
+
+scenario('the manual finds the JobSets that keep restarting', async (scene) => {
+  const restarting = (name: string, times: number) => {
+    const w = { simulate: { 'run-for': '0s', 'exit-code': 1, 'fail-attempts': times } };
+    return scene.submit(jobSet({ w, idle: {} }, { name, failurePolicy: { maxRestarts: times } }));
+  };
+  const [often, seldom] = await Promise.all([restarting('often', 3), restarting('seldom', 2)]);
+  await Promise.all([often.untilAttempt(3), seldom.untilAttempt(2)]);
+  const found = async () =>
+    (await type(scene, 'operations')).stdout.match(new RegExp(`(?<=${scene.namespace}/)\\w+`, 'g'));
+  expect(await scene.until('the list has caught up', found)).toEqual(['often']);
+});
+
+soloScenario('the manual renews the watcher after an upgrade, and a JobSet goes on', {}, async (scene) => {
+  const { site } = scene;
+  const run = await scene.submit(jobSet({ w: {} }, { failurePolicy: { maxRestarts: 1 } }));
+  await run.untilReady();
+  await site.watchingWorker();
+  const watcher = site.temporal.workflow.getHandle(`${site.taskQueue}/watcher`);
+  const before = await watcher.describe();
+  expect((await type(scene, 'upgrades')).stdout).toMatch(/^ok +watcher /m);
+  await run.fail('w');
+  await run.untilAttempt(1);
+  expect((await watcher.describe()).runId).not.toBe(before.runId);
 });
 
 scenario("the manual's program runs a JobSet through the library", async ({ site, namespace, simulate }) => {
