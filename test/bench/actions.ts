@@ -1,23 +1,38 @@
 /** What Temporal Cloud would bill, from the development server's own count of actions. */
+import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { JobSetClient } from '../../client/index.js';
 import { jobSets } from '../../model/api/resources.js';
+import type { SandboxInfo } from '../../sandbox/info.js';
 import { jobSet } from '../support/manifests.js';
+import { commandOf, descendantsOf } from '../support/process-table.js';
 import { atMost, type Scale } from './scale.js';
 import { FOREVER, times } from './workloads.js';
 
 const [IDLE_SECONDS, MONTH_SECONDS, JOB_SETS] = [60, 30 * 86_400, 5];
 
-export const actions: Scale = async (stage, { info, temporal, taskQueue }) => {
-  const url = readFileSync(join(info.dir, 'logs/temporal.log'), 'utf8')
+/** The sandbox's gate has no port for them, so they are read from inside the server's network. */
+async function temporalMetrics({ dir, pid, gated }: SandboxInfo) {
+  const url = readFileSync(join(dir, 'logs/temporal.log'), 'utf8')
     .match(/http:\S+\/metrics/g)!
     .at(-1)!;
+  // The server publishes its counts once a second.
+  await sleep(1500);
+  if (!gated) return (await fetch(url)).text();
+  const server = descendantsOf(pid).find((each) => commandOf(each).includes(' server start-dev '));
+  const asOwner = process.getuid!() === 0 ? [] : ['--user', '--preserve-credentials'];
+  const read = [process.execPath, '-e', 'fetch(process.argv[1]).then((r) => r.text()).then(console.log)', url];
+  return execFileSync('nsenter', [`--target=${server}`, '--net', ...asOwner, ...read], {
+    encoding: 'utf8',
+    maxBuffer: Infinity,
+  });
+}
+
+export const actions: Scale = async (stage, { info, temporal, taskQueue }) => {
   const count = async (beats: boolean) => {
-    // The server publishes its counts once a second.
-    await sleep(1500);
-    const lines = (await (await fetch(url)).text()).match(/^action\{.*namespace="default".*/gm)!;
+    const lines = (await temporalMetrics(info)).match(/^action\{.*namespace="default".*/gm)!;
     const counted = lines.filter((line) => beats || !line.includes('Heartbeat'));
     return counted.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
   };
