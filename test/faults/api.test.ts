@@ -262,7 +262,7 @@ scenario(
     // A query that waits for a task ends it early.
     await run.until(async () => {
       await Promise.all([run.workflow.signal('news'), run.workflow.query('status'), run.workflow.query('status')]);
-      await run.until(async () => !(await run.workflow.describe()).raw.pendingWorkflowTask);
+      await run.idleHistoryLength();
       return (await outlasted()).length >= 2;
     });
     expect(new Set(await outlasted())).toEqual(new Set(['timerStarted']));
